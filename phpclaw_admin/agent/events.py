@@ -1,0 +1,125 @@
+"""A turn is a stream of these. Every door, the store and the lifecycle listeners consume the same one.
+
+A stream ends with exactly one `Ending`.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from phpclaw_admin.providers.types import Message, ToolCall, Usage
+from phpclaw_admin.tools.approval import ApprovalRequest
+from phpclaw_admin.tools.outcome import Outcome
+
+
+@dataclass(frozen=True)
+class TextChunk:
+    """Part of the reply, as the provider sent it. Never empty."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class CallsRequested:
+    """The model asked for tools. `message.content` is the text that has just streamed, if any."""
+
+    message: Message
+
+
+@dataclass(frozen=True)
+class ToolStarted:
+    call: ToolCall
+
+
+@dataclass(frozen=True)
+class ToolFinished:
+    call: ToolCall
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Compacted:
+    """The first `covers` messages of the history are replaced by `summary` from now on."""
+
+    summary: str
+    covers: int
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something the user should know about this reply, such as that it hit the iteration limit."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Lifecycle:
+    """For listeners and signals only; `name` is such as `agent.before`."""
+
+    name: str
+    context: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class RunTotals:
+    """Counts for the whole run so far, across any pauses."""
+
+    provider: str = ""
+    model: str = ""
+    usage: Usage = field(default_factory=Usage)
+    iterations: int = 0
+    cache_hits: int = 0
+    tools_called: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Figure:
+    """An amount or count in a reply, at `text[start:end]`, and the call whose result holds it."""
+
+    text: str
+    start: int
+    end: int
+    call_id: str | None
+
+
+@dataclass(frozen=True)
+class Finished:
+    """`text` is the last model message: what streamed since the latest `CallsRequested`."""
+
+    text: str
+    totals: RunTotals
+    figures: tuple[Figure, ...] = ()
+    #: The run was cancelled, so the text is partial.
+    stopped: bool = False
+
+    @property
+    def unverified_figures(self) -> list[str]:
+        return [figure.text for figure in self.figures if figure.call_id is None]
+
+
+@dataclass(frozen=True)
+class Paused:
+    """A call awaits approval. `state` is the JSON from which `Agent.resume` goes on."""
+
+    call: ToolCall
+    request: ApprovalRequest
+    state: dict[str, Any]
+    totals: RunTotals
+
+
+FailureCode = Literal[
+    "guard", "budget_exceeded", "rate_limited", "not_configured", "provider", "site_unavailable", "error"
+]
+
+
+@dataclass(frozen=True)
+class Failed:
+    """`message` is one line that the user can act on."""
+
+    code: FailureCode
+    message: str
+    totals: RunTotals = field(default_factory=RunTotals)
+
+
+Ending = Finished | Paused | Failed
+Event = TextChunk | CallsRequested | ToolStarted | ToolFinished | Compacted | Notice | Lifecycle | Ending

@@ -1,0 +1,1 @@
+"""Builds an agent from settings, checks ownership, runs and records a turn."""

@@ -1,0 +1,1 @@
+"""Model providers: one adapter per wire format, and the wrappers around them."""

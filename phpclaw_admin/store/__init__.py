@@ -1,0 +1,1 @@
+"""The console's own database, and the queries on it."""

@@ -1,0 +1,107 @@
+"""What a tool declares, and what it is handed when it runs. Policy lives in the toolbox."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from phpclaw_admin.sites.profile import SiteProfile
+from phpclaw_admin.sites.reader import SiteReader
+from phpclaw_admin.sites.site import Site
+from phpclaw_admin.sites.spec import Kind
+from phpclaw_admin.tools.caller import Caller
+from phpclaw_admin.tools.envelope import JsonObject, Result
+from phpclaw_admin.tools.params import Arguments, Param
+
+DEFAULT_SHELL_ALLOWLIST = ("ls", "pwd", "df", "wc", "date", "uptime", "hostname", "whoami")
+
+
+@dataclass(frozen=True)
+class Example:
+    prompt: str
+    arguments: JsonObject = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """The exact change that a call would make, for a person to approve."""
+
+    summary: str
+    #: A unified diff, a command line or a request.
+    detail: str = ""
+    is_diff: bool = False
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """This machine's side of a call. Folders may not exist yet."""
+
+    root: Path
+    #: Where this caller's ZIP files go.
+    downloads: Path
+    shell_allowlist: Sequence[str] = DEFAULT_SHELL_ALLOWLIST
+
+
+@dataclass(frozen=True)
+class ToolContext:
+    caller: Caller
+    site: Site
+    #: Connects on first use. All queries of one call share a read-only transaction.
+    db: SiteReader
+    workspace: Workspace
+    #: In UTC, with its zone set.
+    now: datetime
+    #: JSON that lasts for one run, across a pause for approval.
+    memo: JsonObject
+    #: A person has just approved this very call.
+    approved: bool = False
+
+    @property
+    def profile(self) -> SiteProfile:
+        return self.db.profile
+
+    def site_time(self, moment: datetime) -> datetime:
+        """The site's wall clock, as a naive datetime. A naive moment is taken to be that already."""
+        return moment.astimezone(self.profile.timezone).replace(tzinfo=None) if moment.tzinfo else moment
+
+
+class Tool(ABC):
+    """One instance serves every thread, so keep no state on it."""
+
+    name: str
+    #: The first sentence must stand alone: small models are sent only that.
+    description: str
+    params: Sequence[Param] = ()
+    #: Questions that the tool answers by itself. They become quick answers and Guide entries.
+    examples: Sequence[Example] = ()
+    #: The everyday words and phrases of questions that need this tool.
+    keywords: Sequence[str] = ()
+    #: A role needs one of these. With none, every chat user may run the tool.
+    groups: Sequence[str] = ("system",)
+    #: Capabilities needed besides `phpclaw_use_chat`.
+    requires: Sequence[str] = ()
+    #: The CMS it reads, or None for any.
+    kind: Kind | None = None
+    #: A `SiteProfile` feature that the site must have.
+    feature: str | None = None
+    #: It reads one site and nothing else: it can address all sites, and a site's own users may run it.
+    reads_site: bool = False
+    #: It can change something, and so needs approval.
+    changes: bool = False
+    #: Absent unless `opt_in_tools` names it.
+    opt_in: bool = False
+
+    def groups_on(self, kind: Kind) -> Sequence[str]:
+        return self.groups
+
+    def propose(self, arguments: Arguments, context: ToolContext) -> Proposal | None:
+        """Describe the change that `run` would make, or return None if this call needs no approval."""
+        if not self.changes:
+            return None
+        lines = (f"{name}: {arguments[name]}" for name in sorted(arguments.given))
+        return Proposal(f"Run {self.name}", "\n".join(lines))
+
+    @abstractmethod
+    def run(self, arguments: Arguments, context: ToolContext) -> Result:
+        """Answer, or raise `ToolError`."""

@@ -1,0 +1,57 @@
+"""Which tools a caller may have, whatever door they came through."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from phpclaw_admin.sites.site import Site
+from phpclaw_admin.tools.base import Tool
+from phpclaw_admin.tools.caller import EVERY, USE_CHAT, Caller
+
+
+@dataclass(frozen=True)
+class Policy:
+    #: Tool names, and groups as `group:NAME`.
+    deny: Collection[str] = ()
+    #: If set, the only tools there are. `deny` wins.
+    allow: Collection[str] | None = None
+    opt_in: Collection[str] = ()
+    #: False removes every tool that can change something.
+    allow_changes: bool = True
+
+
+@dataclass(frozen=True)
+class GrantedSite:
+    site: Site
+    policy: Policy = Policy()
+
+    def refusal(self, tool: Tool, caller: Caller) -> str | None:
+        """Why the caller may not run the tool on this site, or None."""
+        groups = tool.groups_on(self.site.kind)
+        if not caller.may_use_site(self.site.name):
+            return "You have no access to this site."
+        if not _role_allows(tool, groups, caller):
+            return f"Your role does not allow {tool.name}."
+        if tool.opt_in and tool.name not in self.policy.opt_in:
+            return f"{tool.name} is off until opt_in_tools in config.toml names it."
+        if self._denies(tool, groups):
+            return f"{tool.name} is switched off on this console."
+        return None
+
+    def _denies(self, tool: Tool, groups: Collection[str]) -> bool:
+        policy = self.policy
+        names = {tool.name, *(f"group:{group}" for group in groups)}
+        return (
+            not names.isdisjoint(policy.deny)
+            or (policy.allow is not None and names.isdisjoint(policy.allow))
+            or (tool.changes and not policy.allow_changes)
+        )
+
+
+def _role_allows(tool: Tool, groups: Collection[str], caller: Caller) -> bool:
+    if not caller.capabilities.issuperset((USE_CHAT, *tool.requires)):
+        return False
+    if not groups:
+        return True
+    if caller.site_data_only and not tool.reads_site:
+        return False
+    return not caller.tool_groups.isdisjoint((EVERY, *groups))

@@ -1,0 +1,212 @@
+"""The one way to run a tool: grants, roles, deny lists, validation, approval, scrubbing and audit."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import cached_property, partial
+
+from phpclaw_admin.sites.errors import SiteError, SiteUnavailableError
+from phpclaw_admin.sites.profile import SiteProfile
+from phpclaw_admin.sites.site import Site
+from phpclaw_admin.tools.approval import (
+    ApprovalPendingError,
+    ApprovalRequest,
+    Approver,
+    Decision,
+    nobody_to_ask,
+)
+from phpclaw_admin.tools.base import Tool, ToolContext, Workspace
+from phpclaw_admin.tools.caller import Caller
+from phpclaw_admin.tools.cleaning import decode_entities, map_strings
+from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
+from phpclaw_admin.tools.fanout import fan_out
+from phpclaw_admin.tools.fitting import fit
+from phpclaw_admin.tools.outcome import AuditEntry, Evidence, Outcome
+from phpclaw_admin.tools.params import Arguments
+from phpclaw_admin.tools.policy import GrantedSite
+
+logger = logging.getLogger(__name__)
+
+MAX_RESULT_BYTES = 512 * 1024
+SITE_DEADLINE_SECONDS = 10.0
+_NOT_APPLICABLE = "UNKNOWN_TOOL"
+
+
+@dataclass
+class Toolbox:
+    """Serves one caller for one run: on one site or, with `all_sites`, on every site given."""
+
+    tools: Sequence[Tool]
+    caller: Caller
+    sites: Sequence[GrantedSite]
+    workspace: Workspace
+    all_sites: bool = False
+    audit: Callable[[Sequence[AuditEntry]], None] = lambda entries: None
+    clock: Callable[[], datetime] = lambda: datetime.now(UTC)
+    site_deadline: float = SITE_DEADLINE_SECONDS
+    memo: JsonObject = field(default_factory=dict)
+
+    @cached_property
+    def profiles(self) -> dict[str, SiteProfile | None]:
+        """Each site's profile. A lone site that is unreachable raises; among all sites it is None."""
+        if not self.all_sites:
+            return {granted.site.name: granted.site.profile() for granted in self.sites}
+        jobs = {granted.site.name: partial(_profile_or_none, granted.site) for granted in self.sites}
+        # A site too slow for this is still asked when a tool runs, so there is no need to wait long.
+        return fan_out(jobs, self.site_deadline / 5)
+
+    def available(self) -> list[Tool]:
+        """The tools that this caller can run here, by name."""
+        offered = (tool for tool in self.tools if any(map(partial(self._offers, tool), self.sites)))
+        return sorted(offered, key=lambda tool: tool.name)
+
+    def run(self, name: str, arguments: JsonObject, approver: Approver = nobody_to_ask) -> Outcome:
+        """Always return an envelope, except that an approver's LATER raises `ApprovalPendingError`."""
+        started_at, started = self.clock(), time.perf_counter()
+        tool = next((tool for tool in self.tools if tool.name == name), None)
+        if tool is not None and self.all_sites and tool.groups:
+            outcome, statuses = self._run_everywhere(tool, arguments)
+        else:
+            outcome = self._run_on(self.sites[0], tool, name, arguments, approver)
+            statuses = {}
+        statuses = statuses or {"*" if self.all_sites else self.sites[0].site.name: outcome.error_code}
+        elapsed = round((time.perf_counter() - started) * 1000)
+        self.audit(
+            [
+                AuditEntry(site, name, arguments, started_at, elapsed, code or "ok")
+                for site, code in statuses.items()
+            ]
+        )
+        return outcome
+
+    def _offers(self, tool: Tool, granted: GrantedSite) -> bool:
+        if self.all_sites and tool.groups and not tool.reads_site:
+            return False
+        if tool.kind not in (None, granted.site.kind) or granted.refusal(tool, self.caller):
+            return False
+        profile = self.profiles[granted.site.name] if tool.feature else None
+        return profile is None or tool.feature in profile.features
+
+    def _run_on(
+        self, granted: GrantedSite, tool: Tool | None, name: str, sent: JsonObject, approver: Approver
+    ) -> Outcome:
+        site = granted.site
+        try:
+            if tool is None or tool.kind not in (None, site.kind):
+                raise self._unknown(f"There is no tool named {name[:100]} here.")
+            if refusal := granted.refusal(tool, self.caller):
+                raise ToolError("FORBIDDEN", refusal)
+            return self._execute(tool, sent, site, approver)
+        except ToolError as error:
+            envelope = error.envelope()
+            if error.code == "DENIED":
+                envelope |= {"status": "denied", "tool": name, "message": str(error)}
+        except SiteError as error:
+            envelope = ToolError(error.code, str(error)).envelope()
+        except ApprovalPendingError:
+            raise
+        except Exception:
+            logger.exception("Tool %s failed on site %s", name, site.name)
+            envelope = ToolError(
+                "TOOL_FAILED", f"{name} failed unexpectedly; the log has details."
+            ).envelope()
+        return Outcome(fit(map_strings(envelope, site.scrub), MAX_RESULT_BYTES))
+
+    def _execute(self, tool: Tool, sent: JsonObject, site: Site, approver: Approver) -> Outcome:
+        arguments = Arguments(tool.params, sent)
+        with site.reader() as db:
+            if tool.feature and tool.feature not in db.profile.features:
+                raise ToolError(_NOT_APPLICABLE, f"{tool.name} needs {tool.feature}, which this site lacks.")
+            context = ToolContext(self.caller, site, db, self.workspace, self.clock(), self.memo)
+            if proposal := tool.propose(arguments, context):
+                # A person may take minutes, and the site's connection must not wait with them.
+                db.close()
+                self._seek_approval(ApprovalRequest(tool.name, sent, proposal), approver)
+                context = replace(context, approved=True)
+                if tool.propose(arguments, context) != proposal:
+                    raise ToolError(
+                        "DENIED", "Things changed while approval was awaited, so nothing was done."
+                    )
+            result = tool.run(arguments, context)
+            for sentence in arguments.ignored:
+                result.warn("IGNORED_ARGUMENT", sentence)
+            return _finish(tool, result, context)
+
+    def _seek_approval(self, request: ApprovalRequest, approver: Approver) -> None:
+        decision = approver(request)
+        if decision is Decision.LATER:
+            raise ApprovalPendingError(request)
+        if decision is not Decision.APPROVE:
+            raise ToolError("DENIED", f"{request.tool} was not approved, so nothing was changed.")
+
+    def _run_everywhere(self, tool: Tool, sent: JsonObject) -> tuple[Outcome, dict[str, str | None]]:
+        try:
+            sites = self._sites_for(tool)
+            Arguments(tool.params, sent)
+        except ToolError as error:
+            return Outcome(error.envelope()), {}
+        jobs = {
+            granted.site.name: partial(self._run_on, granted, tool, tool.name, sent, nobody_to_ask)
+            for granted in sites
+        }
+        late = ToolError(SiteUnavailableError.code, f"No answer within {self.site_deadline:g} seconds.")
+        outcomes = {
+            name: outcome or Outcome(late.envelope())
+            for name, outcome in fan_out(jobs, self.site_deadline).items()
+            if outcome is None or outcome.error_code != _NOT_APPLICABLE
+        }
+        return _combine(outcomes), {name: outcome.error_code for name, outcome in outcomes.items()}
+
+    def _sites_for(self, tool: Tool) -> list[GrantedSite]:
+        if not tool.reads_site:
+            raise self._unknown(f"{tool.name} works on one site at a time.")
+        fitting = [granted for granted in self.sites if tool.kind in (None, granted.site.kind)]
+        if not fitting:
+            raise self._unknown(f"{tool.name} applies to none of your sites.")
+        refusals = [granted.refusal(tool, self.caller) for granted in fitting]
+        if all(refusals):
+            raise ToolError("FORBIDDEN", str(refusals[0]))
+        return [granted for granted, refusal in zip(fitting, refusals, strict=True) if not refusal]
+
+    def _unknown(self, message: str) -> ToolError:
+        return ToolError(_NOT_APPLICABLE, message, available_tools=[tool.name for tool in self.available()])
+
+
+def _profile_or_none(site: Site) -> SiteProfile | None:
+    try:
+        return site.profile()
+    except SiteError:
+        return None
+
+
+def _finish(tool: Tool, result: Result, context: ToolContext) -> Outcome:
+    site, db = context.site, context.db
+    admin_link = None
+    if tool.reads_site:
+        result.data = map_strings(result.data, decode_entities)
+        if site.snapshot_at:
+            day = site.snapshot_at.date().isoformat()
+            result.meta["snapshot_date"] = day
+            result.warn("SNAPSHOT", f"This is a snapshot taken on {day}, not the live site. Say so.")
+        if result.admin_link and db.profile.admin_url:
+            admin_link = f"{db.profile.admin_url}/{result.admin_link}"
+    queries = [site.scrub(query) for query in db.queries]
+    ran_at = context.now.isoformat(timespec="seconds")
+    evidence = Evidence(site.name, ran_at, queries, result.definitions, admin_link)
+    return Outcome(fit(map_strings(result.envelope(), site.scrub), MAX_RESULT_BYTES), [evidence])
+
+
+def _combine(outcomes: dict[str, Outcome]) -> Outcome:
+    failed = [name for name, outcome in outcomes.items() if not outcome.success]
+    result = Result(
+        {"sites": {name: outcome.envelope for name, outcome in outcomes.items()}},
+        {"mode": "all_sites", "count": len(outcomes), "failed_sites": failed},
+    )
+    if failed:
+        result.warn(
+            "SITES_FAILED", f"No answer from {', '.join(failed)}. Their figures are unknown, not zero."
+        )
+    evidence: Iterable[Evidence] = (item for outcome in outcomes.values() for item in outcome.evidence)
+    return Outcome(result.envelope(), list(evidence))

@@ -1,0 +1,5 @@
+"""WordPress tools."""
+
+from phpclaw_admin.tools.base import Tool
+
+TOOLS: tuple[Tool, ...] = ()

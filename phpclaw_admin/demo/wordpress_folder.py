@@ -1,0 +1,62 @@
+"""The few files of a generated WordPress site that tools read: configuration, plugin headers and a log."""
+
+from collections.abc import Sequence
+from datetime import date, timedelta
+from pathlib import Path
+
+from phpclaw_admin.demo.wordpress import WORDPRESS_VERSION, Plugin
+from phpclaw_admin.demo.words import latest_moment
+
+PREFIX = "wp_"
+_CONFIG = f"""<?php
+define( 'DB_NAME', 'wordpress' );
+define( 'WP_DEBUG', true );
+define( 'WP_DEBUG_LOG', true );
+$table_prefix = '{PREFIX}';
+require_once __DIR__ . '/wp-settings.php';
+"""
+#: Hours before today, the message, and the plugin that caused it.
+_LOG = (
+    (150, "Deprecated:  Creation of dynamic property Carousel::$speed is deprecated", "carousel-lite"),
+    (121, 'Warning:  Undefined array key "reply_to"', "postbox-forms"),
+    (96, "Notice:  Function register_block_type was called incorrectly", "lantern-seo"),
+    (70, "Fatal error:  Allowed memory size of 134217728 bytes exhausted", "tiny-newsletter"),
+    (44, 'Warning:  Undefined array key "reply_to"', "postbox-forms"),
+    (5, 'Warning:  Undefined array key "reply_to"', "postbox-forms"),
+)
+
+
+def write_site_folder(folder: Path, plugins: Sequence[Plugin], today: date) -> Path:
+    """Return where the database belongs: the place that WordPress's SQLite drop-in uses."""
+    files = {
+        "wp-config.php": _CONFIG,
+        "wp-includes/version.php": f"<?php\n$wp_version = '{WORDPRESS_VERSION}';\n",
+        "wp-content/db.php": "<?php\n// Stands for the SQLite drop-in.\n",
+        "wp-content/debug.log": _log(today),
+        **{f"wp-content/plugins/{plugin.file}": _header(plugin) for plugin in plugins},
+    }
+    for name, text in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+    (folder / "wp-content/database").mkdir()
+    return folder / "wp-content/database/.ht.sqlite"
+
+
+def _header(plugin: Plugin) -> str:
+    return f"""<?php
+/**
+ * Plugin Name: {plugin.name}
+ * Description: {plugin.description}
+ * Version: {plugin.version}
+ * Author: {plugin.author}
+ */
+"""
+
+
+def _log(today: date) -> str:
+    return "".join(
+        f"[{latest_moment(today) - timedelta(hours=hours, minutes=17):%d-%b-%Y %H:%M:%S} UTC] PHP {message}"
+        f" in /var/www/html/wp-content/plugins/{slug}/{slug}.php on line {40 + len(message)}\n"
+        for hours, message, slug in _LOG
+    )

@@ -15,17 +15,17 @@ _CUT_ENTITY = re.compile(r"&#?\w*$")
 _SIZE_UNITS = ("B", "KB", "MB", "GB", "TB")
 
 
-def plain_text(html: str | None, max_chars: int | None = None) -> str:
-    """One line without tags. Past `max_chars` it is cut, and an ellipsis follows."""
+def plain_text(html: str | None, max_chars: int | None = None, more: str = "") -> str:
+    """One line without tags. Past `max_chars` it is cut, and `more` follows."""
     text = _WHITE_SPACE.sub(" ", _MARKUP.sub("", html or "")).strip(" ")
     if max_chars is None or len(text) <= max_chars:
         return text
-    return _CUT_ENTITY.sub("", text[:max_chars]) + ELLIPSIS
+    return _CUT_ENTITY.sub("", text[:max_chars]) + more
 
 
 def first_words(html: str | None, count: int) -> str:
     """As `wp_trim_words`, but also bounded for scripts that are written without spaces."""
-    words = plain_text(html, count * 15).split(" ", count)
+    words = plain_text(html, count * 15, ELLIPSIS).split(" ", count)
     return " ".join(words[:count]) + (ELLIPSIS if len(words) > count else "")
 
 

@@ -1,0 +1,89 @@
+"""Fit an all-sites result to a model's size limit while still naming every site.
+
+Each site keeps its envelope if there is room. Otherwise the sites become one table of their most telling
+values, under shared column names, and each site's rows are added as far as the room allows.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from phpclaw_admin.tools.envelope import JsonObject, json_size
+from phpclaw_admin.tools.fitting import fit
+
+#: With less than this each, a site's envelope would hold hardly a row.
+_USEFUL_SHARE = 1000
+_MAX_TEXT = 60
+_MAX_ITEMS = 3
+_NAMING_KEYS = ("name", "title", "check", "id", "code")
+_MEANINGFUL_META = ("currency", "total", "snapshot_date", "date_from", "date_to")
+_CONDENSED = {
+    "code": "CONDENSED",
+    "message": "Each site lists its values in the order of columns. Details are left out: the user sees "
+    "them in full. A site under unavailable is unknown, not zero.",
+}
+
+
+def condense(envelope: JsonObject, max_bytes: int) -> JsonObject:
+    if json_size(envelope) <= max_bytes:
+        return envelope
+    sites: dict[str, JsonObject] = envelope["data"]["sites"]
+    share = (max_bytes - json_size(envelope | {"data": {"sites": dict.fromkeys(sites)}})) // len(sites)
+    if share >= _USEFUL_SHARE:
+        fitted = {name: fit(site, share) for name, site in sites.items()}
+        if all(fitted[name]["success"] == site["success"] for name, site in sites.items()):
+            return envelope | {"data": {"sites": fitted}}
+    return _as_table(sites, max_bytes)
+
+
+def _as_table(sites: dict[str, JsonObject], max_bytes: int) -> JsonObject:
+    values = {name: dict(_values_of(site)) for name, site in sites.items() if site["success"]}
+    unavailable: dict[str, list[str]] = {}
+    for name, site in sites.items():
+        if not site["success"]:
+            unavailable.setdefault(site["error"]["code"], []).append(name)
+    columns: list[str] = []
+    shared: JsonObject = {}
+    rows: dict[str, list[Any]] = {name: [] for name in values}
+    data = {"same_on_every_site": shared, "columns": columns, "sites": rows, "unavailable": unavailable}
+    meta = {"mode": "all_sites", "count": len(sites), "truncated": True}
+    table = {"success": True, "data": data, "meta": meta, "warnings": [_CONDENSED]}
+    room = max_bytes - json_size(table)
+    for column in _most_telling_first(values):
+        cells = [site.get(column) for site in values.values()]
+        alike = all(cell == cells[0] for cell in cells)
+        cost = json_size([column, *(cells[:1] if alike else cells)])
+        if cost > room:
+            continue
+        room -= cost
+        if alike:
+            shared[column] = cells[0]
+        else:
+            columns.append(column)
+            for row, cell in zip(rows.values(), cells, strict=True):
+                row.append(cell)
+    return table
+
+
+def _most_telling_first(values: dict[str, JsonObject]) -> list[str]:
+    """What most sites have comes first, then what is shallow, then the tool's own order."""
+    having = Counter(column for site in values.values() for column in site)
+    return sorted(having, key=lambda c: (c != "currency", having[c] * 10 < len(values), c.count(".")))
+
+
+def _values_of(envelope: JsonObject) -> Iterator[tuple[str, Any]]:
+    meta = envelope["meta"]
+    yield from ((key, meta[key]) for key in _MEANINGFUL_META if key in meta)
+    yield from _flatten(envelope["data"], "")
+
+
+def _flatten(value: Any, path: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _flatten(item, f"{path}.{key}" if path else key)
+    elif isinstance(value, list):
+        yield f"{path}#count", len(value)
+        for index, item in enumerate(value[:_MAX_ITEMS]):
+            yield from _flatten(item, f"{path}.{index}")
+    else:
+        yield path, value[:_MAX_TEXT] if isinstance(value, str) else value

@@ -1,0 +1,250 @@
+"""Ask the model, run the tools it calls, and go round again until it answers."""
+
+import logging
+import time
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from phpclaw_admin.agent import prompt
+from phpclaw_admin.agent.asking import Asker, BudgetError
+from phpclaw_admin.agent.calls import CallRunner
+from phpclaw_admin.agent.compaction import compact
+from phpclaw_admin.agent.events import (
+    CallsRequested,
+    Ending,
+    Event,
+    Failed,
+    FailureCode,
+    Finished,
+    Notice,
+    RunTotals,
+    TextChunk,
+)
+from phpclaw_admin.agent.guards import BUILT_IN, Guard, screen
+from phpclaw_admin.agent.history import tokens_in
+from phpclaw_admin.agent.proof import check_figures
+from phpclaw_admin.agent.selection import select_tools
+from phpclaw_admin.agent.sizes import Allowance, allowance_for, estimate_tokens
+from phpclaw_admin.agent.skills import LoadSkill, Skill, named_in
+from phpclaw_admin.agent.state import Run
+from phpclaw_admin.agent.transcript import Transcript
+from phpclaw_admin.net.cancellation import Cancellation
+from phpclaw_admin.providers.types import Message, Provider, ProviderError
+from phpclaw_admin.sites.errors import SiteError
+from phpclaw_admin.tools.approval import Approver, nobody_to_ask
+from phpclaw_admin.tools.toolbox import Toolbox
+
+logger = logging.getLogger(__name__)
+
+Steps = Generator[Event, None, Ending]
+
+_EXCERPT = 200
+_MAX_BLANK_REPLIES = 3
+_NO_ANSWER_YET = "I have no answer yet. What I found so far is in the tool results."
+
+
+@dataclass(frozen=True)
+class AgentOptions:
+    system_prompt: str = ""
+    max_iterations: int = 20
+    #: 0 for no budget.
+    max_token_budget: int = 0
+    #: 0 for the model's own limit, -1 for every tool.
+    max_tools_per_turn: int = 0
+    always_include_tools: Sequence[str] = ()
+    #: Keep email addresses and phone, card and social security numbers in tool results from the model.
+    redact_personal_data: bool = False
+
+
+@dataclass
+class Agent:
+    """Both streams end with exactly one `Ending`, and raise nothing."""
+
+    provider: Provider
+    toolbox: Toolbox
+    options: AgentOptions = AgentOptions()
+    guards: Sequence[Guard] = BUILT_IN
+    skills: Sequence[Skill] = ()
+    approver: Approver = nobody_to_ask
+    cancellation: Cancellation = field(default_factory=Cancellation)
+    run_id: str = ""
+    conversation_id: str = ""
+
+    def run(
+        self, history: Sequence[Message], text: str, memories: Sequence[tuple[str, str]] = ()
+    ) -> Iterator[Event]:
+        allowance = allowance_for(self.provider.slug, self.provider.model)
+        named = named_in(text, self.skills)
+        transcript = Transcript(
+            list(history),
+            [Message("user", prompt.opening_message(text, memories, named, allowance.skill_bytes))],
+            allowance.result_bytes,
+            allowance.old_result_bytes,
+            self.options.redact_personal_data,
+        )
+        totals = RunTotals(self.provider.slug, self.provider.model)
+        run = Run(self.run_id, self.conversation_id, text, transcript, totals)
+        return self._see_through(run, self._begin(run, allowance, named))
+
+    def resume(self, state: dict[str, Any]) -> Iterator[Event]:
+        """Go on from `Paused.state`. The waiting call is tried again, so the approver is asked again."""
+        run = Run.from_json(state["run"])
+        self.toolbox.memo.update(state["memo"])
+        yield run.event("run.resumed", status="running", iteration=run.totals.iterations)
+        yield run.model_event("stream.start", message=run.text)
+        yield from self._see_through(run, self._converse(run))
+
+    def _begin(self, run: Run, allowance: Allowance, named: Sequence[Skill]) -> Steps:
+        opening = run.transcript.turn[0].content
+        yield from self._skill_events(run, named)
+        if block := screen(self.guards, run.text, opening):
+            if announcement := block.guard.announcement:
+                yield run.event(announcement.name, **announcement.context)
+            yield run.event("guard.blocked", message=run.text, reason=block.reason, guard=block.guard.name)
+            return Failed("guard", block.reason, run.totals)
+        yield run.event("agent.before", message=run.text)
+        yield run.model_event("stream.start", message=run.text)
+        self._fix_prompt_and_tools(run, allowance)
+        if tokens_in(run.transcript.shown) - estimate_tokens(opening) > allowance.history_tokens:
+            yield from compact(run, self.provider, self.cancellation, allowance.history_tokens // 2)
+        return (yield from self._converse(run))
+
+    def _fix_prompt_and_tools(self, run: Run, allowance: Allowance) -> None:
+        available = self.toolbox.available()
+        loadable = self.skills if any(tool.name == LoadSkill.name for tool in available) else ()
+        run.system = prompt.system_prompt(self.toolbox, self.options.system_prompt, loadable)
+        limit = self.options.max_tools_per_turn or allowance.tools
+        run.tools = select_tools(
+            available,
+            run.text,
+            run.transcript.history,
+            replace(allowance, tools=len(available), opening_tokens=None)
+            if limit < 0
+            else replace(allowance, tools=limit),
+            always=self.options.always_include_tools,
+            spent_tokens=estimate_tokens(run.system + run.transcript.turn[0].content),
+        )
+
+    def _converse(self, run: Run) -> Steps:
+        asker = Asker(run, self.provider, self.cancellation, self.options.max_token_budget)
+        calls = CallRunner(run, self.toolbox, self.approver)
+        while not self.cancellation.cancelled:
+            if run.pending:
+                ending = yield from calls.answer_next()
+            else:
+                ending = yield from self._iterate(run, asker)
+            if ending:
+                return ending
+        return Finished(run.reply, run.totals, stopped=True)
+
+    def _iterate(self, run: Run, asker: Asker) -> Generator[Event, None, Ending | None]:
+        limit = self.options.max_iterations
+        if run.totals.iterations >= limit:
+            run.words_only = True
+            yield run.model_event("agent.max_iterations", message=run.text, max_iterations=limit)
+            yield Notice(
+                "max_iterations", f"The limit of {limit} steps was reached, so this may be incomplete."
+            )
+        else:
+            run.totals = replace(run.totals, iterations=run.totals.iterations + 1)
+            history = [{"role": shown.role, "content": shown.content} for shown in run.transcript.shown]
+            yield run.model_event(
+                "agent.iteration", iteration=run.totals.iterations, message=run.text, history=history
+            )
+        reply = yield from asker.ask()
+        if reply.message.tool_calls and not run.words_only:
+            run.transcript.add(reply.message)
+            run.pending, run.reply = list(reply.message.tool_calls), ""
+            yield CallsRequested(reply.message)
+            return None
+        if not run.reply.strip():
+            return (yield from self._after_blank_reply(run))
+        if reply.truncated:
+            yield Notice("truncated", "The model reached its output limit, so the reply is cut short.")
+        return Finished(run.reply, run.totals)
+
+    def _after_blank_reply(self, run: Run) -> Generator[Event, None, Ending | None]:
+        """Ask again, then ask for words only, then give up."""
+        if not run.words_only:
+            run.blank_replies += 1
+            run.words_only = run.blank_replies == _MAX_BLANK_REPLIES - 1
+            return None
+        if not run.totals.tools_called:
+            return Failed(
+                "provider", "The model sent an empty reply. Ask again, or try another model.", run.totals
+            )
+        run.reply += _NO_ANSWER_YET
+        yield TextChunk(_NO_ANSWER_YET)
+        return Finished(run.reply, run.totals)
+
+    def _see_through(self, run: Run, steps: Steps) -> Iterator[Event]:
+        started = time.perf_counter()
+        try:
+            ending = yield from steps
+            if isinstance(ending, Finished):
+                ending = _with_proof(ending, run)
+        except Exception as error:
+            ending = self._ending_for(error, run)
+            if isinstance(ending, Failed):
+                details = {"message": run.text, "error": ending.message, "class": type(error).__name__}
+                yield run.event("agent.error", **details)
+        yield from _closing_events(run, ending, round((time.perf_counter() - started) * 1000))
+        yield ending
+
+    def _ending_for(self, error: Exception, run: Run) -> Ending:
+        code: FailureCode
+        match error:
+            case ProviderError(kind="cancelled"):
+                return _with_proof(Finished(run.reply, run.totals, stopped=True), run)
+            case ProviderError(kind="not_configured" | "rate_limited" as kind):
+                code = kind
+            case ProviderError():
+                code = "provider"
+            case BudgetError():
+                code = "budget_exceeded"
+            case SiteError():
+                code = "site_unavailable"
+            case _:
+                logger.error("Run %s failed", run.run_id, exc_info=error)
+                return Failed("error", "Something went wrong; the server's log has details.", run.totals)
+        return Failed(code, str(error), run.totals)
+
+    def _skill_events(self, run: Run, named: Sequence[Skill]) -> Iterator[Event]:
+        excerpt = run.text[:_EXCERPT]
+        for skill in self.skills:
+            yield run.event("skill.registered", key=skill.name, label=skill.description, **{"class": "Skill"})
+        if names := [skill.name for skill in named]:
+            yield run.event(
+                "skill.matched", matched_skills=names, matched_count=len(names), message_excerpt=excerpt
+            )
+        elif self.skills:
+            available = [skill.name for skill in self.skills]
+            yield run.event("skill.not_matched", message_excerpt=excerpt, available_skills=available)
+
+
+def _with_proof(ending: Finished, run: Run) -> Finished:
+    transcript = run.transcript
+    conversation = [*transcript.history, Message("user", run.text), *transcript.turn[1:]]
+    return replace(ending, figures=check_figures(ending.text, conversation))
+
+
+def _closing_events(run: Run, ending: Ending, duration_ms: int) -> Iterator[Event]:
+    if isinstance(ending, Failed) and ending.code != "guard":
+        yield run.model_event("stream.abort", error=ending.message)
+    if not isinstance(ending, Finished):
+        return
+    if ending.stopped:
+        yield run.event("run.cancelled", reason="stopped")
+    totals = run.totals
+    yield run.model_event("stream.end", message=run.text, duration_ms=duration_ms, chars=len(ending.text))
+    yield run.model_event(
+        "agent.after",
+        message=run.text,
+        text=ending.text,
+        iterations=totals.iterations,
+        duration_ms=duration_ms,
+        tools_called=list(totals.tools_called),
+        cache_read_tokens=totals.usage.cache_read_tokens,
+        cache_write_tokens=totals.usage.cache_write_tokens,
+    )

@@ -1,0 +1,69 @@
+"""All that a run knows. As JSON, it lets another process take up a run that paused for approval."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from phpclaw_admin.agent.events import Lifecycle, RunTotals
+from phpclaw_admin.agent.transcript import Transcript
+from phpclaw_admin.providers.types import Message, Reply, ToolCall, ToolSpec, Usage
+
+
+@dataclass
+class Run:
+    run_id: str
+    conversation_id: str
+    #: What the user typed.
+    text: str
+    transcript: Transcript
+    totals: RunTotals
+    #: These two are fixed before the first call: signed thinking and prompt caches depend on them.
+    system: str = ""
+    tools: list[ToolSpec] = field(default_factory=list)
+    #: Calls that the model has asked for and that have no result yet.
+    pending: list[ToolCall] = field(default_factory=list)
+    #: The iteration in which each call, by tool and arguments, first failed.
+    failures: dict[str, int] = field(default_factory=dict)
+    #: What has streamed since the model last asked for tools.
+    reply: str = ""
+    blank_replies: int = 0
+    #: The next reply must be the answer.
+    words_only: bool = False
+
+    def event(self, name: str, /, **context: Any) -> Lifecycle:
+        ids = {"run_id": self.run_id, "conversation_id": self.conversation_id, "streaming": True}
+        if self.totals.iterations:
+            ids["parent_run_id"] = f"{self.run_id}_I{self.totals.iterations}"
+        return Lifecycle(name, ids | context)
+
+    def model_event(self, name: str, /, **context: Any) -> Lifecycle:
+        return self.event(name, **{"provider": self.totals.provider, "model": self.totals.model} | context)
+
+    def count(self, reply: Reply) -> None:
+        self.totals = replace(
+            self.totals,
+            provider=reply.provider,
+            model=reply.model,
+            usage=self.totals.usage + reply.usage,
+            cache_hits=self.totals.cache_hits + reply.cached,
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Run":
+        transcript, totals = stored["transcript"], stored["totals"]
+        messages = {part: list(map(_message, transcript[part])) for part in ("history", "turn")}
+        counts = {"usage": Usage(**totals["usage"]), "tools_called": tuple(totals["tools_called"])}
+        parts = {
+            "transcript": Transcript(**transcript | messages),
+            "totals": RunTotals(**totals | counts),
+            "tools": [ToolSpec(**spec) for spec in stored["tools"]],
+            "pending": [ToolCall(**call) for call in stored["pending"]],
+            "failures": dict(stored["failures"]),
+        }
+        return cls(**stored | parts)
+
+
+def _message(stored: dict[str, Any]) -> Message:
+    return Message(**stored | {"tool_calls": tuple(ToolCall(**call) for call in stored["tool_calls"])})

@@ -1,0 +1,30 @@
+"""A caller's folder of files to download, which tidies itself."""
+
+import re
+import secrets
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+
+MAX_KEPT = 50
+MAX_AGE_SECONDS = 7 * 24 * 3600
+_TOKEN = re.compile(r"[0-9a-f]{16}")
+
+
+def new_download(downloads: Path, name: str) -> Path:
+    """A path of the form `TOKEN/name` that nothing else has used."""
+    downloads.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Another worker may be removing the same folders.
+    with suppress(FileNotFoundError):
+        _prune(downloads)
+    folder = downloads / secrets.token_hex(8)
+    folder.mkdir(mode=0o700)
+    return folder / name
+
+
+def _prune(downloads: Path) -> None:
+    ours = [(path.lstat().st_mtime, path) for path in downloads.iterdir() if _TOKEN.fullmatch(path.name)]
+    for rank, (made_at, folder) in enumerate(sorted(ours, reverse=True), start=1):
+        if rank >= MAX_KEPT or time.time() - made_at > MAX_AGE_SECONDS:
+            shutil.rmtree(folder, ignore_errors=True)

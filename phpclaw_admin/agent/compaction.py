@@ -25,7 +25,7 @@ _SMALLEST_RESULT_BYTES = 1200
 def compact(
     run: Run, provider: Provider, cancellation: Cancellation, keep_tokens: int
 ) -> Generator[Event, None, bool]:
-    """Summarise all but the latest turns that fit `keep_tokens`. Return whether there was any to summarise."""
+    """Summarise all but the latest turns that fit `keep_tokens`. Return whether there was more."""
     transcript = run.transcript
     covers = _cut_point(transcript, keep_tokens)
     if covers == transcript.covers:

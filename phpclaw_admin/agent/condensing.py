@@ -15,7 +15,6 @@ from phpclaw_admin.tools.fitting import fit
 _USEFUL_SHARE = 1000
 _MAX_TEXT = 60
 _MAX_ITEMS = 3
-_NAMING_KEYS = ("name", "title", "check", "id", "code")
 _MEANINGFUL_META = ("currency", "total", "snapshot_date", "date_from", "date_to")
 _CONDENSED = {
     "code": "CONDENSED",

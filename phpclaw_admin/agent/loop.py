@@ -114,14 +114,12 @@ class Agent:
         available = self.toolbox.available()
         loadable = self.skills if any(tool.name == LoadSkill.name for tool in available) else ()
         run.system = prompt.system_prompt(self.toolbox, self.options.system_prompt, loadable)
-        limit = self.options.max_tools_per_turn or allowance.tools
         run.tools = select_tools(
             available,
             run.text,
             run.transcript.history,
-            replace(allowance, tools=len(available), opening_tokens=None)
-            if limit < 0
-            else replace(allowance, tools=limit),
+            allowance,
+            limit=self.options.max_tools_per_turn,
             always=self.options.always_include_tools,
             spent_tokens=estimate_tokens(run.system + run.transcript.turn[0].content),
         )

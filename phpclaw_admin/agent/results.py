@@ -48,7 +48,7 @@ def _fit(envelope: JsonObject, room: int) -> JsonObject:
 def _is_emptied(fitted: JsonObject) -> bool:
     if not fitted["success"]:
         return bool(fitted["error"]["code"] == "OUTPUT_TOO_LARGE")
-    return fitted["meta"].get("count") == 0
+    return bool(fitted["meta"].get("count") == 0)
 
 
 def _with_texts_cut(envelope: JsonObject, max_bytes: int) -> JsonObject:

@@ -55,7 +55,7 @@ class Run:
         transcript, totals = stored["transcript"], stored["totals"]
         messages = {part: list(map(_message, transcript[part])) for part in ("history", "turn")}
         counts = {"usage": Usage(**totals["usage"]), "tools_called": tuple(totals["tools_called"])}
-        parts = {
+        parts: dict[str, Any] = {
             "transcript": Transcript(**transcript | messages),
             "totals": RunTotals(**totals | counts),
             "tools": [ToolSpec(**spec) for spec in stored["tools"]],
@@ -66,4 +66,4 @@ class Run:
 
 
 def _message(stored: dict[str, Any]) -> Message:
-    return Message(**stored | {"tool_calls": tuple(ToolCall(**call) for call in stored["tool_calls"])})
+    return replace(Message(**stored), tool_calls=tuple(ToolCall(**call) for call in stored["tool_calls"]))

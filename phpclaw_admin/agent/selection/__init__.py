@@ -2,11 +2,16 @@
 
 from collections.abc import Collection, Sequence
 
+from phpclaw_admin.agent.selection.cards import Card, card_of
 from phpclaw_admin.agent.selection.ranking import rank
-from phpclaw_admin.agent.selection.specs import spec_of, tokens_of
 from phpclaw_admin.agent.sizes import Allowance
 from phpclaw_admin.providers.types import Message, ToolSpec
 from phpclaw_admin.tools.base import Tool
+
+#: So many are offered even if fewer match, in case the match is wrong.
+_USUAL_COUNT = 6
+#: `load_skill` and the best match.
+_FEWEST = 2
 
 
 def select_tools(
@@ -14,20 +19,24 @@ def select_tools(
     text: str,
     history: Sequence[Message],
     allowance: Allowance,
+    *,
+    limit: int = 0,
     always: Collection[str] = (),
     spent_tokens: int = 0,
 ) -> list[ToolSpec]:
-    """`always` is outside the limit. The list is sorted by name, which helps providers' prompt caches."""
-    pinned = [tool for tool in available if tool.name in always]
-    chosen = [tool for tool in available if tool.name not in always]
-    if len(chosen) > allowance.tools or not _fits(available, allowance, spent_tokens):
-        chosen = rank(chosen, text, history)[: allowance.tools]
-    while len(chosen) > 2 and not _fits(pinned + chosen, allowance, spent_tokens):
-        chosen.pop()
-    return sorted((spec_of(tool, allowance.brief) for tool in pinned + chosen), key=lambda spec: spec.name)
+    """`limit` replaces the model's own unless 0, and -1 lifts it. `always` is outside the limit."""
+    cards = [card_of(tool, allowance.brief) for tool in available]
+    pinned = [card for card in cards if limit < 0 or card.spec.name in always]
+    others = [card for card in cards if limit >= 0 and card.spec.name not in always]
 
+    def fits(chosen: list[Card]) -> bool:
+        tokens = spent_tokens + sum(card.tokens for card in pinned + chosen)
+        return allowance.opening_tokens is None or tokens <= allowance.opening_tokens
 
-def _fits(tools: Sequence[Tool], allowance: Allowance, spent_tokens: int) -> bool:
-    if allowance.opening_tokens is None:
-        return True
-    return spent_tokens + sum(tokens_of(tool, allowance.brief) for tool in tools) <= allowance.opening_tokens
+    if others and (len(others) > (limit or allowance.tools) or not fits(others)):
+        ranked, likely = rank(others, text, history)
+        others = ranked[: limit or min(allowance.tools, max(likely + 1, _USUAL_COUNT))]
+        while len(others) > _FEWEST and not fits(others):
+            others.pop()
+    # A steady order helps providers' prompt caches.
+    return sorted((card.spec for card in pinned + others), key=lambda spec: spec.name)

@@ -1,11 +1,95 @@
 """Order tools by how likely a message is to need them."""
 
+import math
 from collections.abc import Sequence
+from difflib import get_close_matches
 
+from phpclaw_admin.agent.selection.cards import Card
+from phpclaw_admin.agent.selection.vocabulary import subjects_by_term
+from phpclaw_admin.agent.selection.words import terms_in
+from phpclaw_admin.agent.skills import LoadSkill
 from phpclaw_admin.providers.types import Message
-from phpclaw_admin.tools.base import Tool
+
+#: They answer most questions between them, so they settle ties and serve a message that matches nothing.
+_MOST_USEFUL = (
+    "db_query",
+    "joomla_database_query",
+    "wc_report",
+    "wp_query",
+    "joomla_articles",
+    "wc_get_orders",
+    "site_health",
+    "wc_get_products",
+    "wp_users",
+    "joomla_users",
+    "wp_plugins",
+    "joomla_extensions",
+    "wp_option",
+    "wp_comments",
+)
+_USEFULNESS = {name: len(_MOST_USEFUL) - place for place, name in enumerate(_MOST_USEFUL)}
+_SUBJECT_WEIGHT = 0.7
+_EARLIER_MESSAGE_WEIGHT = 0.3
+#: A tool with less than this share of the best score is no match.
+_WEAKEST_MATCH = 0.2
+_KEPT_TOOLS = 2
+_RECENT_MESSAGES = 16
+_READ_CHARACTERS = 1000
+_MAX_RESPELLED = 6
 
 
-def rank(tools: Sequence[Tool], text: str, history: Sequence[Message]) -> list[Tool]:
+def rank(cards: Sequence[Card], text: str, history: Sequence[Message]) -> tuple[list[Card], int]:
+    """Every card, likeliest first; and how many of the first have something to do with the message."""
+    recent = history[-_RECENT_MESSAGES:]
+    scores = _scores(cards, _query(cards, text))
+    earlier = next((message.content for message in reversed(recent) if message.role == "user"), "")
+    for name, score in _scores(cards, _query(cards, earlier)).items():
+        scores[name] += score * _EARLIER_MESSAGE_WEIGHT
+    by_score = sorted(scores, key=lambda name: (-scores[name], -_USEFULNESS.get(name, 0), name))
+    best = scores[by_score[0]]
+    matches = [name for name in by_score if scores[name] > best * _WEAKEST_MATCH]
     lowered = text.lower()
-    return sorted(tools, key=lambda tool: -sum(word in lowered for word in (tool.name, *tool.keywords)))
+    named = [name for name in by_score if name == LoadSkill.name or name in lowered]
+    called = (call.name for message in reversed(recent) for call in message.tool_calls)
+    kept = [name for name in dict.fromkeys(called) if name in scores and name not in named][:_KEPT_TOOLS]
+    likely = dict.fromkeys([*named, *matches[:2], *kept, *matches])
+    rest = [name for name in (*_MOST_USEFUL[:2], *by_score) if name in scores]
+    by_name = {card.spec.name: card for card in cards}
+    ranked = [by_name[name] for name in dict.fromkeys([*likely, *rest])]
+    return ranked, len(likely) if matches else len(ranked)
+
+
+def _query(cards: Sequence[Card], text: str) -> dict[str, float]:
+    """A long message is read at its start and its end, where the question is."""
+    if len(text) > 2 * _READ_CHARACTERS:
+        text = f"{text[:_READ_CHARACTERS]} {text[-_READ_CHARACTERS:]}"
+    subjects = subjects_by_term()
+    terms = terms_in(text)
+    if not any(term in subjects or any(card.weights.get(term, 0) > 1 for card in cards) for term in terms):
+        terms += _respelled(cards, terms)
+    query = {subject: _SUBJECT_WEIGHT for term in terms for subject in subjects.get(term, ())}
+    return query | dict.fromkeys(terms, 1.0)
+
+
+def _respelled(cards: Sequence[Card], terms: list[str]) -> list[str]:
+    """The known words that these may be slips for. It is slow, so it is a last resort."""
+    words = [term for term in terms if len(term) > 3 and " " not in term][:_MAX_RESPELLED]
+    known = {term for card in cards if words for term, weight in card.weights.items() if weight > 1}
+    return [
+        match
+        for word in words
+        for match in get_close_matches(word, [term for term in known if term[0] == word[0]], 1, 0.78)
+    ]
+
+
+def _scores(cards: Sequence[Card], query: dict[str, float]) -> dict[str, float]:
+    """A term counts for less the more tools share it."""
+    scores = {card.spec.name: 0.0 for card in cards}
+    for term, emphasis in query.items():
+        weights = [(card.spec.name, card.weights[term]) for card in cards if term in card.weights]
+        if weights:
+            sharers = sum(weight for _, weight in weights) / max(weight for _, weight in weights)
+            rarity = math.log(1 + len(cards) / sharers)
+            for name, weight in weights:
+                scores[name] += emphasis * weight * rarity
+    return scores

@@ -1,0 +1,104 @@
+"""An owner's everyday words, each under the word that a tool would use for the subject.
+
+A subject ends with its commonest words in German, French, Spanish, Italian, Portuguese and Dutch.
+"""
+
+from functools import cache
+
+from phpclaw_admin.agent.selection.words import terms_in
+
+_EVERYDAY_WORDS = {
+    "sales report": """
+        revenue, earn, income, turnover, takings, money, profit, gross, net, sold, bestseller, best seller,
+        best selling, top seller, popular, basket, aov, refund, business, quarter, trade, perform,
+        umsatz, verkäufe, verkauft, ventes, chiffre affaires, ventas, ingresos, vendite, fatturato, vendas,
+        omzet""",
+    "orders": """
+        purchase, checkout, transaction, unpaid, paid, payment, fulfil, fulfill, dispatch, invoice, bought,
+        buy, cancelled, refund, packing, paypal, stripe,
+        bestellung, bestellungen, commande, pedido, ordini, ordine, encomendas, bestellingen""",
+    "products": """
+        item, catalog, catalogue, goods, merchandise, price, cost, cheap, cheapest, expensive, sku, sell,
+        variation, range,
+        produkt, produkte, produit, producto, prodotti, produto, producten""",
+    "stock": """
+        inventory, restock, reorder, replenish, sold out, run out, running low, warehouse, shelf, shelves,
+        backorder, left, unit, quantity, available, unavailable,
+        lager, lagerbestand, bestand, rupture, inventario, existencias, agotado, magazzino, estoque,
+        voorraad""",
+    "customer": """
+        client, buyer, shopper, spent, spend, lifetime, loyal,
+        kunde, kunden, cliente, clienti, klant, klanten""",
+    "coupons": """
+        discount, voucher, promo, promotion, deal, offer code, redeem,
+        gutschein, gutscheine, rabatt, réduction, cupón, cupones, descuento, sconto, cupom, kortingscode""",
+    "reviews": """
+        rating, rated, star, feedback, testimonial, complain, complaint, unhappy, happy, opinion, think,
+        satisfied,
+        bewertung, bewertungen, avis, reseñas, opiniones, recensioni, avaliações, beoordelingen""",
+    "shipping": """
+        delivery, deliver, postage, courier, freight, pickup, collect, abroad, international, parcel,
+        versand, versandkosten, livraison, envío, spedizione, frete, verzending""",
+    "tax": """
+        vat, gst, duty, levy,
+        steuer, steuersätze, mwst, mehrwertsteuer, tva, iva, impuestos, imposto, btw""",
+    "posts articles": """
+        post, article, blog, page, draft, publish, unpublished, wrote, written, story, news, content, piece,
+        entry, headline, trash, sticky, featured, writing,
+        beitrag, beiträge, artikel, seiten, artículos, entradas, articoli, artigos, berichten""",
+    "users": """
+        account, member, subscriber, admin, administrator, editor, author, staff, team, people, sign up,
+        signup, register, join, login, logged, access, role, permission, contributor, who,
+        benutzer, nutzer, utilisateurs, usuarios, utenti, usuários, gebruikers""",
+    "comments": """
+        reply, discussion, moderate, moderation, spam, commenter, reader, remark, respond, visitor,
+        kommentar, kommentare, commentaires, comentarios, commenti, comentários, reacties""",
+    "media": """
+        image, photo, picture, pic, upload, attachment, pdf, video, audio, logo, gallery, jpg, jpeg, png,
+        alt, document, thumbnail,
+        bilder, bild, fotos, imágenes, immagini, imagens, afbeeldingen""",
+    "menus": """
+        navigation, nav, navbar, header, footer, link, dropdown, top bar,
+        menü, menú""",
+    "plugins extensions": """
+        plugin, extension, addon, module, component, template, install, activate, deactivate, disabled,
+        enabled, outdated, yoast, jetpack, akismet, elementor, akeeba,
+        erweiterungen, complementos, extensiones, estensioni""",
+    "categories taxonomy": """
+        category, tag, topic, section, term, label, department, collection, organise, organize, grouped,
+        kategorie, kategorien, catégories, categorías, categorie, categorias, categorieën""",
+    "option": """
+        setting, configuration, configure, tagline, timezone, time zone, permalink, homepage, front page,
+        name, title, called, language, theme, date format, url, address, currency, search engine,
+        einstellungen, réglages, paramètres, ajustes, impostazioni, configurações, instellingen""",
+    "cron": """
+        schedule, job, task, background, recurring, overdue, automatic, automated, nightly, hourly, timer,
+        aufgaben, tâches, tareas, attività, tarefas, taken""",
+    "log": """
+        error, warning, crash, fatal, exception, bug, broken, broke, white screen, blank, debug, deprecated,
+        wrong, fail, 500, stack trace,
+        fehler, erreur, errores, errori, erros, fouten""",
+    "health": """
+        healthy, checkup, okay, ok, problem, issue, wrong, slow, update, outdated, version, secure,
+        security, hacked, attention, worry, audit, maintenance, stuck, stalled, broken, working,
+        aktualisierungen, mises, actualizaciones, aggiornamenti, atualizações""",
+    "sql": """
+        database, db, table, query, select, column, row, meta, postmeta, custom field, duplicate, join,
+        datenbank, données, datos""",
+    "zip write": """
+        build, generate, scaffold, develop, create plugin, make plugin, write plugin, create extension,
+        make extension, write extension, create module, make module, package, bundle, archive, compress""",
+    "project": "folder, directory, structure, tree, composer, framework, layout, dependency",
+    "code search": "grep, function, class, occurrence, defined, source, todo",
+    "file": "open, readme, workspace",
+}
+
+
+@cache
+def subjects_by_term() -> dict[str, list[str]]:
+    subjects: dict[str, list[str]] = {}
+    for subject, words in _EVERYDAY_WORDS.items():
+        for phrase in words.split(","):
+            # The last term is the whole phrase: the pair, if it has two words.
+            subjects.setdefault(terms_in(phrase)[-1], []).extend(terms_in(subject)[: len(subject.split())])
+    return subjects

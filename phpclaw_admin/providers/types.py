@@ -142,6 +142,8 @@ class ProviderConfig:
     model: str
     api_key: str = field(default="", repr=False)
     base_url: str = ""
+    #: Seconds that one call may take, if not the provider's default.
+    deadline: float | None = None
 
 
 @dataclass(frozen=True)

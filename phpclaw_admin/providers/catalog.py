@@ -1,0 +1,77 @@
+"""The built-in providers, in the order in which the environment is searched for a key."""
+
+from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from phpclaw_admin.providers.base_urls import custom_base, ollama_base
+from phpclaw_admin.providers.types import ProviderConfig, ProviderDefinition
+
+if TYPE_CHECKING:
+    from phpclaw_admin.providers.adapters.base import Adapter
+
+
+def _define(
+    slug: str,
+    label: str,
+    adapter: str,
+    address: Callable[[str], str],
+    default_model: str,
+    *,
+    key_variable: str | None,
+    url_variable: str | None = None,
+) -> ProviderDefinition:
+    """`adapter` is named, not imported, so that listing the providers does not load the HTTP client."""
+
+    def build(config: ProviderConfig) -> "Adapter":
+        adapter_class: type[Adapter] = resolve_name(f"phpclaw_admin.providers.adapters.{adapter}")
+        return adapter_class(definition, config, address(config.base_url))
+
+    definition = ProviderDefinition(
+        slug,
+        label,
+        build,
+        default_model,
+        needs_key=url_variable is None,
+        key_variable=key_variable,
+        url_variable=url_variable,
+        list_models=lambda config: build(config).list_models(),
+    )
+    return definition
+
+
+def _hosted(slug: str, label: str, adapter: str, base: str, default_model: str) -> ProviderDefinition:
+    key_variable = f"{slug.upper()}_API_KEY"
+    return _define(slug, label, adapter, lambda url: url or base, default_model, key_variable=key_variable)
+
+
+_GEMINI = "https://generativelanguage.googleapis.com/v1beta/openai"
+
+DEFINITIONS: tuple[ProviderDefinition, ...] = (
+    _hosted(
+        "anthropic", "Anthropic", "messages:Messages", "https://api.anthropic.com/v1", "claude-sonnet-5-6"
+    ),
+    _hosted("openai", "OpenAI", "responses:Responses", "https://api.openai.com/v1", "gpt-6.2-sol"),
+    _hosted("groq", "Groq", "dialects:Groq", "https://api.groq.com/openai/v1", "openai/gpt-oss-120b"),
+    _hosted("gemini", "Gemini", "dialects:Gemini", _GEMINI, "gemini-flash-latest"),
+    _hosted("mistral", "Mistral", "dialects:Mistral", "https://api.mistral.ai/v1", "mistral-large-latest"),
+    _hosted("deepseek", "DeepSeek", "dialects:DeepSeek", "https://api.deepseek.com", "deepseek-flash"),
+    _define(
+        "ollama",
+        "Ollama",
+        "ollama:Ollama",
+        ollama_base,
+        "qwen2.5:7b",
+        key_variable=None,
+        url_variable="OLLAMA_HOST",
+    ),
+    _define(
+        "custom",
+        "Custom",
+        "chat:ChatCompletions",
+        custom_base,
+        "",
+        key_variable="OPENAI_API_KEY",
+        url_variable="OPENAI_BASE_URL",
+    ),
+)

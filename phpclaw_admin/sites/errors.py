@@ -25,3 +25,7 @@ class QueryError(SiteError):
         self.detail = detail
         #: A syntax error, or an unknown table, column or function: the author of the SQL can mend it.
         self.malformed = malformed
+
+
+class MissingTableError(QueryError):
+    pass

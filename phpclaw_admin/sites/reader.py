@@ -1,45 +1,70 @@
 """The one path by which a statement reaches a site's database."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property, lru_cache
-from typing import Any, Self, cast
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, Self
 
-from sqlalchemy import Connection, Engine, Executable, create_engine, event, make_url
+from sqlalchemy import Connection, Executable, Row, bindparam, func, select, table
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
-from phpclaw_admin.sites.errors import QueryError
+from phpclaw_admin.sites import wordpress_tables as wp
+from phpclaw_admin.sites.catalog import SHARED_TABLES, ColumnInfo, TableInfo, own_tables
+from phpclaw_admin.sites.config.reading import config_of
+from phpclaw_admin.sites.drivers import driver_for
+from phpclaw_admin.sites.drivers.base import Fault
+from phpclaw_admin.sites.errors import (
+    MissingTableError,
+    QueryError,
+    QueryTimeoutError,
+    SiteError,
+    SiteUnavailableError,
+)
+from phpclaw_admin.sites.pools import REWRITE, engine_for
 from phpclaw_admin.sites.profile import SiteProfile
-from phpclaw_admin.sites.spec import Dialect, SiteSpec
-from phpclaw_admin.sites.tables import BASE_PREFIX, PREFIX
+from phpclaw_admin.sites.profiling import joomla_profile, wordpress_profile
+from phpclaw_admin.sites.spec import SiteSpec
+from phpclaw_admin.sites.statements import with_values
+from phpclaw_admin.sites.tables import BASE_PREFIX, PREFIX, site_table
 
-_DRIVERS = {"mysql": "mysql+pymysql", "postgresql": "postgresql+psycopg", "sqlite": "sqlite"}
-
-
-@lru_cache(maxsize=256)
-def _engine(spec: SiteSpec) -> Engine:
-    url = make_url(spec.database_url)
-    engine = create_engine(url.set(drivername=_DRIVERS[url.drivername]))
-
-    @event.listens_for(engine, "before_cursor_execute", retval=True)
-    def fill_prefix(conn: Any, cursor: Any, sql: str, parameters: Any, context: Any, many: bool) -> Any:
-        if context.compiled is not None:
-            sql = sql.replace(PREFIX, spec.prefix).replace(BASE_PREFIX, spec.prefix)
-        return sql, parameters
-
-    return engine
+#: SQL that a model or a person wrote gets less time than a tool's own.
+FREE_SQL_SECONDS = 10.0
+#: Nearly every call needs some of these, so they come with the first options that are asked for.
+_COMMON_OPTIONS = (
+    "active_plugins blogname category_base gmt_offset home page_on_front permalink_structure show_on_front "
+    "siteurl stylesheet tag_base template timezone_string woocommerce_currency "
+    "woocommerce_custom_orders_table_enabled woocommerce_db_version woocommerce_price_num_decimals "
+    "woocommerce_version"
+).split()
+_OPTIONS = select(wp.options.c.option_name, wp.options.c.option_value).where(
+    wp.options.c.option_name.in_(bindparam("names", expanding=True))
+)
+_NETWORK_OPTIONS = select(wp.sitemeta.c.meta_key, wp.sitemeta.c.meta_value).where(
+    wp.sitemeta.c.meta_key.in_(bindparam("names", expanding=True)),
+    wp.sitemeta.c.site_id == wp.blogs.c.site_id,
+    wp.blogs.c.blog_id == bindparam("blog"),
+)
+_ANY_EXTENSION = select(site_table("extensions", "extension_id")).limit(1)
 
 
 class SiteReader:
-    """Connects on first use. Failures are `SiteError`s."""
+    """Connects on first use, and serves one thread. Failures are `SiteError`s."""
 
     def __init__(self, spec: SiteSpec) -> None:
         self.spec = spec
-        self.dialect = cast(Dialect, spec.database_url.partition(":")[0])
+        self.dialect = spec.dialect
         #: This blog's table prefix, and the one that a whole network shares.
-        self.prefix = self.base_prefix = spec.prefix
+        self.prefix, self.base_prefix = spec.blog_prefix, spec.prefix
+        #: How the site's text is stored. Lengths in serialized values count these bytes.
+        self.encoding = spec.encoding
         #: The SQL that has run, with its values, for a person to check.
         self.queries: list[str] = []
         self._connection: Connection | None = None
+        self._options: dict[str, str | None] = {}
+        # Not `cached_property`: on Python 3.11 it has one lock, and a hanging site would stall all others.
+        self._profile: SiteProfile | None = None
+        self._table_names: frozenset[str] | None = None
+        self._catalog: list[TableInfo] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -49,34 +74,158 @@ class SiteReader:
 
     def close(self) -> None:
         """Give the connection back. A later query takes another."""
-        if self._connection is not None:
-            self._connection.close()
-            self._connection = None
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            try:
+                connection.close()
+            except DBAPIError:
+                # The server went away after its last answer, which stands.
+                connection.invalidate()
+                connection.close()
 
     def rows(self, statement: Executable) -> Sequence[Mapping[str, Any]]:
         """Run a statement on tables declared with `site_table`."""
-        try:
-            return [dict(row) for row in self._connect().execute(statement).mappings()]
-        except DBAPIError as error:
-            raise QueryError("The site's database refused a query.", detail=str(error.orig)) from error
+        rows = self._execute(statement)
+        names = rows[0]._fields if rows else ()
+        return [dict(zip(names, row, strict=True)) for row in rows]
 
     def scalar(self, statement: Executable) -> Any:
         """The first value of the first row, or None."""
-        return next((value for row in self.rows(statement) for value in row.values()), None)
+        return next((row[0] for row in self._execute(statement)), None)
 
     def run_sql(self, sql: str, max_rows: int) -> tuple[list[str], list[tuple[Any, ...]]]:
         """Run SQL that the guard has written, exactly as it stands. Return its column names and rows."""
-        try:
-            result = self._connect().exec_driver_sql(sql, execution_options={"no_parameters": True})
+        self.queries.append(sql)
+        seconds = min(self.spec.time_limit, FREE_SQL_SECONDS)
+        # On PostgreSQL a streamed statement is also held to being a single query.
+        options = {"no_parameters": True, "stream_results": True}
+        with (
+            self._translating_errors(seconds),
+            engine_for(self.spec, seconds).connect() as connection,
+            connection.exec_driver_sql(sql, execution_options=options) as result,
+        ):
+            if not result.returns_rows:
+                return [], []
             return list(result.keys()), [tuple(row) for row in result.fetchmany(max_rows)]
-        except DBAPIError as error:
-            raise QueryError("The query failed.", detail=str(error.orig), malformed=True) from error
 
-    @cached_property
+    @property
     def profile(self) -> SiteProfile:
-        raise NotImplementedError
+        if self._profile is None:
+            try:
+                self._profile = self._read_profile()
+            except MissingTableError as error:
+                raise SiteUnavailableError(
+                    f"The database has no site with the table prefix {self.prefix!r}."
+                ) from error
+        return self._profile
 
-    def _connect(self) -> Connection:
-        if self._connection is None:
-            self._connection = _engine(self.spec).connect()
-        return self._connection
+    def options(self, *names: str) -> dict[str, str]:
+        """WordPress options as they are stored. Absent ones are left out."""
+        if wanted := [name for name in names if name not in self._options]:
+            wanted = list(dict.fromkeys(wanted if self._options else wanted + _COMMON_OPTIONS))
+            found = {name.lower(): value for name, value in self._execute(_OPTIONS, names=wanted)}
+            self._options |= {name: found.get(name.lower()) for name in wanted}
+        return {name: str(value) for name in names if (value := self._options[name]) is not None}
+
+    def network_options(self, *names: str) -> dict[str, str]:
+        """The same for the network that this blog belongs to, if any."""
+        if self.spec.blog_id is None:
+            return {}
+        found = self._execute(_NETWORK_OPTIONS, names=names, blog=self.spec.blog_id)
+        return {name: value or "" for name, value in found}
+
+    def table_names(self) -> frozenset[str]:
+        """Every table in the database, whichever site it belongs to."""
+        if self._table_names is None:
+            self._table_names = frozenset(
+                row[0] for row in self._inspect(driver_for(self.dialect).table_names)
+            )
+        return self._table_names
+
+    def has_table(self, unprefixed: str) -> bool:
+        prefix = self.base_prefix if unprefixed in SHARED_TABLES else self.prefix
+        return prefix + unprefixed in self.table_names()
+
+    def catalog(self) -> list[TableInfo]:
+        """This site's tables by name: never another blog's or another installation's, and no views."""
+        if self._catalog is None:
+            self._catalog = self._read_catalog()
+        return self._catalog
+
+    def _read_profile(self) -> SiteProfile:
+        if self.spec.kind == "joomla":
+            self._inspect(_ANY_EXTENSION)
+            return joomla_profile(self.spec, config_of(self.spec))
+        options = self.options(*_COMMON_OPTIONS) | self.network_options("active_sitewide_plugins")
+        return wordpress_profile(self.spec, config_of(self.spec), options)
+
+    def _read_catalog(self) -> list[TableInfo]:
+        driver, pattern = driver_for(self.dialect), f"{self.base_prefix}%"
+        facts = {row[0]: row for row in self._inspect(driver.tables, pattern=pattern)}
+        columns: dict[str, list[ColumnInfo]] = {}
+        for name, column, kind in self._inspect(driver.columns, pattern=pattern):
+            columns.setdefault(name, []).append(ColumnInfo(column, kind))
+        return [
+            TableInfo(
+                name,
+                unprefixed,
+                tuple(columns[name]),
+                row_estimate=self._count(name) if self.dialect == "sqlite" else facts[name][1],
+                engine=facts[name][2],
+                shared=self.spec.blog_id is not None and unprefixed in SHARED_TABLES,
+            )
+            for name, unprefixed in sorted(own_tables(self.spec, facts).items())
+            if name in columns
+        ]
+
+    def _count(self, name: str) -> int:
+        return int(self._inspect(select(func.count()).select_from(table(name)))[0][0])
+
+    def _inspect(self, statement: Executable, **values: Any) -> Sequence[Row[Any]]:
+        """Run a statement that is no evidence for an answer, and so is left out of `queries`."""
+        recorded = len(self.queries)
+        try:
+            return self._execute(statement, **values)
+        finally:
+            del self.queries[recorded:]
+
+    def _execute(self, statement: Executable, **values: Any) -> Sequence[Row[Any]]:
+        with self._translating_errors(self.spec.time_limit):
+            if self._connection is None:
+                self._connection = engine_for(self.spec, self.spec.time_limit).connect()
+            options = {REWRITE: self._fill_in_prefix}
+            return self._connection.execute(statement, values, execution_options=options).all()
+
+    def _fill_in_prefix(self, sql: str, parameters: Any) -> str:
+        sql = sql.replace(PREFIX, self.prefix).replace(BASE_PREFIX, self.base_prefix)
+        self.queries.append(with_values(sql, parameters, self.dialect))
+        return sql
+
+    @contextmanager
+    def _translating_errors(self, seconds: float) -> Iterator[None]:
+        try:
+            yield
+        except DBAPIError as error:
+            # PostgreSQL refuses everything more in a transaction that has failed.
+            self.close()
+            raise self._translated(error, seconds) from error
+        except PoolTimeoutError as error:
+            raise SiteUnavailableError("The site's database is too busy. Try again shortly.") from error
+        except (UnicodeError, OverflowError) as error:
+            raise QueryError(
+                "The query holds a character or number that the database cannot take."
+            ) from error
+
+    def _translated(self, error: DBAPIError, seconds: float) -> SiteError:
+        if error.connection_invalidated:
+            return SiteUnavailableError("The connection to the site's database was lost. Try again.")
+        fault, detail = driver_for(self.dialect).fault(error.orig or error), str(error.orig)
+        if fault is Fault.TIMEOUT:
+            return QueryTimeoutError(
+                f"The query timed out: the database stopped it after {seconds:g} seconds."
+            )
+        if fault is Fault.NO_TABLE:
+            return MissingTableError("The site's database lacks a table.", detail=detail, malformed=True)
+        return QueryError(
+            "The site's database refused a query.", detail=detail, malformed=fault is Fault.MALFORMED
+        )

@@ -1,13 +1,23 @@
-"""One site: its configuration, and readers on its database."""
+"""One site: its configuration, its files, and readers on its database."""
 
-from datetime import datetime
+import re
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
+from sqlalchemy import make_url
+
+from phpclaw_admin.sites.config.reading import SiteConfig, config_of
+from phpclaw_admin.sites.paths import confined
 from phpclaw_admin.sites.profile import SiteProfile
+from phpclaw_admin.sites.profiling import snapshot_moment
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.secrets import scrub_text
 from phpclaw_admin.sites.spec import SiteSpec
+
+_SECRET_SETTING = re.compile(r"pass(word|wd)?$|secret|token$|(salt|key|auth)$", re.IGNORECASE)
+#: Replacing "wordpress" or "2024" wherever it stands would mangle text, and so reveal the password.
+_ORDINARY_TEXT = re.compile(r".{0,7}|[A-Z]?[a-z]{1,14}|\d{1,11}|put your unique phrase here")
 
 
 class Site:
@@ -18,7 +28,7 @@ class Site:
         self.name = spec.name
         self.kind = spec.kind
         self.folder = Path(spec.path) if spec.path else None
-        self.snapshot_at: datetime | None = None
+        self.snapshot_at = snapshot_moment(spec)
 
     def reader(self) -> SiteReader:
         return SiteReader(self.spec)
@@ -27,10 +37,41 @@ class Site:
         with self.reader() as db:
             return db.profile
 
+    @property
+    def config(self) -> SiteConfig | None:
+        """None when the site's files cannot be read."""
+        return config_of(self.spec)
+
+    @property
+    def settings(self) -> Mapping[str, str | int | bool]:
+        """WordPress's constants or Joomla's properties. They include secrets."""
+        config = self.config
+        return config.settings if config else {}
+
+    @property
+    def content_folder(self) -> Path | None:
+        """WordPress's `wp-content`, wherever in the site's folder it is."""
+        config = self.config
+        return config.content_folder if config else self.folder and confined("wp-content", self.folder)
+
+    @property
+    def debug_log(self) -> Path | None:
+        """Where WordPress logs, if that is inside the site's folder. The file may not exist."""
+        named, content = self.settings.get("WP_DEBUG_LOG"), self.content_folder
+        if self.folder is None or content is None:
+            return None
+        is_path = isinstance(named, str) and named.lower() not in ("", "0", "1", "true", "false")
+        log = confined(str(named) if is_path else content / "debug.log", self.folder)
+        is_configuration = log and (log.suffix == ".php" or log.name.startswith((".env", ".ht")))
+        return None if is_configuration else log
+
     def scrub(self, text: str) -> str:
         """Remove what looks like a credential, and this site's own configured secrets."""
         return scrub_text(text, self._known_secrets)
 
     @cached_property
     def _known_secrets(self) -> tuple[str, ...]:
-        return ()
+        values = {str(value) for name, value in self.settings.items() if _SECRET_SETTING.search(name)}
+        values.add(make_url(self.spec.database_url).password or "")
+        distinctive = (value for value in values if not _ORDINARY_TEXT.fullmatch(value))
+        return tuple(sorted(distinctive, key=len, reverse=True))

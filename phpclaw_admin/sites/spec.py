@@ -1,7 +1,7 @@
 """All that is needed to reach one site. The store keeps it as encrypted JSON."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, cast
 
 Kind = Literal["wordpress", "joomla"]
 Dialect = Literal["mysql", "postgresql", "sqlite"]
@@ -18,8 +18,29 @@ class SiteSpec:
     #: For a WordPress network this is the base prefix, without a blog's number.
     prefix: str
     path: str | None = None
+    #: Set for every blog of a WordPress network, the first too.
     blog_id: int | None = None
     env_file: str | None = None
     site_logins: bool = False
     #: What an administrator hides besides the built-in secrets: `table`, `table.column` or a key.
     hidden: tuple[str, ...] = ()
+    #: The database was found in the site's configuration, not named by the operator.
+    follows_config: bool = False
+    #: MySQL's name for the connection's character set, and Python's for the bytes that come through it.
+    charset: str = "utf8mb4"
+    encoding: str = "utf-8"
+    #: USER@HOST[:PORT], when the database is reached through OpenSSH.
+    ssh: str | None = None
+    #: For a snapshot: the dump it was made from, and when that was taken (ISO 8601).
+    dump: str | None = None
+    snapshot_at: str | None = None
+    #: Seconds after which the server stops a statement.
+    time_limit: float = 30.0
+
+    @property
+    def dialect(self) -> Dialect:
+        return cast(Dialect, self.database_url.partition(":")[0])
+
+    @property
+    def blog_prefix(self) -> str:
+        return self.prefix if self.blog_id in (None, 1) else f"{self.prefix}{self.blog_id}_"

@@ -1,0 +1,64 @@
+"""Which of a database's tables are one site's. A database may hold several sites."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from phpclaw_admin.sites.spec import Kind, SiteSpec
+
+#: Tables that, under one prefix, mark an installation or one blog of a network.
+SIGNATURES: dict[Kind, tuple[str, ...]] = {
+    "wordpress": ("options", "posts"),
+    "joomla": ("extensions", "content"),
+}
+#: Every blog of a network uses these.
+SHARED_TABLES = ("users", "usermeta")
+#: These describe all of a network's blogs, so no one blog may see them.
+_NETWORK_TABLES = ("blog_versions", "blogmeta", "blogs", "registration_log", "signups", "site", "sitemeta")
+_OF_ANOTHER_BLOG = re.compile(r"\d+_")
+
+
+@dataclass(frozen=True)
+class ColumnInfo:
+    name: str
+    type: str
+
+
+@dataclass(frozen=True)
+class TableInfo:
+    name: str
+    unprefixed: str
+    columns: tuple[ColumnInfo, ...]
+    row_estimate: int | None
+    engine: str | None
+    #: It also holds the rows of a network's other blogs.
+    shared: bool = False
+
+
+def installations(table_names: Collection[str]) -> list[tuple[Kind, str]]:
+    """The CMS and prefix of each installation, and of each blog of a network."""
+    return sorted(
+        (kind, name.removesuffix(first))
+        for kind, (first, second) in SIGNATURES.items()
+        for name in table_names
+        if name.endswith(first) and name.removesuffix(first) + second in table_names
+    )
+
+
+def own_tables(spec: SiteSpec, table_names: Collection[str]) -> dict[str, str]:
+    """The site's tables: each real name, and that name without its prefix."""
+    prefix = spec.blog_prefix
+    longer = tuple(other for _, other in installations(table_names) if len(other) > len(prefix))
+    own = {
+        name: name.removeprefix(prefix)
+        for name in sorted(table_names)
+        if name.startswith(prefix) and not name.startswith(longer)
+    }
+    if spec.blog_id is None:
+        return own
+    shared = {spec.prefix + name: name for name in SHARED_TABLES if spec.prefix + name in table_names}
+    return shared | {
+        name: short
+        for name, short in own.items()
+        if not (short in _NETWORK_TABLES or _OF_ANOTHER_BLOG.match(short))
+    }

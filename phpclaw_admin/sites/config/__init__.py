@@ -1,0 +1,1 @@
+"""A site's `wp-config.php` or `configuration.php`: parsed, never run."""

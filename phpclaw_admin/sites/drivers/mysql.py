@@ -1,0 +1,148 @@
+"""MariaDB and MySQL."""
+
+import re
+import socket
+import ssl
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import pymysql
+from pymysql.constants import ER
+from sqlalchemy import URL, Engine, text
+
+from phpclaw_admin.sites.drivers import base
+from phpclaw_admin.sites.drivers.base import CONNECT_SECONDS, Driver, Fault, Rows, Target
+from phpclaw_admin.sites.drivers.tunnel import tunnel
+from phpclaw_admin.sites.errors import SiteUnavailableError
+
+_TIMEOUTS = (1969, 3024, ER.LOCK_WAIT_TIMEOUT)
+_NO_LOGIN = (ER.ACCESS_DENIED_ERROR, 1698)
+_TLS_NEEDED = (2026, 3159)
+_SERVER_TROUBLE = (ER.CANT_OPEN_FILE, ER.GET_ERRNO, ER.NOT_KEYFILE, ER.CRASHED_ON_USAGE, ER.DISK_FULL)
+_WRITE_GRANT = re.compile(r"GRANT .*\b(?:ALL|ALTER|CREATE|DELETE|DROP|FILE|INSERT|UPDATE)\b.* ON (\S+) TO ")
+_OURS = "table_schema = DATABASE() AND table_name LIKE :pattern"
+
+
+class MySQL(Driver):
+    scheme = "mysql+pymysql"
+    version_sql = "SELECT IF(VERSION() LIKE '%MariaDB%', 'MariaDB', 'MySQL'), VERSION()"
+    table_names = text("SHOW TABLES")
+    tables = text(
+        "SELECT table_name, table_rows, engine FROM information_schema.tables "
+        f"WHERE {_OURS} AND table_type <> 'VIEW'"
+    )
+    columns = text(
+        "SELECT table_name, column_name, column_type FROM information_schema.columns "
+        f"WHERE {_OURS} ORDER BY ordinal_position"
+    )
+
+    def connect(self, target: Target) -> Any:
+        url = target.url
+        connection: Any = pymysql.Connection(
+            user=url.username,
+            password=(url.password or "").encode(),
+            host=url.host,
+            port=url.port or 3306,
+            unix_socket=url.query.get("unix_socket"),
+            database=url.database,
+            charset=target.charset,
+            connect_timeout=CONNECT_SECONDS,
+            read_timeout=CONNECT_SECONDS * (3 if target.ssh else 1),
+            write_timeout=CONNECT_SECONDS,
+            defer_connect=True,
+            **_tls_options(url),
+        )
+        if target.ssh:
+            destination = url.query.get("unix_socket") or base.place_of(url.set(port=connection.port))
+            with tunnel(target.ssh, str(destination)) as port:
+                _open(connection, target, socket.create_connection(("127.0.0.1", port)))
+        else:
+            _open(connection, target, None)
+        # PyMySQL has one timeout for the greeting, which should be short, and for answers.
+        connection._read_timeout = target.time_limit + CONNECT_SECONDS
+        if target.charset != "utf8mb4":
+            _pass_bytes_through(connection, target.encoding)
+        return connection
+
+    def configure(self, engine: Engine, target: Target) -> None:
+        """SQLAlchemy's defaults suit."""
+
+    def fault(self, error: BaseException) -> Fault:
+        code = error.args[0] if error.args else 0
+        if code in _TIMEOUTS or (code == ER.FILSORT_ABORT and "time" in str(error)):
+            return Fault.TIMEOUT
+        if code == ER.NO_SUCH_TABLE:
+            return Fault.NO_TABLE
+        return Fault.OTHER if code in _SERVER_TROUBLE else Fault.MALFORMED
+
+    def can_write(self, rows: Rows) -> bool:
+        [(database,)] = rows("SELECT DATABASE()")
+        for (grant,) in rows("SHOW GRANTS"):
+            if found := _WRITE_GRANT.match(grant):
+                scope = found[1].rpartition(".")[0].strip("`").replace("\\", "")
+                if scope in ("*", database) or "%" in scope:
+                    return True
+        return False
+
+
+def _open(connection: Any, target: Target, through: socket.socket | None) -> None:
+    try:
+        connection.connect(through)
+        is_mariadb = "mariadb" in connection.server_version.lower()
+        seconds = target.time_limit
+        limit = f"max_statement_time={seconds}" if is_mariadb else f"max_execution_time={seconds * 1000:.0f}"
+        # With no modes, quotes and backslashes mean what the SQL guard takes them to mean.
+        connection.query(f"SET SESSION sql_mode='', group_concat_max_len=1048576, {limit}")
+        connection.query("SET SESSION TRANSACTION READ ONLY")
+    except pymysql.MySQLError as error:
+        raise _refusal(error, target.url) from error
+
+
+def _refusal(error: pymysql.MySQLError, url: URL) -> SiteUnavailableError:
+    code, message = error.args[0], str(error.args[-1])
+    cause = getattr(error, "original_exception", None)
+    if code in _NO_LOGIN:
+        return base.wrong_password(url)
+    if code in (ER.BAD_DB_ERROR, ER.DBACCESS_DENIED_ERROR):
+        return base.wrong_database(url)
+    if code in _TLS_NEEDED or isinstance(cause, ssl.SSLError):
+        return base.tls_failure(url, getattr(cause, "verify_message", None) or str(cause or message))
+    return base.wrong_host(url, (cause.strerror or str(cause)) if cause else message)
+
+
+def _tls_options(url: URL) -> dict[str, Any]:
+    option: Any = url.query.get
+    # PyMySQL's attempt at TLS loads every certificate of the system: not worth it within one machine.
+    is_local = option("unix_socket") or url.host in ("localhost", "127.0.0.1", "::1")
+    mode = option("ssl_mode", "disabled" if is_local else "preferred")
+    if mode in ("disabled", "preferred"):
+        return {"ssl_disabled": mode == "disabled"}
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = mode == "verify_identity"
+    try:
+        if mode == "required":
+            context.verify_mode = ssl.CERT_NONE
+        elif option("ssl_ca"):
+            context.load_verify_locations(option("ssl_ca"))
+        else:
+            context.load_default_certs()
+        if option("ssl_cert"):
+            context.load_cert_chain(option("ssl_cert"), option("ssl_key"), password="")
+    except OSError as error:
+        files = " or ".join(filter(None, map(option, ("ssl_ca", "ssl_cert", "ssl_key"))))
+        raise base.tls_failure(url, f"cannot use the file {files} ({error.strerror})") from error
+    return {"ssl": context}
+
+
+def _pass_bytes_through(connection: Any, encoding: str) -> None:
+    """Old sites keep text in one encoding in columns that claim another. Read it as PHP would."""
+
+    def decode(convert: Callable[[str], Any], raw: bytes) -> Any:
+        return convert(raw.decode(encoding, errors="replace"))
+
+    connection.encoding, connection.use_unicode = encoding, False
+    connection.decoders = {code: partial(decode, connection.decoders.get(code, str)) for code in range(256)}
+
+
+DRIVER = MySQL()

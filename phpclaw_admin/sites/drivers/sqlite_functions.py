@@ -1,0 +1,55 @@
+"""What SQLite needs in order to answer as MySQL would: exact sums, and letter case beyond ASCII."""
+
+import sqlite3
+import unicodedata
+from decimal import Decimal
+from typing import Any
+
+from phpclaw_admin.sites.expressions import as_decimal
+
+#: Compares text without regard to case or accents. SQLite's own NOCASE is faster, and knows only ASCII.
+ANY_CASE = "ANYCASE"
+_WITHOUT_ACCENTS = dict.fromkeys(range(0x300, 0x370))
+
+
+def add_functions(connection: sqlite3.Connection) -> None:
+    connection.create_function("FOLD", 1, _fold, deterministic=True)
+    connection.create_collation(ANY_CASE, _compare)
+    exact_sum: Any = _ExactSum
+    connection.create_window_function("SUM", 1, exact_sum)
+
+
+def _fold(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if value.isascii():
+        return value.lower()
+    return unicodedata.normalize("NFD", value.casefold()).translate(_WITHOUT_ACCENTS)
+
+
+def _compare(left: str, right: str) -> int:
+    left, right = _fold(left), _fold(right)
+    return (left > right) - (left < right)
+
+
+class _ExactSum:
+    """Adds in decimal, so that the double it returns prints as the exact total."""
+
+    def __init__(self) -> None:
+        self.total: int | Decimal = 0
+        self.count = 0
+
+    def step(self, value: object, sign: int = 1) -> None:
+        if value is not None:
+            self.total += sign * (value if isinstance(value, int) else as_decimal(value))
+            self.count += sign
+
+    def inverse(self, value: object) -> None:
+        self.step(value, -1)
+
+    def value(self) -> int | float | None:
+        if not self.count:
+            return None
+        return self.total if isinstance(self.total, int) else float(self.total)
+
+    finalize = value

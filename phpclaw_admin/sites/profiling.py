@@ -1,0 +1,81 @@
+"""Work out a site's profile from its options and its configuration."""
+
+import html
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from phpclaw_admin.sites.config.reading import SiteConfig
+from phpclaw_admin.sites.profile import SiteProfile
+from phpclaw_admin.sites.spec import SiteSpec
+
+_WOOCOMMERCE = re.compile(r'"[^"/]+/woocommerce\.php"')
+_WEB_ADDRESS = re.compile(r"https?://[^\s/]\S*", re.IGNORECASE)
+
+
+def wordpress_profile(spec: SiteSpec, config: SiteConfig | None, options: Mapping[str, str]) -> SiteProfile:
+    """`options` holds the blog's own and, on a network, `active_sitewide_plugins`."""
+    # A network ignores these two constants.
+    constant = config.text if config and spec.blog_id is None else lambda name: ""
+    core_url = _address(constant("WP_SITEURL") or options.get("siteurl", ""))
+    plugins = options.get("active_plugins", "") + options.get("active_sitewide_plugins", "")
+    features = {"woocommerce": _WOOCOMMERCE.search(plugins), "multisite": spec.blog_id, "files": config}
+    zone = _named_zone(options.get("timezone_string", "")) or _offset_zone(options.get("gmt_offset", ""))
+    return SiteProfile(
+        spec.name,
+        spec.kind,
+        spec.dialect,
+        title=html.unescape(options.get("blogname", "")) or spec.name,
+        url=_address(constant("WP_HOME") or options.get("home", "")) or core_url,
+        admin_url=core_url and f"{core_url}/wp-admin",
+        timezone=zone,
+        timezone_name=str(zone),
+        features=frozenset(name for name, present in features.items() if present),
+        snapshot_at=snapshot_moment(spec),
+    )
+
+
+def joomla_profile(spec: SiteSpec, config: SiteConfig | None) -> SiteProfile:
+    """Joomla's database knows neither the site's name, nor its address, nor its time zone."""
+    setting = config.text if config else lambda name: ""
+    url = _address(setting("live_site"))
+    zone = _named_zone(setting("offset")) or UTC
+    return SiteProfile(
+        spec.name,
+        spec.kind,
+        spec.dialect,
+        title=setting("sitename") or spec.name,
+        url=url,
+        admin_url=url and f"{url}/administrator",
+        timezone=zone,
+        timezone_name=str(zone),
+        features=frozenset(["files"] if config else []),
+        snapshot_at=snapshot_moment(spec),
+    )
+
+
+def snapshot_moment(spec: SiteSpec) -> datetime | None:
+    return datetime.fromisoformat(spec.snapshot_at) if spec.snapshot_at else None
+
+
+def _address(url: str) -> str:
+    """It becomes a link, so anything but a web address is dropped."""
+    return url.strip().rstrip("/") if _WEB_ADDRESS.fullmatch(url.strip()) else ""
+
+
+def _named_zone(name: str) -> tzinfo | None:
+    try:
+        return ZoneInfo(name.strip()) if name else None
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        return None
+
+
+def _offset_zone(hours: str) -> tzinfo:
+    """Named as WordPress names it: +05:30."""
+    try:
+        minutes = round(float(hours) * 60)
+        name = f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
+        return timezone(timedelta(minutes=minutes), name)
+    except (ValueError, OverflowError):
+        return UTC

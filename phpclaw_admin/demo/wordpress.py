@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from types import SimpleNamespace
 
 from phpclaw_admin.demo.wordpress_writer import WordPressWriter
 from phpclaw_admin.demo.words import Person, latest_moment
+from phpclaw_admin.sites.phpvalues import PhpObject
 
 WORDPRESS_VERSION = "6.8.3"
 THEME = "twentytwentyone"
@@ -103,20 +103,20 @@ def _cron(now: int) -> dict[object, object]:
 
 def _update_checks(plugins: Sequence[Plugin], now: int) -> dict[str, object]:
     offers = {
-        plugin.file: SimpleNamespace(slug=plugin.slug, plugin=plugin.file, new_version=plugin.new_version)
+        plugin.file: _object(slug=plugin.slug, plugin=plugin.file, new_version=plugin.new_version)
         for plugin in plugins
         if plugin.new_version
     }
     installed = {plugin.file: plugin.version for plugin in plugins}
-    core = [SimpleNamespace(response="latest", current=WORDPRESS_VERSION)]
+    core = [_object(response="latest", current=WORDPRESS_VERSION)]
     return {
-        "_site_transient_update_plugins": SimpleNamespace(
-            last_checked=now, checked=installed, response=offers
-        ),
-        "_site_transient_update_themes": SimpleNamespace(
-            last_checked=now, checked={THEME: "2.6"}, response={}
-        ),
-        "_site_transient_update_core": SimpleNamespace(
+        "_site_transient_update_plugins": _object(last_checked=now, checked=installed, response=offers),
+        "_site_transient_update_themes": _object(last_checked=now, checked={THEME: "2.6"}, response={}),
+        "_site_transient_update_core": _object(
             last_checked=now, version_checked=WORDPRESS_VERSION, updates=core
         ),
     }
+
+
+def _object(**properties: object) -> PhpObject:
+    return PhpObject("stdClass", properties)

@@ -1,11 +1,14 @@
-"""The few files of a generated WordPress site that tools read: configuration, plugin headers and a log."""
+"""A generated WordPress site's folder: its SQLite database, configuration, plugin headers and log."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 from pathlib import Path
 
-from phpclaw_admin.demo.wordpress import WORDPRESS_VERSION, Plugin
+from phpclaw_admin.demo.wordpress import WORDPRESS_VERSION, Plugin, install_wordpress
+from phpclaw_admin.demo.wordpress_writer import WordPressWriter
 from phpclaw_admin.demo.words import latest_moment
+from phpclaw_admin.demo.writer import SiteWriter
+from phpclaw_admin.sites.spec import SiteSpec
 
 PREFIX = "wp_"
 _CONFIG = f"""<?php
@@ -26,7 +29,25 @@ _LOG = (
 )
 
 
-def write_site_folder(folder: Path, plugins: Sequence[Plugin], today: date) -> Path:
+def build_wordpress(
+    name: str,
+    title: str,
+    plugins: Sequence[Plugin],
+    fill: Callable[[WordPressWriter, date], None],
+    folder: Path,
+    today: date,
+) -> SiteSpec:
+    """Install a site in an empty folder, and let `fill` add its content."""
+    url = f"sqlite:///{_write_files(folder, plugins, today)}"
+    with SiteWriter(url, PREFIX) as rows:
+        site = WordPressWriter(rows, f"https://{name}.example.com", "Europe/London")
+        install_wordpress(site, title, today, plugins)
+        fill(site, today)
+        site.finish()
+    return SiteSpec(name, "wordpress", url, PREFIX, path=str(folder))
+
+
+def _write_files(folder: Path, plugins: Sequence[Plugin], today: date) -> Path:
     """Return where the database belongs: the place that WordPress's SQLite drop-in uses."""
     files = {
         "wp-config.php": _CONFIG,

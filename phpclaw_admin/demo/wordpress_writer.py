@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 from phpclaw_admin.demo import wordpress_schema as wp
-from phpclaw_admin.demo.php import stored_text
 from phpclaw_admin.demo.schema import ZERO_DATE, TableSpec
 from phpclaw_admin.demo.words import Person, slugify
 from phpclaw_admin.demo.writer import SiteWriter
+from phpclaw_admin.sites.phpvalues import serialize
 
 Meta = Mapping[str, object] | None
 
@@ -100,7 +100,7 @@ class WordPressWriter:
     def add_meta(self, table: TableSpec, owner_id: int, meta: Meta) -> None:
         owner = {list(table.fields)[1]: owner_id}
         for key, value in (meta or {}).items():
-            self.rows.add(table, meta_key=key, meta_value=stored_text(value), **owner)
+            self.rows.add(table, meta_key=key, meta_value=_stored_text(value), **owner)
 
     def finish(self) -> None:
         for term_id, term in self._terms.items():
@@ -108,4 +108,8 @@ class WordPressWriter:
             self.rows.add(wp.TERM_TAXONOMY, term_taxonomy_id=term_id, term_id=term_id, count=count, **term)
         for name, value in self.options.items():
             autoload = "off" if "_transient_" in name else "on"
-            self.rows.add(wp.OPTIONS, option_name=name, option_value=stored_text(value), autoload=autoload)
+            self.rows.add(wp.OPTIONS, option_name=name, option_value=_stored_text(value), autoload=autoload)
+
+
+def _stored_text(value: object) -> str:
+    return serialize(value) if isinstance(value, dict | list | tuple) else str(value)

@@ -27,6 +27,19 @@ def search_param(help: str) -> Text:
     return Text("search", help, error="INVALID_SEARCH", too_long_error="SEARCH_TOO_LONG", refuse_blank=True)
 
 
+def offset_params(default_limit: int, maximum_limit: int, maximum_offset: int = 10_000) -> Sequence[Param]:
+    return (
+        Integer("limit", default=default_limit, minimum=1, maximum=maximum_limit, error="INVALID_LIMIT"),
+        Integer("offset", default=0, minimum=0, maximum=maximum_offset, error="INVALID_OFFSET"),
+    )
+
+
+def offset_meta(limit: int, offset: int, count: int, total: int) -> JsonObject:
+    has_more = offset + count < total
+    next_offset = offset + count if has_more else None
+    return {"limit": limit, "offset": offset, "has_more": has_more, "next_offset": next_offset}
+
+
 @dataclass(frozen=True)
 class Column:
     name: str
@@ -139,30 +152,14 @@ class ListTool(SiteTool):
         return (*(item.param for item in self.filters), *self.options, *self.paging_params(), COLUMNS, *modes)
 
     def paging_params(self) -> Sequence[Param]:
-        return (
-            Integer(
-                "limit",
-                default=self.default_limit,
-                minimum=1,
-                maximum=self.maximum_limit,
-                error="INVALID_LIMIT",
-            ),
-            Integer("offset", default=0, minimum=0, maximum=self.maximum_offset, error="INVALID_OFFSET"),
-        )
+        return offset_params(self.default_limit, self.maximum_limit, self.maximum_offset)
 
     def window(self, arguments: Arguments) -> tuple[int, int]:
         """The page's limit and offset."""
         return arguments["limit"], arguments["offset"]
 
     def paging_meta(self, query: Query, page: Page) -> JsonObject:
-        end = query.offset + len(page.rows)
-        has_more = end < page.total
-        return {
-            "limit": query.limit,
-            "offset": query.offset,
-            "has_more": has_more,
-            "next_offset": end if has_more else None,
-        }
+        return offset_meta(query.limit, query.offset, len(page.rows), page.total)
 
     def describe(self, arguments: Arguments, context: ToolContext) -> JsonObject:
         columns = self.columns
@@ -176,6 +173,7 @@ class ListTool(SiteTool):
             "filters": [item.param.name for item in self.filters],
             "pagination": {"type": "offset"},
             "limits": {"default_limit": self.default_limit, "maximum_limit": self.maximum_limit},
+            **self.schema_facts,
         }
 
     def read(self, arguments: Arguments, context: ToolContext) -> Result:
@@ -186,9 +184,7 @@ class ListTool(SiteTool):
         if arguments.get("aggregate"):
             result = self.aggregate(arguments, context)
             result.meta["mode"] = "aggregate"
-            for name in self.aggregate_ignores or ():
-                if name in arguments.given:
-                    result.warn("IGNORED_ARGUMENT", f"{name} does not apply in aggregate mode.")
+            warn_ignored(result, arguments, self.aggregate_ignores or ())
         else:
             result = self._list(arguments, context, personal)
         result.definitions += self.definitions
@@ -225,19 +221,16 @@ class ListTool(SiteTool):
             raise ToolError(
                 "UNKNOWN_COLUMN", f"Unknown column: {', '.join(unknown)}.", available_columns=available
             )
-        if named:
-            chosen = [by_name[name.lower()] for name in named]
-        elif names:
-            chosen = [
-                column
-                for column in self.columns
-                if not column.costly and (self.star_includes_sensitive or not column.sensitive)
-            ]
-        else:
-            chosen = [column for column in self.columns if column.default]
+        chosen = [column for column in self.columns if self._is_implied(column, names)]
+        chosen += [by_name[name.lower()] for name in named]
         if self.always and by_name[self.always.lower()] not in chosen:
             chosen.insert(0, by_name[self.always.lower()])
         return list({column.name: column for column in chosen}.values())
+
+    def _is_implied(self, column: Column, names: Sequence[str]) -> bool:
+        if "*" in names:
+            return not column.costly and (self.star_includes_sensitive or not column.sensitive)
+        return column.default and not names
 
     def _refuse_blocked(self, names: Sequence[str]) -> None:
         exact, prefixes = {name.lower() for name in self.blocked}, tuple(self.blocked_prefixes)
@@ -248,6 +241,12 @@ class ListTool(SiteTool):
             raise ToolError(
                 "BLOCKED_COLUMN", f"{', '.join(refused)} is never returned. Leave it out.", **details
             )
+
+
+def warn_ignored(result: Result, arguments: Arguments, names: Sequence[str]) -> None:
+    for name in names:
+        if name in arguments.given:
+            result.warn("IGNORED_ARGUMENT", f"{name} does not apply in aggregate mode.")
 
 
 def warn_untrusted(result: Result, fields: list[str]) -> None:

@@ -46,6 +46,13 @@ def count_rows(statement: Select[Any], context: ToolContext) -> int:
     return int(context.db.scalar(statement.with_only_columns(func.count(), maintain_column_froms=True)))
 
 
+def count_by(statement: Select[Any], key: ColumnElement[Any], context: ToolContext) -> dict[Any, int]:
+    counted = statement.with_only_columns(
+        key.label("value"), func.count().label("found"), maintain_column_froms=True
+    )
+    return {row["value"]: row["found"] for row in context.db.rows(counted.group_by(key))}
+
+
 def resolve(sql: Sql, context: ToolContext) -> ColumnElement[Any]:
     return sql if isinstance(sql, ColumnElement) else sql(context)
 

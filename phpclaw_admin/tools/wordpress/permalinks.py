@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 from sqlalchemy import Select, select
+from sqlalchemy.util import memoized_property
 
 from phpclaw_admin.sites.dates import as_datetime
 from phpclaw_admin.sites.reader import SiteReader
@@ -100,7 +100,10 @@ class _Addresses:
 
 
 class _PostLinks(_Addresses):
-    """Each kind of fact is loaded for all the rows together, and only if some link needs it."""
+    """Each kind of fact is loaded for all the rows together, and only if some link needs it.
+
+    Python 3.11's `cached_property` has one lock for all instances, so a slow site would stall the rest.
+    """
 
     def __init__(self, db: SiteReader, rows: Sequence[Row]) -> None:
         super().__init__(db)
@@ -161,7 +164,7 @@ class _PostLinks(_Addresses):
         marker = "attachment/" if name.isdigit() or "%category%" in self.structure else ""
         return self.pretty(f"{parent.removeprefix(self.db.profile.url).rstrip('/')}/{marker}{name}")
 
-    @cached_property
+    @memoized_property
     def _attachment_parents(self) -> dict[int, str]:
         ids = [row["post_parent"] for row in self.rows if row["post_type"] == "attachment"]
         found = select(*LINK_COLUMNS).where(posts.c.ID.in_(ids), posts.c.post_type != "attachment")
@@ -170,15 +173,15 @@ class _PostLinks(_Addresses):
         parents._front_page = 0
         return {row["ID"]: parents.link(row) for row in parents.rows}
 
-    @cached_property
+    @memoized_property
     def _front_page(self) -> int:
         return as_int(option(self.db, "page_on_front")) if option(self.db, "show_on_front") == "page" else 0
 
-    @cached_property
+    @memoized_property
     def _product_base(self) -> str:
         return self.shop_base("product_base", "product")
 
-    @cached_property
+    @memoized_property
     def _lineage(self) -> dict[int, str]:
         """Each row's slug after those of its ancestors."""
         children = posts.alias("child")
@@ -190,13 +193,13 @@ class _PostLinks(_Addresses):
         nodes = [*self.db.rows(parents), *self.rows]
         return _paths({row["ID"]: (row["post_name"], row["post_parent"]) for row in nodes})
 
-    @cached_property
+    @memoized_property
     def _author_slugs(self) -> dict[int, str]:
         ids = list({row["post_author"] for row in self.rows})
         found = self.db.rows(select(users.c.ID, users.c.user_nicename).where(users.c.ID.in_(ids)))
         return {row["ID"]: row["user_nicename"] for row in found}
 
-    @cached_property
+    @memoized_property
     def _categories(self) -> dict[int, str]:
         """WordPress takes the category with the lowest id, or else the default one."""
         default_id = as_int(option(self.db, "default_category"))
@@ -204,7 +207,7 @@ class _PostLinks(_Addresses):
         own = self._first_term_paths(self._assigned("category").order_by(terms.c.term_id))
         return {row["ID"]: own.get(row["ID"], default) for row in self.rows}
 
-    @cached_property
+    @memoized_property
     def _product_categories(self) -> dict[int, str]:
         """WooCommerce prefers a sub-category."""
         order = (term_taxonomy.c.parent.desc(), terms.c.term_id)

@@ -1,6 +1,7 @@
 """Read options and meta values, many at a time. Whatever a site stores, these never raise for it."""
 
 from collections.abc import Callable, Iterable, Sequence
+from math import isfinite
 from typing import Any
 
 from sqlalchemy import ColumnElement, TableClause, select
@@ -32,6 +33,15 @@ def as_int(value: object) -> int:
         return int(str(value))
     except ValueError:
         return 0
+
+
+def json_safe(value: Any) -> Any:
+    """PHP can store infinities, which JSON cannot."""
+    if isinstance(value, dict):
+        return {key: json_safe(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [json_safe(item) for item in value]
+    return str(value) if isinstance(value, float) and not isfinite(value) else value
 
 
 def load_meta(

@@ -1,0 +1,135 @@
+"""wp_comments: what readers have written."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, select
+
+from phpclaw_admin.sites.dates import date_text
+from phpclaw_admin.sites.wordpress_tables import comments, posts
+from phpclaw_admin.tools.base import Example, ToolContext
+from phpclaw_admin.tools.caller import READ_PERSONAL_DATA
+from phpclaw_admin.tools.envelope import Result, ToolError
+from phpclaw_admin.tools.listing import PAGING, Column, Filter, search_param
+from phpclaw_admin.tools.params import Arguments, Text
+from phpclaw_admin.tools.tabletool import TableTool, count_by, directed
+from phpclaw_admin.tools.wordpress import conventions, visibility
+from phpclaw_admin.tools.wordpress.keywords import occurs_in
+from phpclaw_admin.tools.wordpress.text import plain_text
+
+_STORED_STATUSES = {
+    "all": ("1", "0"),
+    "approve": ("1",),
+    "hold": ("0",),
+    "spam": ("spam",),
+    "trash": ("trash",),
+}
+_STATUS_NAMES = {"1": "approved", "0": "pending", "spam": "spam", "trash": "trash"}
+#: The Comments screen leaves out these: reviews have their own, and the rest are notes kept by staff or code.
+_OTHER_TYPES = ("review", "note", "order_note", "webhook_delivery", "action_log")
+_PUBLIC_TYPES = ("comment", "pingback", "trackback", "review")
+_SORT_KEYS = ("comment_date_gmt", "comment_ID", "comment_author", "comment_post_ID")
+_COMMENTS = select(comments.c.comment_ID)
+_IS_DISCUSSION = comments.c.comment_type.not_in(_OTHER_TYPES)
+_ITS_POST = select(posts.c.post_title).where(comments.c.comment_post_ID == posts.c.ID)
+
+
+def _has_status(status: str, context: ToolContext) -> ColumnElement[bool]:
+    if status not in ("all", "approve"):
+        visibility.require_unpublished(context, "held, spam or trashed comments")
+    return comments.c.comment_approved.in_(_STORED_STATUSES[status])
+
+
+def _has_type(wanted: str, context: ToolContext) -> ColumnElement[bool]:
+    wanted = wanted.lower()
+    if wanted == "all":
+        return _IS_DISCUSSION
+    if wanted not in _PUBLIC_TYPES and not visibility.sees_everything(context):
+        raise ToolError("FORBIDDEN", f"Your role may list only these types: {', '.join(_PUBLIC_TYPES)}.")
+    # Before WordPress 5.5 an ordinary comment had an empty type.
+    return comments.c.comment_type.in_(("", wanted) if wanted == "comment" else (wanted,))
+
+
+def _mentions(text: str, context: ToolContext) -> ColumnElement[bool]:
+    names = ["comment_author", "comment_author_url", "comment_content"]
+    if context.caller.can(READ_PERSONAL_DATA):
+        names += ["comment_author_email", "comment_author_IP"]
+    return occurs_in(text, [comments.c[name] for name in names])
+
+
+class WpComments(TableTool):
+    name = "wp_comments"
+    description = "List, search or count comments on WordPress posts, including held and spam ones."
+    kind = "wordpress"
+    groups = ("content",)
+    keywords = (
+        *("comment", "commenter", "commented", "reply", "discussion", "feedback", "spam", "moderate"),
+        *("moderation", "approve", "awaiting approval", "held", "readers saying", "pingback", "trackback"),
+    )
+    examples = (
+        Example("Show me the latest comments"),
+        Example("How many comments are approved, pending or spam?", {"aggregate": True}),
+        Example("Which comments are waiting for moderation?", {"status": "hold"}),
+    )
+    definitions = (
+        "As on the Comments screen, product reviews and order notes are left out unless a type is given.",
+        "Dates are in the site's time zone.",
+    )
+    admin_link = "comment.php?action=editcomment&c={id}"
+    schema_facts = conventions.schema_facts("comments", statuses=list(_STORED_STATUSES))
+    rows_key = "comments"
+    always = "id"
+    aggregate_ignores = (*PAGING, "status", "post_id", "search")
+    columns = (
+        Column("id", comments.c.comment_ID, default=True),
+        Column("author", comments.c.comment_author, default=True, untrusted=True),
+        Column(
+            "content",
+            comments.c.comment_content,
+            lambda html: plain_text(html, 300),
+            default=True,
+            untrusted=True,
+        ),
+        Column("date", comments.c.comment_date, date_text, default=True),
+        Column("status", comments.c.comment_approved, _STATUS_NAMES.get, default=True),
+        Column(
+            "post_title", _ITS_POST.scalar_subquery(), lambda title: title or "", default=True, untrusted=True
+        ),
+        Column("author_email", comments.c.comment_author_email, sensitive=True, untrusted=True),
+        Column("author_url", comments.c.comment_author_url, untrusted=True),
+        Column("author_ip", comments.c.comment_author_IP, sensitive=True, untrusted=True),
+        Column("post_id", comments.c.comment_post_ID),
+        Column("parent", comments.c.comment_parent),
+        Column("type", comments.c.comment_type, lambda stored: stored or "comment"),
+    )
+    filters = (
+        Filter(
+            conventions.status_param("status", _STORED_STATUSES, approved="approve", pending="hold"),
+            _has_status,
+        ),
+        conventions.id_filter("post_id", comments.c.comment_post_ID),
+        Filter(search_param("Text or author."), _mentions),
+        Filter(
+            Text("type", "comment, pingback, trackback or review.", default="all", advertised=False),
+            _has_type,
+        ),
+        *conventions.date_filters(comments.c.comment_date),
+    )
+    options = conventions.sorting(_SORT_KEYS)
+
+    def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
+        if visibility.sees_unpublished(context):
+            return _COMMENTS
+        on_public_post = _ITS_POST.where(visibility.is_public(posts, context)).exists()
+        return _COMMENTS.where(comments.c.comment_approved == "1", on_public_post)
+
+    def ordering(self, arguments: Arguments, context: ToolContext) -> Sequence[ColumnElement[Any]]:
+        return directed(arguments["order"], comments.c[arguments["orderby"]], comments.c.comment_ID)
+
+    def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
+        matching = self.matching(arguments, context, without=self.aggregate_ignores)
+        counts = count_by(matching, comments.c.comment_approved, context)
+        stats = {name: counts.get(stored, 0) for stored, name in _STATUS_NAMES.items()}
+        result = Result({"stats": {"total": sum(stats.values()) - stats["trash"], **stats}})
+        result.definitions.append("The total includes spam but not the trash.")
+        return visibility.warn_public_only(result, context)

@@ -1,0 +1,210 @@
+"""wp_option: a site's settings, without the credentials kept among them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, LargeBinary, cast, func, select
+
+from phpclaw_admin.sites.expressions import contains
+from phpclaw_admin.sites.phpvalues import DamagedValueError, is_serialized, maybe_unserialize
+from phpclaw_admin.sites.reader import SiteReader
+from phpclaw_admin.sites.secrets import WITHHELD, scrub_value
+from phpclaw_admin.sites.secrets.hiding import Hiding
+from phpclaw_admin.sites.wordpress_tables import options
+from phpclaw_admin.tools.base import Example, ToolContext
+from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError, to_json
+from phpclaw_admin.tools.listing import (
+    AGGREGATE,
+    SCHEMA,
+    Row,
+    SiteTool,
+    offset_meta,
+    offset_params,
+    search_param,
+    warn_ignored,
+)
+from phpclaw_admin.tools.params import Arguments, Flag, TextList
+from phpclaw_admin.tools.tabletool import count_rows
+from phpclaw_admin.tools.wordpress.conventions import schema_facts
+from phpclaw_admin.tools.wordpress.stored import json_safe
+
+_BLOCKED_NAMES = ["phpclaw_settings", "mailserver_pass"]
+_BLOCKED_PARTS = [
+    *("password", "passwd", "secret", "auth_key", "auth_salt", "nonce_key", "nonce_salt", "logged_in_key"),
+    *("logged_in_salt", "api_key", "private_key", "token", "credential"),
+]
+_BLOCKED = {"blocked_exact": _BLOCKED_NAMES, "blocked_substrings": _BLOCKED_PARTS}
+_MAX_VALUE_BYTES = 500
+_PHP_TYPES = {"a": "array", "b": "boolean", "i": "integer", "d": "double", "N": "NULL", "s": "string"}
+#: "yes" until WordPress 6.6, which added the other three.
+_IS_AUTOLOADED = options.c.autoload.in_(("yes", "on", "auto-on", "auto"))
+_NAME, _VALUE = options.c.option_name, options.c.option_value
+
+
+@dataclass(frozen=True)
+class OptionSizes:
+    count: int
+    size_bytes: int
+
+
+def autoloaded_sizes(db: SiteReader) -> OptionSizes:
+    """Of the options that WordPress loads on every request."""
+    return _sizes(db, _IS_AUTOLOADED)
+
+
+def largest_autoloaded(db: SiteReader, count: int) -> list[JsonObject]:
+    size = _size(db).label("value_size")
+    rows = db.rows(select(_NAME, size).where(_IS_AUTOLOADED).order_by(size.desc(), _NAME).limit(count))
+    return [dict(row) for row in rows if not _is_blocked(row["option_name"])]
+
+
+class WpOption(SiteTool):
+    name = "wp_option"
+    description = (
+        "Read WordPress settings (options) by name, or search their names. "
+        "Common ones: blogname, blogdescription, home, admin_email, timezone_string, stylesheet (the theme)."
+    )
+    kind = "wordpress"
+    groups = ("admin",)
+    keywords = (
+        *("option", "setting", "configured", "configuration", "site called", "site name", "site title"),
+        *("tagline", "site address", "url", "admin email", "time zone", "timezone", "theme", "language"),
+        *("permalink structure", "front page", "homepage", "autoload", "transient", "search engines"),
+    )
+    examples = (
+        Example("What is this site called?", {"option_name": ["blogname", "blogdescription", "home"]}),
+        Example("Which theme is active?", {"option_name": ["stylesheet", "template"]}),
+        Example("How big are the autoloaded options?", {"aggregate": True, "autoload_only": True}),
+    )
+    params = (
+        TextList("option_name", "Exact names.", max_items=50, max_length=191),
+        search_param("Part of a name."),
+        Flag("include_values", "With search.", default=False),
+        Flag("autoload_only", default=False),
+        *offset_params(50, 200),
+        AGGREGATE,
+        SCHEMA,
+    )
+    schema_facts = schema_facts(
+        "options",
+        modes=["schema", "aggregate", "lookup", "query"],
+        filters=["option_name", "search", "autoload_only"],
+        pagination={"type": "offset"},
+        limits={"default_limit": 50, "maximum_limit": 200, "maximum_value_bytes": _MAX_VALUE_BYTES},
+        **_BLOCKED,
+    )
+
+    def read(self, arguments: Arguments, context: ToolContext) -> Result:
+        if arguments["aggregate"]:
+            return _aggregate(arguments, context.db)
+        if arguments["option_name"] and arguments["search"]:
+            raise ToolError("CONFLICTING_MODES", "Send option_name or search, not both.")
+        if arguments["option_name"]:
+            result = _look_up(arguments["option_name"], context)
+        elif arguments["search"]:
+            result = _search(arguments, context)
+        else:
+            raise ToolError("INVALID_ARGUMENT", "Send option_name, such as blogname, or search.")
+        result.warn("VALUE_SCRUBBING_IS_PARTIAL", "Secrets are told by name and form; one could be missed.")
+        if damaged := [row["option_name"] for row in result.data["options"] if row.get("damaged")]:
+            result.warn("DAMAGED_VALUE", f"Damaged serialized text, withheld: {', '.join(damaged)}.")
+        return result
+
+
+def _look_up(names: Sequence[str], context: ToolContext) -> Result:
+    if blocked := [name for name in names if _is_blocked(name)]:
+        raise ToolError(
+            "BLOCKED_OPTION", f"{', '.join(blocked)} is never returned. Leave it out.", **_BLOCKED
+        )
+    # The database also matches look-alike letters, so only rows of the very name asked for are used.
+    found = context.db.rows(select(_NAME, _VALUE).where(_NAME.in_(names)))
+    stored = {row["option_name"].lower(): row for row in found}
+    rows = [
+        {"option_name": name, **(_shown(row, context) if row else {"value": ""}), "found": row is not None}
+        for name, row in ((name, stored.get(name.lower())) for name in names)
+    ]
+    return Result({"options": rows}, {"mode": "lookup", "count": len(rows), "requested": len(names)})
+
+
+def _search(arguments: Arguments, context: ToolContext) -> Result:
+    db, limit, offset = context.db, arguments["limit"], arguments["offset"]
+    value = _VALUE if arguments["include_values"] else func.substr(_VALUE, 1, 40).label("option_value")
+    matching = select(
+        _NAME, value, _size(db).label("value_size"), _IS_AUTOLOADED.label("is_autoloaded")
+    ).where(contains(_NAME, arguments["search"]), *([_IS_AUTOLOADED] if arguments["autoload_only"] else []))
+    found = db.rows(matching.order_by(_NAME).limit(limit).offset(offset))
+    rows = [
+        {
+            "option_name": row["option_name"],
+            "value_type": _php_type(row["option_value"]),
+            "value_size": row["value_size"],
+            "autoload": bool(row["is_autoloaded"]),
+            **(_shown(row, context) if arguments["include_values"] else {}),
+        }
+        for row in found
+        if not _is_blocked(row["option_name"])
+    ]
+    total = count_rows(matching, context)
+    meta = {
+        "mode": "query",
+        "total": total,
+        "count": len(rows),
+        **offset_meta(limit, offset, len(found), total),
+    }
+    result = Result({"options": rows}, meta | {"autoload_filter": arguments["autoload_only"]})
+    if dropped := len(found) - len(rows):
+        result.warn("BLOCKED_OPTION", f"{dropped} of the matches hold credentials and were left out.")
+    return result
+
+
+def _aggregate(arguments: Arguments, db: SiteReader) -> Result:
+    autoloaded = autoloaded_sizes(db)
+    counted = autoloaded if arguments["autoload_only"] else _sizes(db)
+    data = {
+        "total_count": counted.count,
+        "autoloaded_count": autoloaded.count,
+        "total_size_bytes": counted.size_bytes,
+        "autoloaded_size_bytes": autoloaded.size_bytes,
+        "largest_autoloaded": largest_autoloaded(db, 5),
+    }
+    result = Result(data, {"mode": "aggregate", "autoload_filter": arguments["autoload_only"]})
+    warn_ignored(result, arguments, ("option_name", "search", "limit", "offset"))
+    return result
+
+
+def _sizes(db: SiteReader, *conditions: ColumnElement[bool]) -> OptionSizes:
+    [row] = db.rows(select(func.count().label("found"), func.sum(_size(db)).label("size")).where(*conditions))
+    return OptionSizes(row["found"], int(row["size"] or 0))
+
+
+def _size(db: SiteReader) -> ColumnElement[int]:
+    # SQLite measures text in characters.
+    return func.length(cast(_VALUE, LargeBinary) if db.dialect == "sqlite" else _VALUE)
+
+
+def _is_blocked(name: str) -> bool:
+    return name.lower() in _BLOCKED_NAMES or any(part in name.lower() for part in _BLOCKED_PARTS)
+
+
+def _php_type(stored: str) -> str:
+    return _PHP_TYPES.get(stored.lstrip()[0], "object") if is_serialized(stored) else "string"
+
+
+def _shown(row: Row, context: ToolContext) -> JsonObject:
+    name, encoding = row["option_name"], context.db.encoding
+    if Hiding(context.site.spec).hides_key(name):
+        return {"value": WITHHELD}
+    try:
+        decoded = maybe_unserialize(row["option_value"], encoding)
+    except DamagedValueError:
+        return {"value": WITHHELD, "damaged": True}
+    # Scrub before cutting, or half a secret would no longer be recognised.
+    text = context.site.scrub(_as_text(scrub_value(decoded, name, encoding=encoding)))
+    if len(text.encode()) > _MAX_VALUE_BYTES:
+        text = text.encode()[:_MAX_VALUE_BYTES].decode(errors="ignore") + "...[truncated]"
+    return {"value": text}
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else to_json(json_safe(value))

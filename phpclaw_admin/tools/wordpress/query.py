@@ -1,0 +1,244 @@
+"""wp_query: posts, pages and custom post types."""
+
+import re
+from collections.abc import Sequence
+from math import ceil
+from typing import Any
+from urllib.parse import quote
+
+from sqlalchemy import ColumnElement, Select, func, or_, select
+
+from phpclaw_admin.sites.dates import date_text
+from phpclaw_admin.sites.wordpress_tables import posts, term_relationships, term_taxonomy, terms, users
+from phpclaw_admin.tools.base import Example, ToolContext
+from phpclaw_admin.tools.envelope import JsonObject, Result
+from phpclaw_admin.tools.listing import Column, Filter, Page, Query, Row, search_param, warn_untrusted
+from phpclaw_admin.tools.params import Arguments, Flag, Integer, Param, Text
+from phpclaw_admin.tools.tabletool import TableTool, count_by, count_rows, directed
+from phpclaw_admin.tools.wordpress import conventions, visibility
+from phpclaw_admin.tools.wordpress.keywords import matches_keywords
+from phpclaw_admin.tools.wordpress.permalinks import LINK_COLUMNS, TERMS, links_of
+from phpclaw_admin.tools.wordpress.registry import is_internal_type, public_post_types, routes
+from phpclaw_admin.tools.wordpress.roles import administrators_among
+from phpclaw_admin.tools.wordpress.stored import as_int, option_array
+from phpclaw_admin.tools.wordpress.text import first_words
+from phpclaw_admin.tools.wordpress.trees import ancestors
+
+_COUNTED_STATUSES = ("publish", "draft", "pending", "private", "trash")
+_STATUSES = (*_COUNTED_STATUSES, "future", "any")
+_SORT_KEYS: dict[str, ColumnElement[Any]] = {
+    "date": posts.c.post_date,
+    "title": posts.c.post_title,
+    "modified": posts.c.post_modified,
+    "ID": posts.c.ID,
+    "rand": func.random(),
+    "comment_count": posts.c.comment_count,
+    "menu_order": posts.c.menu_order,
+}
+_POSTS = select(*LINK_COLUMNS)
+_CONTENT = visibility.unprotected(posts.c.post_content)
+_SEARCHED = (posts.c.post_title, visibility.unprotected(posts.c.post_excerpt), _CONTENT)
+_AUTHOR_NAME = select(users.c.display_name).where(posts.c.post_author == users.c.ID).scalar_subquery()
+# Enough of a long post to find its first words among the block markup.
+_OPENING = func.substr(_CONTENT, 1, 12_000)
+
+
+def _sticky_ids(context: ToolContext) -> list[int]:
+    return [as_int(post_id) for post_id in option_array(context.db, "sticky_posts").values()]
+
+
+def _are_sticky(rows: Sequence[Row], context: ToolContext) -> list[bool]:
+    sticky = _sticky_ids(context)
+    return [row["ID"] in sticky for row in rows]
+
+
+def _has_term(taxonomy: str, wanted: str, context: ToolContext) -> ColumnElement[bool]:
+    """In any of the comma-separated terms, given by slug or name, or in a term below one."""
+    names = [wanted, *(name.strip().strip("/").rpartition("/")[2] for name in wanted.split(","))]
+    slugs = [quote(re.sub(r"\s+", "-", name.lower()), safe="%").lower() for name in names]
+    is_named = or_(terms.c.slug.in_(slugs), terms.c.name.in_([name.replace("&", "&amp;") for name in names]))
+    tree = select(term_taxonomy.c["term_taxonomy_id", "term_id", "parent"], is_named.label("is_named"))
+    found = context.db.rows(
+        tree.select_from(TERMS).where(
+            term_taxonomy.c.taxonomy == taxonomy, or_(is_named, term_taxonomy.c.parent > 0)
+        )
+    )
+    parent_of = {row["term_id"]: row["parent"] for row in found}
+    named = {row["term_id"] for row in found if row["is_named"]}
+    ids = [
+        row["term_taxonomy_id"]
+        for row in found
+        if row["is_named"] or not named.isdisjoint(ancestors(row["term_id"], parent_of))
+    ]
+    link = term_relationships.c
+    return posts.c.ID.in_(select(link.object_id).where(link.term_taxonomy_id.in_(ids)))
+
+
+def _has_status(status: str, context: ToolContext) -> ColumnElement[bool]:
+    if status == "any" and visibility.sees_unpublished(context):
+        return posts.c.post_status.not_in(("trash", "auto-draft"))
+    if status not in ("publish", "any"):
+        visibility.require_unpublished(context, f"{status} posts")
+    return posts.c.post_status == ("publish" if status == "any" else status)
+
+
+def _listed_types(context: ToolContext) -> list[str]:
+    """The public types. Without rewrite rules to tell them by, trusted roles get every custom one."""
+    public = public_post_types(context.db)
+    if routes(context.db).post_types or not visibility.sees_unpublished(context):
+        return public
+    stored = (row["post_type"] for row in context.db.rows(select(posts.c.post_type).distinct()))
+    return list(dict.fromkeys([*public, *(name for name in stored if not is_internal_type(name))]))
+
+
+def _is_known_type(name: str, context: ToolContext) -> bool:
+    if name in ("post", "page", "any") or name in _listed_types(context):
+        return True
+    example = select(posts.c.ID).where(posts.c.post_type == name).limit(1)
+    return visibility.sees_everything(context) and context.db.scalar(example) is not None
+
+
+def _has_type(name: str, context: ToolContext) -> ColumnElement[bool]:
+    return posts.c.post_type.in_(_listed_types(context)) if name == "any" else posts.c.post_type == name
+
+
+class WpQuery(TableTool):
+    name = "wp_query"
+    description = "List, search or count WordPress posts, pages and custom post types."
+    kind = "wordpress"
+    groups = ("content",)
+    keywords = (
+        *("post", "page", "article", "blog", "content", "publish", "published", "draft", "scheduled"),
+        *("pending review", "private", "trash", "wrote", "written", "author", "sticky", "featured"),
+        *("most commented", "updated", "edited", "permalink", "link", "story", "news", "post type"),
+    )
+    examples = (
+        Example("What have we published recently?"),
+        Example("How many posts do we have, by status?", {"aggregate": True}),
+        Example("Which pages does the site have?", {"post_type": "page", "posts_per_page": 50}),
+        Example(
+            "Which posts got the most comments?",
+            {"orderby": "comment_count", "columns": ["title", "comment_count", "date", "url"]},
+        ),
+    )
+    definitions = ("Dates are in the site's time zone. Sticky posts keep their place in the order.",)
+    admin_link = "post.php?post={id}&action=edit"
+    schema_facts = conventions.schema_facts("posts", statuses=list(_STATUSES), pagination={"type": "page"})
+    rows_key = "posts"
+    always = "id"
+    default_limit = 10
+    aggregate_ignores = ()
+    blocked = (
+        *("post_content_filtered", "to_ping", "pinged", "post_password", "user_email_verified"),
+        *conventions.BLOCKED_USER_COLUMNS,
+    )
+    columns = (
+        Column("id", posts.c.ID, default=True),
+        Column("title", posts.c.post_title, default=True, untrusted=True),
+        Column("status", posts.c.post_status, default=True),
+        Column("type", posts.c.post_type, default=True),
+        Column("date", posts.c.post_date, date_text, default=True),
+        Column("url", load=lambda rows, context: links_of(context.db, rows), default=True),
+        Column("author", _AUTHOR_NAME, lambda name: name or "", default=True, untrusted=True),
+        Column("excerpt", _OPENING, lambda html: first_words(html, 30), default=True, untrusted=True),
+        Column("modified", posts.c.post_modified, date_text),
+        Column("comment_count", posts.c.comment_count),
+        Column("menu_order", posts.c.menu_order),
+        Column("post_parent", posts.c.post_parent),
+        Column("featured", load=_are_sticky),
+        Column("slug", posts.c.post_name),
+        Column("author_id", posts.c.post_author),
+        Column("protected", posts.c.post_password != "", bool),
+    )
+    filters = (
+        Filter(Text("post_type", "post, page, a custom type, or any.", default="post"), _has_type),
+        Filter(
+            conventions.status_param(
+                "post_status", _STATUSES, published="publish", scheduled="future", all="any"
+            ),
+            _has_status,
+        ),
+        Filter(search_param("Keywords."), lambda text, _: matches_keywords(text, _SEARCHED)),
+        conventions.id_filter("author_id", posts.c.post_author),
+        Filter(Text("category_name", "Slug."), lambda slug, context: _has_term("category", slug, context)),
+        Filter(Text("tag", "Slug."), lambda slug, context: _has_term("post_tag", slug, context)),
+        *conventions.date_filters(posts.c.post_date),
+        Filter(
+            Integer("min_comment_count", minimum=0, advertised=False),
+            lambda count, _: posts.c.comment_count >= count,
+        ),
+        Filter(
+            Flag("featured", "Sticky posts only."),
+            lambda wanted, context: posts.c.ID.in_(_sticky_ids(context)) if wanted else None,
+        ),
+        conventions.id_filter("post_id", posts.c.ID, advertised=False),
+    )
+    options = conventions.sorting(_SORT_KEYS, fall_back=True)
+
+    def paging_params(self) -> Sequence[Param]:
+        size = Integer(
+            "posts_per_page",
+            default=self.default_limit,
+            minimum=1,
+            maximum=self.maximum_limit,
+            error="INVALID_LIMIT",
+        )
+        return size, Integer("paged", default=1, minimum=1, maximum=1_000_000)
+
+    def window(self, arguments: Arguments) -> tuple[int, int]:
+        size = arguments["posts_per_page"]
+        return size, size * (arguments["paged"] - 1)
+
+    def paging_meta(self, query: Query, page: Page) -> JsonObject:
+        pages, current = ceil(page.total / query.limit), query.arguments["paged"]
+        next_page = current + 1 if current < pages else None
+        return {"pages": pages, "current_page": current, "has_more": bool(next_page), "next_page": next_page}
+
+    def run(self, arguments: Arguments, context: ToolContext) -> Result:
+        asked = arguments["post_type"].lower()
+        known = next((n for n in (asked, asked.removesuffix("s")) if _is_known_type(n, context)), None)
+        if known is None:
+            types = ", ".join(_listed_types(context))
+            arguments.ignored.append(f"post_type must be any or one of {types}. post was used.")
+        arguments["post_type"] = known or "post"
+        return super().run(arguments, context)
+
+    def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
+        return _POSTS
+
+    def ordering(self, arguments: Arguments, context: ToolContext) -> Sequence[ColumnElement[Any]]:
+        return directed(arguments["order"], _SORT_KEYS[arguments["orderby"]], posts.c.ID)
+
+    def annotate(self, result: Result, query: Query, page: Page, context: ToolContext) -> None:
+        fields = [column.name for column in query.columns if column.untrusted]
+        authors = {row["post_author"] for row in page.rows if row["post_author"]} if fields else set()
+        if authors and (others := authors - administrators_among(context.db, authors)):
+            result.meta["non_administrator_authors"] = sorted(others)
+            warn_untrusted(result, fields)
+
+    def describe(self, arguments: Arguments, context: ToolContext) -> JsonObject:
+        facts = super().describe(arguments, context)
+        return (
+            facts | self.aggregate(arguments, context).data
+            if arguments.given & {"post_type", "post_status"}
+            else facts
+        )
+
+    def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
+        status = arguments["post_status"] if "post_status" in arguments.given else "any"
+        visible = () if visibility.sees_unpublished(context) else (_has_status(status, context),)
+        matching = self.matching(arguments, context, without=["post_status"]).where(*visible)
+        counts = count_by(matching, posts.c.post_status, context)
+        by_status = {name: counts.get(name, 0) for name in _COUNTED_STATUSES}
+        types = _listed_types(context)
+        published = _POSTS.where(posts.c.post_status == "publish", posts.c.post_type.in_(types))
+        stats = {
+            "total": sum(by_status.values()) if status == "any" else counts.get(status, 0),
+            "by_status": by_status,
+            "scheduled": counts.get("future", 0),
+            "by_type": dict.fromkeys(types, 0) | count_by(published, posts.c.post_type, context),
+            "sticky": count_rows(_POSTS.where(posts.c.ID.in_(_sticky_ids(context)), *visible), context),
+        }
+        result = Result({"stats": stats})
+        result.definitions.append("The total leaves out scheduled posts. By type counts all published posts.")
+        return visibility.warn_public_only(result, context)

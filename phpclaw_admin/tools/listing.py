@@ -191,7 +191,7 @@ class ListTool(SiteTool):
         return result
 
     def _list(self, arguments: Arguments, context: ToolContext, personal: bool) -> Result:
-        asked = self.choose_columns(arguments["columns"] or ())
+        asked = self.columns_for(arguments)
         columns = [column for column in asked if personal or not column.sensitive]
         query = Query(arguments, columns, *self.window(arguments))
         page = self.fetch(query, context)
@@ -211,6 +211,9 @@ class ListTool(SiteTool):
         if page.rows:
             warn_untrusted(result, [column.name for column in query.columns if column.untrusted])
         warn_sensitive(result, [column.name for column in query.columns if column.sensitive])
+
+    def columns_for(self, arguments: Arguments) -> list[Column]:
+        return self.choose_columns(arguments["columns"] or ())
 
     def choose_columns(self, names: Sequence[str]) -> list[Column]:
         by_name = {column.name.lower(): column for column in self.columns}
@@ -243,10 +246,12 @@ class ListTool(SiteTool):
             )
 
 
-def warn_ignored(result: Result, arguments: Arguments, names: Sequence[str]) -> None:
+def warn_ignored(
+    result: Result, arguments: Arguments, names: Sequence[str], when: str = "in aggregate mode"
+) -> None:
     for name in names:
         if name in arguments.given:
-            result.warn("IGNORED_ARGUMENT", f"{name} does not apply in aggregate mode.")
+            result.warn("IGNORED_ARGUMENT", f"{name} does not apply {when}.")
 
 
 def warn_untrusted(result: Result, fields: list[str]) -> None:

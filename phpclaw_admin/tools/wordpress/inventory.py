@@ -1,0 +1,94 @@
+"""A site's plugins: from its files where they can be read, and else as far as its database knows them."""
+
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Literal
+
+from phpclaw_admin.sites.phpvalues import php_array
+from phpclaw_admin.tools.base import ToolContext
+from phpclaw_admin.tools.wordpress.plugin_headers import plugin_headers
+from phpclaw_admin.tools.wordpress.stored import option, option_array
+from phpclaw_admin.tools.wordpress.text import plain_text
+from phpclaw_admin.tools.wordpress.updates import UpdateCheck, last_update_check
+
+_WOOCOMMERCE = "woocommerce/woocommerce.php"
+_FIELDS = ("plugin name", "version", "author", "description", "plugin uri")
+
+
+@dataclass(frozen=True)
+class Plugin:
+    file: str
+    slug: str
+    name: str
+    #: These four are None when only the plugin's own file could tell.
+    version: str | None
+    author: str | None
+    description: str | None
+    url: str | None
+    active: bool
+    network_active: bool
+    update_available: str | Literal[False]
+
+
+@dataclass(frozen=True)
+class Inventory:
+    #: By name.
+    plugins: list[Plugin]
+    #: The files of the plugins that are known from the database alone.
+    unseen: list[str]
+    updates_known: bool
+
+
+def plugin_inventory(context: ToolContext) -> Inventory:
+    db = context.db
+    check = last_update_check(db, "plugins")
+    noted = check or UpdateCheck({}, {}, {})
+    sitewide = db.network_options("active_sitewide_plugins").get("active_sitewide_plugins")
+    network_active = set(map(str, php_array(sitewide, db.encoding)))
+    active = set(map(str, option_array(db, "active_plugins").values())) | network_active
+    headers = plugin_headers(context.site)
+    # An active plugin without a header may sit behind a link that leads out of the site's folder.
+    known = active | {*noted.installed, *noted.listings} if headers is None else active
+    unseen = sorted(known.difference(headers or ()))
+    fields = {file: _guessed_fields(file, noted, context) for file in unseen} | {
+        file: {name: plain_text(header.get(name)) for name in _FIELDS}
+        for file, header in (headers or {}).items()
+    }
+    plugins = [
+        _plugin(file, found, file in active, file in network_active, noted) for file, found in fields.items()
+    ]
+    return Inventory(sorted(plugins, key=lambda p: (p.name.casefold(), p.file)), unseen, check is not None)
+
+
+def _plugin(
+    file: str, fields: dict[str, str], active: bool, network_active: bool, noted: UpdateCheck
+) -> Plugin:
+    offered = noted.offered.get(file)
+    return Plugin(
+        file=file,
+        slug=_slug(file),
+        name=fields["plugin name"],
+        version=fields.get("version"),
+        author=fields.get("author"),
+        description=plain_text(fields["description"], 200) if "description" in fields else None,
+        url=fields.get("plugin uri"),
+        active=active,
+        network_active=network_active,
+        update_available=offered if offered and offered != fields.get("version") else False,
+    )
+
+
+def _guessed_fields(file: str, noted: UpdateCheck, context: ToolContext) -> dict[str, str]:
+    listing = noted.listings.get(file, {})
+    # A plugin with no update pending is at the directory's newest version.
+    newest = None if file in noted.offered else listing.get("new_version")
+    name = str(listing.get("slug") or _slug(file)).replace("-", " ").title()
+    version = noted.installed.get(file) or newest
+    if file == _WOOCOMMERCE:
+        name, version = "WooCommerce", option(context.db, "woocommerce_version") or version
+    optional = {"version": version, "plugin uri": listing.get("url")}
+    return {"plugin name": name} | {key: str(value) for key, value in optional.items() if value}
+
+
+def _slug(file: str) -> str:
+    return file.partition("/")[0] if "/" in file else PurePosixPath(file).stem

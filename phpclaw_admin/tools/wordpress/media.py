@@ -1,0 +1,163 @@
+"""wp_media: the media library."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, func, not_, or_, select
+
+from phpclaw_admin.sites.dates import date_text
+from phpclaw_admin.sites.phpvalues import php_array
+from phpclaw_admin.sites.wordpress_tables import postmeta, posts
+from phpclaw_admin.tools.base import Example, ToolContext
+from phpclaw_admin.tools.envelope import Result
+from phpclaw_admin.tools.listing import Column, Filter, Page, Query, Row, search_param
+from phpclaw_admin.tools.params import Arguments, Flag, Text
+from phpclaw_admin.tools.tabletool import TableTool, count_by, count_rows, directed
+from phpclaw_admin.tools.wordpress import conventions, visibility
+from phpclaw_admin.tools.wordpress.keywords import matches_keywords, occurs_in
+from phpclaw_admin.tools.wordpress.stored import as_int, meta_value
+from phpclaw_admin.tools.wordpress.text import human_size, plain_text
+from phpclaw_admin.tools.wordpress.uploads import Uploads, uploads_of
+
+_FAMILIES = {"image": "images", "video": "videos", "audio": "audio", "application": "documents"}
+_EVERYDAY_TYPES = {"pdf": "application/pdf", "document": "application"} | {
+    plural: family for family, plural in _FAMILIES.items()
+}
+_SORT_KEYS = {
+    "date": posts.c.post_date,
+    "title": posts.c.post_title,
+    "ID": posts.c.ID,
+    "modified": posts.c.post_modified,
+    "author": posts.c.post_author,
+    "name": posts.c.post_name,
+}
+_FILE = func.coalesce(meta_value(postmeta, posts.c.ID, "_wp_attached_file"), "")
+_ALT_TEXT = func.coalesce(meta_value(postmeta, posts.c.ID, "_wp_attachment_image_alt"), "")
+_METADATA = meta_value(postmeta, posts.c.ID, "_wp_attachment_metadata")
+_CAPTION = visibility.unprotected(posts.c.post_excerpt)
+_DESCRIPTION = visibility.unprotected(posts.c.post_content)
+_ATTACHMENTS = select(posts.c.guid, _FILE.label("file")).where(
+    posts.c.post_type == "attachment", posts.c.post_status == "inherit"
+)
+_parent = posts.alias("parent_post")
+
+
+def _has_mime_type(wanted: str, context: ToolContext) -> ColumnElement[bool]:
+    names = (name.strip().removesuffix("/*").rstrip("/") for name in wanted.lower().split(","))
+    stored = posts.c.post_mime_type
+    return or_(
+        *(
+            stored == name if "/" in name else stored.startswith(f"{name}/", autoescape=True)
+            for name in (_EVERYDAY_TYPES.get(name, name) for name in names)
+        )
+    )
+
+
+def _lacks_alt_text(wanted: bool, context: ToolContext) -> ColumnElement[bool] | None:
+    return _has_mime_type("image", context) & (_ALT_TEXT == "") if wanted else None
+
+
+def _links(rows: Sequence[Row], context: ToolContext) -> list[str]:
+    uploads = uploads_of(context)
+    return [uploads.link(row["file"]) if row["file"] else row["guid"] for row in rows]
+
+
+def _measured(row: Row, uploads: Uploads, encoding: str) -> Row:
+    """The row with the columns that were selected as serialized metadata decoded."""
+    facts = php_array(
+        row.get("width") or row.get("height") or row.get("file_size") or row.get("bytes"), encoding
+    )
+    recorded = {name: as_int(facts.get(name)) or None for name in ("width", "height", "filesize")}
+    size = uploads.size_of(row["file"]) if uploads.folder else recorded["filesize"]
+    return {**row, **recorded, "bytes": size, "file_size": None if size is None else human_size(size)}
+
+
+class WpMedia(TableTool):
+    name = "wp_media"
+    description = "List, search or count the images, videos and documents in the WordPress media library."
+    kind = "wordpress"
+    groups = ("content",)
+    keywords = (
+        *("media", "library", "image", "photo", "picture", "video", "audio", "pdf", "document", "upload"),
+        *("uploaded", "attachment", "unattached", "alt text", "caption", "file size", "gallery", "logo"),
+    )
+    examples = (
+        Example("What is in the media library?"),
+        Example("How many images, videos and documents do we have?", {"aggregate": True}),
+        Example("Which images have no alt text?", {"missing_alt": True}),
+    )
+    definitions = ("Unattached means not uploaded to a post. The file may still be in use.",)
+    admin_link = "post.php?post={id}&action=edit"
+    schema_facts = conventions.schema_facts("media")
+    rows_key = "items"
+    always = "id"
+    maximum_limit = 100
+    aggregate_ignores = ("mime_type", "post_parent")
+    blocked = conventions.BLOCKED_USER_COLUMNS
+    columns = (
+        Column("id", posts.c.ID, default=True),
+        Column("title", posts.c.post_title, default=True, untrusted=True),
+        Column("url", load=_links, default=True),
+        Column("mime_type", posts.c.post_mime_type, default=True),
+        Column("date", posts.c.post_date, date_text, default=True),
+        Column("file_size", _METADATA),
+        Column("width", _METADATA),
+        Column("height", _METADATA),
+        Column("modified", posts.c.post_modified, date_text),
+        Column("alt_text", _ALT_TEXT, untrusted=True),
+        Column("caption", _CAPTION, plain_text, untrusted=True),
+        Column("description", _DESCRIPTION, lambda html: plain_text(html, 300), untrusted=True),
+        Column("post_parent", posts.c.post_parent),
+        Column("author", posts.c.post_author, untrusted=True),
+        Column("bytes", _METADATA),
+    )
+    filters = (
+        Filter(Text("mime_type", "Such as image or application/pdf."), _has_mime_type),
+        Filter(
+            search_param("Keywords."),
+            lambda text, _: matches_keywords(text, (posts.c.post_title, _CAPTION, _DESCRIPTION, _FILE)),
+        ),
+        conventions.id_filter("post_parent", posts.c.post_parent, "0 for unattached.", minimum=0),
+        conventions.id_filter("author", posts.c.post_author, "A user's id.", advertised=False),
+        *conventions.date_filters(posts.c.post_date),
+        Filter(Flag("missing_alt", "Images without alt text."), _lacks_alt_text),
+    )
+    options = conventions.sorting(_SORT_KEYS)
+
+    def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
+        if visibility.sees_unpublished(context):
+            return _ATTACHMENTS
+        hidden_parent = select(_parent.c.ID).where(
+            posts.c.post_parent == _parent.c.ID, not_(visibility.is_public(_parent, context))
+        )
+        return _ATTACHMENTS.where(~hidden_parent.exists())
+
+    def ordering(self, arguments: Arguments, context: ToolContext) -> Sequence[ColumnElement[Any]]:
+        return directed(arguments["order"], _SORT_KEYS[arguments["orderby"]], posts.c.ID)
+
+    def fetch(self, query: Query, context: ToolContext) -> Page:
+        page = super().fetch(query, context)
+        if not query.wants("file_size", "bytes", "width", "height"):
+            return page
+        uploads = uploads_of(context)
+        if uploads.folder is None and query.wants("file_size", "bytes"):
+            message = "The uploads folder is out of reach, so sizes are those recorded at upload."
+            page.warnings.append({"code": "FILES_UNAVAILABLE", "message": message})
+        return replace(page, rows=[_measured(row, uploads, context.db.encoding) for row in page.rows])
+
+    def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
+        matching = self.matching(arguments, context, without=[*self.aggregate_ignores, "search"])
+        if arguments["search"]:
+            matching = matching.where(occurs_in(arguments["search"], [posts.c.post_title]))
+        by_mime_type = count_by(matching, posts.c.post_mime_type, context)
+        by_family: Counter[str] = Counter()
+        for mime_type, count in by_mime_type.items():
+            by_family[_FAMILIES.get(mime_type.partition("/")[0], "other")] += count
+        stats = {
+            "total": by_family.total(),
+            **{family: by_family[family] for family in (*_FAMILIES.values(), "other")},
+            "unattached": count_rows(matching.where(posts.c.post_parent == 0), context),
+        }
+        return visibility.warn_public_only(Result({"stats": stats, "by_mime_type": by_mime_type}), context)

@@ -1,0 +1,107 @@
+"""wp_plugins: what is installed, active and out of date."""
+
+from phpclaw_admin.tools.base import Example, ToolContext
+from phpclaw_admin.tools.envelope import JsonObject, Result
+from phpclaw_admin.tools.listing import PAGING, Column, Filter, ListTool, Page, Query, search_param
+from phpclaw_admin.tools.params import Arguments, Flag
+from phpclaw_admin.tools.wordpress import conventions
+from phpclaw_admin.tools.wordpress.inventory import Inventory, Plugin, plugin_inventory
+
+_STATUSES = {"all": (True, False), "active": (True,), "inactive": (False,)}
+
+
+def _matching(inventory: Inventory, arguments: Arguments) -> list[Plugin]:
+    search = (arguments["search"] or "").casefold()
+    return [
+        plugin
+        for plugin in inventory.plugins
+        if plugin.active in _STATUSES[arguments["status"]]
+        and (search in plugin.name.casefold() or search == plugin.slug)
+        and (plugin.update_available or not arguments["updates_only"])
+    ]
+
+
+def _blind_spots(inventory: Inventory, about_updates: bool) -> list[JsonObject]:
+    warnings = []
+    if inventory.unseen:
+        message = (
+            f"The files of {len(inventory.unseen)} plugins could not be read. "
+            "Their names come from their slugs and their versions from the last update check; "
+            "null is unknown. Inactive plugins may be missing."
+        )
+        warnings.append({"code": "FILES_UNAVAILABLE", "message": message})
+    if about_updates and not inventory.updates_known:
+        message = "The database has no record of an update check, so updates may be pending unseen."
+        warnings.append({"code": "UPDATES_UNKNOWN", "message": message})
+    return warnings
+
+
+class WpPlugins(ListTool):
+    name = "wp_plugins"
+    description = "List or count installed WordPress plugins, with versions and pending updates."
+    kind = "wordpress"
+    groups = ("admin",)
+    keywords = (
+        *(
+            "plugin",
+            "plug-in",
+            "add-on",
+            "addon",
+            "extension",
+            "installed",
+            "active",
+            "inactive",
+            "activated",
+        ),
+        *("deactivated", "update", "upgrade", "outdated", "out of date", "version"),
+    )
+    examples = (
+        Example("What plugins are installed?"),
+        Example(
+            "Which plugins need updating?",
+            {"updates_only": True, "columns": ["name", "version", "update_available", "active"]},
+        ),
+        Example("How many plugins are active?", {"aggregate": True}),
+    )
+    definitions = (
+        "Updates are those that WordPress found at its last check. Must-use plugins are left out.",
+    )
+    admin_link = "plugins.php?s={name}"
+    schema_facts = conventions.schema_facts("plugins", statuses=list(_STATUSES))
+    rows_key = "plugins"
+    default_limit = 50
+    maximum_limit = 200
+    aggregate_ignores = PAGING
+    columns = (
+        Column("name", default=True, untrusted=True),
+        Column("version", default=True),
+        Column("active", default=True),
+        Column("author", default=True, untrusted=True),
+        Column("slug"),
+        Column("description", untrusted=True),
+        *(Column(name) for name in ("url", "update_available", "network_active", "file")),
+    )
+    filters = (
+        Filter(conventions.status_param("status", _STATUSES)),
+        Filter(search_param("Part of a name.")),
+        Filter(Flag("updates_only", "Only those with an update pending.", default=False)),
+    )
+
+    def fetch(self, query: Query, context: ToolContext) -> Page:
+        inventory, arguments = plugin_inventory(context), query.arguments
+        page = conventions.page_of([vars(plugin) for plugin in _matching(inventory, arguments)], query)
+        page.warnings += _blind_spots(inventory, arguments["updates_only"] or query.wants("update_available"))
+        return page
+
+    def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
+        inventory = plugin_inventory(context)
+        plugins = _matching(inventory, arguments)
+        active = sum(plugin.active for plugin in plugins)
+        outdated = sum(bool(plugin.update_available) for plugin in plugins)
+        data = {
+            "total": len(plugins),
+            "active": active,
+            "inactive": len(plugins) - active,
+            "update_available": outdated,
+        }
+        return Result(data, warnings=_blind_spots(inventory, about_updates=True))

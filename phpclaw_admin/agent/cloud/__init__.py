@@ -1,0 +1,1 @@
+"""The phpClaw Cloud client: tracing, and the scan guard."""

@@ -1,0 +1,55 @@
+"""The way in: the guards and listeners that a cloud key adds to a run."""
+
+import logging
+from functools import partial
+from typing import Any
+from urllib.parse import urlsplit
+
+from phpclaw_admin.agent.cloud.api import CloudConfig
+from phpclaw_admin.agent.cloud.manifest import load_manifest
+from phpclaw_admin.agent.cloud.outbox import outbox
+from phpclaw_admin.agent.cloud.payloads import Payloads
+from phpclaw_admin.agent.cloud.scan import objection
+from phpclaw_admin.agent.guards.base import Guard
+from phpclaw_admin.agent.lifecycle import Listener
+from phpclaw_admin.net.addresses import is_loopback
+from phpclaw_admin.providers.types import SharedState
+
+__all__ = ["CloudConfig", "connect"]
+
+logger = logging.getLogger(__name__)
+
+_LISTENER_PRIORITY = 100
+
+
+def connect(config: CloudConfig, state: SharedState) -> tuple[list[Guard], list[Listener]]:
+    """Without a key there are none, and nothing is contacted. Do not call it with Store Messages off."""
+    if not config.key.strip():
+        return [], []
+    if not _is_safe(config.base):
+        logger.warning("phpClaw Cloud is off: cloud_url must be https://, or http:// to this machine.")
+        return [], []
+    manifest = load_manifest(config, state)
+    payloads = Payloads(config.disabled)
+
+    def trace(context: dict[str, Any]) -> None:
+        event = context["event"]
+        if event != "provider.token" and (manifest.all_events or event in manifest.events):
+            outbox.put(config, payloads.encode(context))
+
+    guards = [
+        Guard(f"cloud_{feature}", partial(objection, config, feature), priority)
+        for feature, priority in manifest.scans.items()
+    ]
+    is_tracing = manifest.all_events or manifest.events
+    return guards, [Listener("*", trace, _LISTENER_PRIORITY)] if is_tracing else []
+
+
+def _is_safe(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return False
+    # URL parsers disagree about the host when a backslash precedes an `@`.
+    is_local = "@" not in parts.netloc and is_loopback(parts.hostname or "")
+    return parts.scheme == "https" or (parts.scheme == "http" and is_local)

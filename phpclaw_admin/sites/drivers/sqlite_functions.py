@@ -1,19 +1,24 @@
 """What SQLite needs in order to answer as MySQL would: exact sums, and letter case beyond ASCII."""
 
+import re
 import sqlite3
 import unicodedata
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from phpclaw_admin.sites.expressions import as_decimal
 
 #: Compares text without regard to case or accents. SQLite's own NOCASE is faster, and knows only ASCII.
 ANY_CASE = "ANYCASE"
+_SECONDS_PER_MATCH = 2
 _WITHOUT_ACCENTS = dict.fromkeys(range(0x300, 0x370))
 
 
 def add_functions(connection: sqlite3.Connection) -> None:
     connection.create_function("FOLD", 1, _fold, deterministic=True)
+    connection.create_function("REGEXP", 2, _matches, deterministic=True)
+    connection.create_function("HAS_PATTERN", 2, _has_pattern, deterministic=True)
     connection.create_collation(ANY_CASE, _compare)
     exact_sum: Any = _ExactSum
     connection.create_window_function("SUM", 1, exact_sum)
@@ -25,6 +30,25 @@ def _fold(value: Any) -> Any:
     if value.isascii():
         return value.lower()
     return unicodedata.normalize("NFD", value.casefold()).translate(_WITHOUT_ACCENTS)
+
+
+@lru_cache(maxsize=64)
+def _compiled(pattern: str) -> Any:
+    import regex  # Unlike `re` it can be stopped, and few commands need it.
+
+    return regex.compile(pattern)
+
+
+def _matches(pattern: str | None, value: object) -> bool | None:
+    if pattern is None or value is None:
+        return None
+    return _compiled(pattern).search(str(value), timeout=_SECONDS_PER_MATCH) is not None
+
+
+def _has_pattern(value: Any, pattern: str) -> bool:
+    """For the SQL guard's masks. It is not REGEXP, as a pattern of the user's could outlast any limit."""
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    return re.search(pattern, text) is not None
 
 
 def _compare(left: str, right: str) -> int:

@@ -1,0 +1,58 @@
+"""What a check reports, and the wording that the checks of both CMSs share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+from phpclaw_admin.tools.base import ToolContext
+
+Status = Literal["ok", "unknown", "warning", "problem"]
+NEW_ACCOUNT_AGE = timedelta(days=30)
+
+_MOST_NAMES = 3
+_LONGEST_NAME = 60
+
+
+@dataclass(frozen=True)
+class Finding:
+    status: Status
+    summary: str
+    #: How many things the check found. None where it counts nothing, or could not look.
+    count: int | None = None
+
+
+#: It returns None where it does not apply to the site.
+Check = Callable[[ToolContext], Finding | None]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some_of(names: Sequence[str]) -> str:
+    """Short, as a hundred sites may answer together."""
+    shown = ", ".join(name[:_LONGEST_NAME] for name in names[:_MOST_NAMES])
+    return shown if len(names) <= _MOST_NAMES else f"{shown} and {len(names) - _MOST_NAMES:,} more"
+
+
+def pending_updates(names: Sequence[str]) -> Finding:
+    if not names:
+        return Finding("ok", "No updates were pending at the site's last check.", 0)
+    return Finding("warning", f"{counted(len(names), 'update')} pending: {some_of(names)}.", len(names))
+
+
+def late_tasks(names: Sequence[str], total: int) -> Finding:
+    """One late task may be a plugin's fault. When most are late, nothing is running them."""
+    if not names:
+        return Finding("ok", "No scheduled task is overdue.", 0)
+    summary = f"{len(names):,} of {counted(total, 'scheduled task')} overdue: {some_of(names)}."
+    return Finding("problem" if len(names) * 2 > total else "warning", summary, len(names))
+
+
+def new_administrators(logins: Sequence[str]) -> Finding:
+    period = f"in the last {NEW_ACCOUNT_AGE.days} days"
+    if not logins:
+        return Finding("ok", f"No administrator account was made {period}.", 0)
+    summary = f"{counted(len(logins), 'administrator account')} made {period}: {some_of(logins)}."
+    return Finding("warning", summary, len(logins))

@@ -1,0 +1,63 @@
+"""site_health: one row for each check on a site."""
+
+from dataclasses import asdict
+from typing import get_args
+
+from phpclaw_admin.sites.errors import QueryError, QueryTimeoutError
+from phpclaw_admin.tools.base import Example, ToolContext
+from phpclaw_admin.tools.envelope import Result
+from phpclaw_admin.tools.health import joomla, wordpress
+from phpclaw_admin.tools.health.findings import Check, Finding, Status
+from phpclaw_admin.tools.listing import SCHEMA, SiteTool
+from phpclaw_admin.tools.params import Arguments, Choice
+
+_CHECKS = {"wordpress": wordpress.CHECKS, "joomla": joomla.CHECKS}
+_NAMES = list(wordpress.CHECKS | joomla.CHECKS)
+_DEFINITIONS = {
+    "updates": "Updates are those that the site itself found at its last check.",
+    "cron": "Overdue means more than an hour late.",
+    "autoload": f"Autoloaded options are too large past {wordpress.AUTOLOAD_LIMIT_BYTES:,} bytes.",
+    "administrators": "An older account that was promoted is not seen: sites do not record when roles change.",
+}
+
+
+def _attempt(check: Check, context: ToolContext) -> Finding | None:
+    """A check that fails leaves the others standing. A site that is down still fails the whole call."""
+    try:
+        return check(context)
+    except (QueryError, QueryTimeoutError) as error:
+        return Finding("unknown", str(error))
+    except OSError:
+        return Finding("unknown", "A file that this check needs could not be read.")
+
+
+class SiteHealth(SiteTool):
+    name = "site_health"
+    description = (
+        "Check a site's health: versions, pending updates, stalled tasks, fatal errors, new administrators. "
+        "Send check to run only one."
+    )
+    groups = ("admin",)
+    keywords = (
+        *("health", "healthy", "status", "problem", "wrong", "attention", "check", "audit", "maintenance"),
+        *("update", "updates pending", "outdated", "out of date", "version", "stalled", "slow", "autoload"),
+        *("fatal", "hacked", "security", "new administrator", "analytics behind", "which sites"),
+    )
+    examples = (
+        Example("Is anything wrong with this site?"),
+        Example("Are any updates pending?", {"check": "updates"}),
+    )
+    params = (Choice("check", values=_NAMES, error_key="valid_checks"), SCHEMA)
+    schema_facts = {"checks": _NAMES, "statuses": list(get_args(Status))}
+
+    def read(self, arguments: Arguments, context: ToolContext) -> Result:
+        checks, wanted = _CHECKS[context.profile.kind], arguments["check"]
+        found = {name: _attempt(check, context) for name, check in checks.items() if wanted in (None, name)}
+        rows = [{"check": name, **asdict(finding)} for name, finding in found.items() if finding]
+        definitions = [_DEFINITIONS[name] for name in found if name in _DEFINITIONS]
+        result = Result({"checks": rows}, {"mode": "query", "count": len(rows)}, definitions=definitions)
+        if rows:
+            result.meta["status"] = max((row["status"] for row in rows), key=get_args(Status).index)
+        else:
+            result.warn("NOT_APPLICABLE", f"The {wanted} check does not apply to this site.")
+        return result

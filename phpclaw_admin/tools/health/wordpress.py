@@ -1,0 +1,175 @@
+"""The health checks of a WordPress site."""
+
+import re
+from datetime import timedelta
+
+from sqlalchemy import or_, select
+
+from phpclaw_admin.sites.dates import date_text
+from phpclaw_admin.sites.paths import confined
+from phpclaw_admin.sites.phpvalues import php_array
+from phpclaw_admin.sites.wordpress_tables import users
+from phpclaw_admin.tools.base import ToolContext
+from phpclaw_admin.tools.caller import EVERY
+from phpclaw_admin.tools.health import findings
+from phpclaw_admin.tools.health.findings import Check, Finding, counted, some_of
+from phpclaw_admin.tools.woocommerce.lag import analytics_lag
+from phpclaw_admin.tools.wordpress import logfile, schedule
+from phpclaw_admin.tools.wordpress.inventory import plugin_inventory
+from phpclaw_admin.tools.wordpress.option import autoloaded_sizes, largest_autoloaded
+from phpclaw_admin.tools.wordpress.roles import administrators_among, is_member, registered_roles
+from phpclaw_admin.tools.wordpress.stored import network_array, option
+from phpclaw_admin.tools.wordpress.text import human_size
+from phpclaw_admin.tools.wordpress.updates import last_update_check
+from phpclaw_admin.tools.wordpress.visibility import sees_everything
+
+#: The limit of WordPress's own Site Health screen.
+AUTOLOAD_LIMIT_BYTES = 800_000
+ERROR_PERIOD = timedelta(days=7)
+#: WooCommerce may import orders in batches this far apart.
+_IMPORT_INTERVAL = timedelta(hours=12)
+_LOG_SECONDS = 3.0
+_CORE_CHECK = "_site_transient_update_core"
+_CORE_FOLDERS = (".", "wp", "web/wp")
+_CORE_VERSION = re.compile(rb"""^\s*\$wp_version\s*=\s*['"]([\w.-]{1,30})['"]""", re.MULTILINE)
+_FATAL = re.compile(r"PHP (?:Fatal|Parse|Recoverable fatal) error", re.IGNORECASE)
+
+
+def _core_version(context: ToolContext) -> str | None:
+    site = context.site
+    for core in _CORE_FOLDERS if site.folder else ():
+        path = site.folder and confined(f"{core}/wp-includes/version.php", site.folder)
+        if path and path.is_file():
+            with path.open("rb") as file:
+                if found := _CORE_VERSION.search(file.read(8192)):
+                    return found[1].decode()
+    return str(network_array(context.db, _CORE_CHECK).get("version_checked") or "") or None
+
+
+def _versions(context: ToolContext) -> Finding:
+    core = _core_version(context)
+    parts = [f"WordPress {core}" if core else "WordPress (only its files say which version)"]
+    if "woocommerce" in context.profile.features:
+        parts.append(f"WooCommerce {option(context.db, 'woocommerce_version')}")
+    return Finding("ok" if core else "unknown", f"{', '.join(parts)}.")
+
+
+def _updates(context: ToolContext) -> Finding:
+    db = context.db
+    core_check, inventory = network_array(db, _CORE_CHECK), plugin_inventory(context)
+    themes = last_update_check(db, "themes")
+    offers = (php_array(offer) for offer in php_array(core_check.get("updates")).values())
+    upgrades = [offer.get("current") for offer in offers if offer.get("response") == "upgrade"]
+    names = [f"WordPress {version}" for version in upgrades[:1] if version != _core_version(context)]
+    names += [f"{item.name} {item.update_available}" for item in inventory.plugins if item.update_available]
+    names += [f"theme {name} {version}" for name, version in (themes.offered if themes else {}).items()]
+    known = {"WordPress": core_check, "plugins": inventory.updates_known, "themes": themes}
+    if not (unchecked := [subject for subject, record in known.items() if not record]):
+        return findings.pending_updates(names)
+    gap = f"No update check is on record for {', '.join(unchecked)}."
+    if not names:
+        return Finding("unknown", gap)
+    return Finding("warning", f"{findings.pending_updates(names).summary} {gap}", len(names))
+
+
+def _cron(context: ToolContext) -> Finding:
+    events, late = schedule.cron_events(context.db), schedule.overdue_before(context)
+    if not events:
+        return Finding("unknown", "The site's list of scheduled tasks is empty or unreadable.")
+    return findings.late_tasks([event.hook for event in events if event.next_run < late], len(events))
+
+
+def _action_scheduler(context: ToolContext) -> Finding | None:
+    troubled = schedule.troubled_actions(context)
+    if troubled is None:
+        return None
+    if not troubled:
+        return Finding("ok", "No background job is overdue or has failed.", 0)
+    overdue, failed = (schedule.count_actions(troubled, status) for status in ("overdue", "failed"))
+    yesterday = str(date_text(schedule.overdue_before(context) - timedelta(days=1)))
+    is_stalled = any(
+        group["status"] == "overdue" and (group["oldest"] or "") < yesterday for group in troubled
+    )
+    hooks = list(dict.fromkeys(group["hook"] for group in troubled))
+    summary = f"{counted(overdue, 'background job')} overdue and {failed:,} failed: {some_of(hooks)}."
+    return Finding("problem" if is_stalled else "warning", summary, overdue + failed)
+
+
+def _analytics(context: ToolContext) -> Finding | None:
+    if "woocommerce" not in context.profile.features:
+        return None
+    if context.caller.tool_groups.isdisjoint((EVERY, "shop")):
+        return Finding("unknown", "Your role may not read the shop.")
+    lag = analytics_lag(context.db)
+    if not lag.missing_orders:
+        return Finding("ok", "Analytics has every order.", 0)
+    orders, oldest = counted(lag.missing_orders, "order"), date_text(lag.oldest_missing) or ""
+    if not lag.is_empty and oldest > str(date_text(schedule.overdue_before(context) - _IMPORT_INTERVAL)):
+        return Finding("ok", f"Analytics has yet to import {orders} from the last hours.", lag.missing_orders)
+    summary = f"Analytics is missing {orders}, the oldest from {oldest[:10]}."
+    return Finding("problem" if lag.is_empty else "warning", summary, lag.missing_orders)
+
+
+def _autoload(context: ToolContext) -> Finding:
+    sizes = autoloaded_sizes(context.db)
+    summary = f"Every request loads {human_size(sizes.size_bytes)} in {counted(sizes.count, 'option')}."
+    if sizes.size_bytes <= AUTOLOAD_LIMIT_BYTES:
+        return Finding("ok", summary, sizes.count)
+    largest = [row["option_name"] for row in largest_autoloaded(context.db, 3)]
+    return Finding("warning", f"{summary} The largest: {some_of(largest)}.", sizes.count)
+
+
+def _fatal_errors(context: ToolContext) -> Finding:
+    if not sees_everything(context):
+        return Finding("unknown", "Your role may not read the debug log.")
+    path = logfile.readable_log(context.site)
+    if path is None:
+        return Finding("unknown", "No debug log can be read.")
+    log, since = logfile.LogReader(path), context.now - ERROR_PERIOD
+    count, latest = 0, ""
+    for block in log.blocks(_LOG_SECONDS):
+        lines = logfile.lines_in(block)
+        for line in filter(_FATAL.search, reversed(lines)) if _FATAL.search(block) else ():
+            if (moment := logfile.moment_of(line)) and moment >= since:
+                count, latest = count + 1, latest or line
+        if next(filter(None, map(logfile.moment_of, lines)), since) < since:
+            break
+    period = f"in the last {ERROR_PERIOD.days} days"
+    if count:
+        found = f"{'At least ' if log.gave_up else ''}{counted(count, 'fatal error')} {period}."
+        return Finding(
+            "problem", f"{found} The latest: {logfile.scrubbed(latest, context.site)[:200]}", count
+        )
+    if log.gave_up:
+        return Finding(
+            "unknown", "The newest part of the log has no fatal error; the rest is too long to read."
+        )
+    return Finding("ok", f"No fatal error {period}.", 0)
+
+
+def _administrators(context: ToolContext) -> Finding:
+    db = context.db
+    # The last term finds the capability given to a user directly, as an intruder's script may do.
+    powers = [
+        *(slug for slug, role in registered_roles(db).items() if role.manages_options),
+        "manage_options",
+    ]
+    recent = select(users.c["ID", "user_login"]).where(
+        users.c.user_registered >= date_text(context.now - findings.NEW_ACCOUNT_AGE),
+        or_(*(is_member(db, power) for power in powers)),
+    )
+    logins = {row["ID"]: row["user_login"] for row in db.rows(recent.order_by(users.c.ID.desc()))}
+    confirmed = administrators_among(db, logins)
+    return findings.new_administrators([login for user_id, login in logins.items() if user_id in confirmed])
+
+
+CHECKS: dict[str, Check] = {
+    "versions": _versions,
+    "updates": _updates,
+    "cron": _cron,
+    "action_scheduler": _action_scheduler,
+    "analytics": _analytics,
+    "autoload": _autoload,
+    "fatal_errors": _fatal_errors,
+    "administrators": _administrators,
+}

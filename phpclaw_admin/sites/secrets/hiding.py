@@ -90,6 +90,11 @@ class Hiding:
         #: Tables, `table.column` pairs and keys. One entry may be any of them.
         self.added = frozenset(entries | {prefix.sub("", entry) for entry in entries}) - {""}
 
+    @property
+    def closed_tables(self) -> list[str]:
+        """The built-in tables that SQL may not read."""
+        return [*self._rules.settings_tables, *self._rules.secret_tables]
+
     def hides_table(self, table: str) -> bool:
         return table.lower() in self._rules.secret_tables or table.lower() in self.added
 

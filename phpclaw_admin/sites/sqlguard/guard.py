@@ -1,0 +1,94 @@
+"""The way from a text of SQL to its rows."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from sqlglot.errors import SqlglotError
+
+from phpclaw_admin.sites.errors import QueryError
+from phpclaw_admin.sites.reader import SiteReader
+from phpclaw_admin.sites.spec import SiteSpec
+from phpclaw_admin.sites.sqlguard import allowlist, rewriting
+from phpclaw_admin.sites.sqlguard.dialects import SYNTAXES
+from phpclaw_admin.sites.sqlguard.errors import BlockedStatementError, InvalidSqlError
+from phpclaw_admin.sites.sqlguard.parsing import check_length, parse_query
+from phpclaw_admin.sites.sqlguard.readable import ReadableTables
+from phpclaw_admin.sites.sqlguard.templates import Bindings, fill_in
+from phpclaw_admin.sites.sqlguard.views import TableView
+
+MAX_ROWS = 1000
+
+_UNKNOWN_COLUMN = re.compile(r"unknown column|no such column|column .* does not exist", re.IGNORECASE)
+_MYSQL_ERROR = re.compile(r"""\(\d+, ["'](.*)["']\)""", re.DOTALL)
+#: In these a character's second byte can be a backslash or a backtick, which would end a quote early.
+_AMBIGUOUS_CHARSETS = ("big5", "cp932", "gb18030", "gbk", "sjis")
+
+
+@dataclass(frozen=True)
+class Answer:
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+    #: The most rows that could have come, and whether that is the caller's limit.
+    limit: int
+    used_default_limit: bool
+    has_more: bool
+
+
+@dataclass(frozen=True)
+class Rewritten:
+    sql: str
+    views: list[TableView]
+    used_default_limit: bool
+
+
+def run_guarded(db: SiteReader, template: str, bindings: Bindings, default_limit: int) -> Answer:
+    """Raises `SqlRefusedError`, or a `SiteError` such as a timeout."""
+    check_length(template)
+    sql = fill_in(template, bindings, db.prefix, db.dialect)
+    rewritten = rewrite(sql, db, default_limit)
+    limit = default_limit if rewritten.used_default_limit else MAX_ROWS
+    try:
+        columns, rows = db.run_sql(rewritten.sql, limit + 1)
+    except QueryError as error:
+        if error.malformed:
+            raise _explained(error.detail, rewritten.views) from error
+        raise
+    # A person checks the statement as it was written; the masks would bury it.
+    db.queries[-1] = sql
+    return Answer(columns, rows[:limit], limit, rewritten.used_default_limit, len(rows) > limit)
+
+
+def rewrite(sql: str, db: SiteReader, default_limit: int) -> Rewritten:
+    _check_characters(sql, db.spec)
+    try:
+        tree = parse_query(sql, db.dialect)
+        allowlist.check(tree, db.dialect)
+        if db.dialect == "postgresql":
+            rewriting.group_by_dependent_columns(tree)
+        else:
+            rewriting.name_columns_as_written(tree)
+        views = rewriting.replace_tables(tree, ReadableTables(db))
+        used_default_limit = rewriting.limit_rows(tree, default_limit + 1, MAX_ROWS + 1)
+        return Rewritten(SYNTAXES[db.dialect].write(tree), views, used_default_limit)
+    except RecursionError:
+        raise BlockedStatementError("The statement is nested too deeply.") from None
+    except (SqlglotError, ValueError, TypeError, AttributeError, IndexError) as error:
+        # On some malformed input, sqlglot fails with Python's own errors.
+        raise InvalidSqlError(f"The statement is not valid {db.dialect}. Check its syntax.") from error
+
+
+def _check_characters(sql: str, spec: SiteSpec) -> None:
+    foreign = "".join(character for character in sql if not character.isascii())
+    sent = foreign.encode(spec.encoding, "replace")
+    if foreign and (spec.charset in _AMBIGUOUS_CHARSETS or b"\\" in sent or b"`" in sent):
+        raise BlockedStatementError("With this site's character set, SQL can hold only ASCII characters.")
+
+
+def _explained(detail: str, views: list[TableView]) -> InvalidSqlError:
+    """The server's own words are safe to pass on: any value they quote came out of a view."""
+    message = _MYSQL_ERROR.sub(r"\1", detail).partition("\n")[0][:300]
+    if not _UNKNOWN_COLUMN.search(message):
+        return InvalidSqlError(f"The database refused the query: {message}")
+    columns = {view.table.name: " ".join(column.name for column in view.columns) for view in views[:8]}
+    return InvalidSqlError(f"{message}. Use the names in available_columns.", available_columns=columns)

@@ -1,0 +1,112 @@
+"""What the two SQL tools share: the guard, schema mode, and the limit on a result's size."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from phpclaw_admin.sites.sqlguard.errors import SqlRefusedError
+from phpclaw_admin.sites.sqlguard.templates import Bindings
+from phpclaw_admin.tools.base import Tool, ToolContext
+from phpclaw_admin.tools.caller import READ_PERSONAL_DATA, READ_UNPUBLISHED
+from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError, json_size
+from phpclaw_admin.tools.params import Arguments, Flag, Param, TextList
+from phpclaw_admin.tools.sql.cells import row_objects
+
+if TYPE_CHECKING:
+    from phpclaw_admin.sites.sqlguard.guard import Answer
+
+DEFAULT_LIMIT = 200
+MAX_OUTPUT_BYTES = 8192
+
+SCHEMA = Flag("schema", "List the tables, their columns and the SQL dialect. Do this first.", default=False)
+TABLE = TextList("table", "With schema: give these tables' columns and types.", max_items=8)
+KEYWORDS = ("sql", "select", "query", "database", "table", "tables", "column", "schema", "join", "raw data")
+_DEFINITION = "Each table was read through a filter that hides credentials and protected content."
+
+
+@dataclass(frozen=True, kw_only=True)
+class BindingsParam(Param):
+    """Values for placeholders: an object if they are named, else a list."""
+
+    named: bool
+    error: str = "INVALID_BINDING"
+
+    def schema(self) -> JsonObject:
+        return {"type": "object"} if self.named else {"type": "array", "items": {"type": "string"}}
+
+    def parse(self, value: Any) -> Bindings | None:
+        if value in ([], {}, ""):
+            return None
+        if isinstance(value, dict if self.named else list):
+            items = value.values() if isinstance(value, dict) else value
+            if not any(isinstance(item, dict | list) for item in items):
+                return value
+        raise self.refuse(f"{'an object' if self.named else 'a list'} of strings, numbers, booleans or nulls")
+
+
+class SqlTool(Tool):
+    reads_site = True
+    requires = (READ_UNPUBLISHED, READ_PERSONAL_DATA)
+    no_bindings: Bindings
+    #: Without their prefix: the tables whose columns schema mode gives unasked, most needed first.
+    main_tables: tuple[str, ...]
+    #: What a newcomer to this CMS's tables gets wrong.
+    hints: tuple[str, ...]
+
+    @abstractmethod
+    def report(self, answer: "Answer", rows: list[JsonObject], result: Result) -> None:
+        """Add the contract's meta. `rows` is all that were fetched, of which `result` may have fewer."""
+
+    def run(self, arguments: Arguments, context: ToolContext) -> Result:
+        try:
+            if arguments["schema"] or (arguments["table"] and not arguments["sql"]):
+                return self._describe(arguments, context)
+            return self._query(arguments, context)
+        except SqlRefusedError as refusal:
+            raise ToolError(refusal.code, str(refusal), **refusal.details) from refusal
+
+    def _describe(self, arguments: Arguments, context: ToolContext) -> Result:
+        from phpclaw_admin.tools.sql.schema import describe_tables
+
+        data = describe_tables(context.db, arguments["table"], self.main_tables)
+        result = Result({"hints": list(self.hints), **data}, {"mode": "schema", "count": len(data["tables"])})
+        for name in ("sql", "bindings", "limit"):
+            if name in arguments.given:
+                result.warn("IGNORED_ARGUMENT", f"{name} does not apply in schema mode.")
+        return result
+
+    def _query(self, arguments: Arguments, context: ToolContext) -> Result:
+        from phpclaw_admin.sites.sqlguard.guard import run_guarded
+
+        if not arguments["sql"]:
+            raise ToolError("INVALID_ARGUMENT", "Send sql, or schema=true to list the tables.")
+        bindings = arguments["bindings"] or self.no_bindings
+        answer = run_guarded(context.db, arguments["sql"], bindings, arguments.get("limit", DEFAULT_LIMIT))
+        rows = row_objects(answer.columns, answer.rows)
+        kept = _rows_that_fit(rows)
+        meta = {
+            "mode": "query",
+            "count": len(kept),
+            "has_more": answer.has_more,
+            "dialect": context.db.dialect,
+        }
+        result = Result({"rows": kept}, meta, definitions=[_DEFINITION])
+        if len(kept) < len(rows):
+            result.warn(
+                "OUTPUT_TRUNCATED",
+                f"Only {len(kept)} of {len(rows)} rows fit in {MAX_OUTPUT_BYTES} bytes. "
+                "Select fewer columns, shorten long text with SUBSTR, or aggregate.",
+            )
+        elif answer.has_more and "limit" not in arguments.given:
+            result.warn("ROW_LIMIT_REACHED", f"There are more than {answer.limit} rows. Count them in SQL.")
+        self.report(answer, rows, result)
+        return result
+
+
+def _rows_that_fit(rows: list[JsonObject]) -> list[JsonObject]:
+    size = len("[")
+    for count, row in enumerate(rows):
+        size += json_size(row) + len(",")
+        if size > MAX_OUTPUT_BYTES:
+            return rows[:count]
+    return rows

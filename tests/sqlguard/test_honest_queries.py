@@ -1,0 +1,49 @@
+"""An analyst's query gives through the guard just what the server gives without it."""
+
+from pathlib import Path
+
+import pytest
+
+from phpclaw_admin.sites.reader import SiteReader
+from phpclaw_admin.sites.sqlguard.guard import rewrite, run_guarded
+
+
+def queries(dialect):
+    text = Path(__file__).with_name(f"honest_{dialect}.sql").read_text(encoding="utf-8")
+    return [pytest.param(sql, id=f"{number}") for number, sql in enumerate(text.strip().split("\n\n"), 1)]
+
+
+def assert_unchanged(spec, sql):
+    with SiteReader(spec) as db:
+        expected = db.run_sql(sql.rstrip(";"), 1000)
+        answer = run_guarded(db, sql, {}, 1000)
+    assert expected[1], "the query should find something"
+    assert (answer.columns, answer.rows) == expected
+
+
+@pytest.mark.parametrize("sql", queries("mysql"))
+def test_on_mariadb(shared_site, sql):
+    assert_unchanged(shared_site("shop-hpos").spec, sql)
+
+
+@pytest.mark.parametrize("sql", queries("postgresql"))
+def test_on_postgresql(shared_site, sql):
+    assert_unchanged(shared_site("joomla-pgsql").spec, sql)
+
+
+@pytest.mark.parametrize("sql", queries("sqlite"))
+def test_on_sqlite(sqlite_blog, sql):
+    assert_unchanged(sqlite_blog.spec, sql)
+
+
+def test_indexes_are_still_used(shared_site):
+    shop = shared_site("shop-hpos")
+    sql = (
+        "SELECT p.post_content, m.meta_value FROM wp_posts p JOIN wp_postmeta m ON m.post_id = p.ID "
+        "WHERE p.post_name = 'about' AND m.meta_key = '_price'"
+    )
+    with SiteReader(shop.spec) as db:
+        plan = shop.sql(f"EXPLAIN {rewrite(sql, db, 10).sql}")
+    steps = [line.split("\t") for line in plan.splitlines()]
+    assert {step[1] for step in steps} == {"SIMPLE"}
+    assert {step[3] for step in steps} <= {"ref", "eq_ref", "const"}

@@ -37,6 +37,9 @@ class _Connection(HTTPConnection):
             # TLS through a TLS proxy wraps the real socket.
             self.watch.attach(getattr(self.sock, "socket", self.sock))
         super().request(*args, **kwargs)
+        # A server that waits for our acknowledgement before its next small write would stall for 40 ms.
+        if hasattr(socket, "TCP_QUICKACK") and isinstance(self.sock, socket.socket):
+            self.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
     def _new_conn(self) -> socket.socket:
         """Resolve once and connect to that very answer, so that DNS cannot change its mind."""
@@ -58,7 +61,7 @@ class _Connection(HTTPConnection):
         try:
             sock = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET)
             sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            sock.settimeout(self.timeout)  # type: ignore[arg-type]
+            sock.settimeout(self.timeout)
             watch.attach(sock)
             sock.connect((address, self.port))
         except (OSError, NetError) as error:

@@ -146,7 +146,7 @@ class EventStreamAdapter(Adapter):
         first = next((chunk for chunk in chunks if chunk.strip()), b"")
         chunks = chain([first], chunks)
         if first.lstrip().startswith((b"{", b"[", b"<")):
-            self.read_whole(checked(json.loads(b"".join(chunks))), draft)
+            self.read_whole(checked(json.loads(b"".join(chunks).decode(errors="replace"))), draft)
             draft.ended = True
             yield
             return

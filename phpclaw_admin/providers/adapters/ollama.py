@@ -50,7 +50,7 @@ class Ollama(Adapter):
     def read_body(self, chunks: Iterator[bytes], draft: Draft) -> Iterator[None]:
         for line in _lines(chunks):
             if line.strip():
-                self._read_line(checked(json.loads(line)), draft)
+                self._read_line(checked(json.loads(line.decode(errors="replace"))), draft)
                 yield
 
     def _read_line(self, event: Json, draft: Draft) -> None:

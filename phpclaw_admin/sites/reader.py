@@ -30,12 +30,12 @@ from phpclaw_admin.sites.tables import BASE_PREFIX, PREFIX, site_table
 #: SQL that a model or a person wrote gets less time than a tool's own.
 FREE_SQL_SECONDS = 10.0
 #: Nearly every call needs some of these, so they come with the first options that are asked for.
-_COMMON_OPTIONS = (
-    "active_plugins blogname category_base gmt_offset home page_on_front permalink_structure show_on_front "
-    "siteurl stylesheet tag_base template timezone_string woocommerce_currency "
-    "woocommerce_custom_orders_table_enabled woocommerce_db_version woocommerce_price_num_decimals "
-    "woocommerce_version"
-).split()
+_COMMON_OPTIONS = """
+    active_plugins blogname category_base gmt_offset home page_on_front permalink_structure show_on_front
+    siteurl stylesheet tag_base template timezone_string woocommerce_currency
+    woocommerce_custom_orders_table_enabled woocommerce_db_version woocommerce_price_num_decimals
+    woocommerce_version
+""".split()  # noqa: SIM905
 _OPTIONS = select(wp.options.c.option_name, wp.options.c.option_value).where(
     wp.options.c.option_name.in_(bindparam("names", expanding=True))
 )

@@ -26,6 +26,8 @@ class SiteSpec:
     hidden: tuple[str, ...] = ()
     #: The database was found in the site's configuration, not named by the operator.
     follows_config: bool = False
+    #: The operator named the prefix, so a refresh keeps it whatever the configuration says.
+    prefix_given: bool = False
     #: MySQL's name for the connection's character set, and Python's for the bytes that come through it.
     charset: str = "utf8mb4"
     encoding: str = "utf-8"

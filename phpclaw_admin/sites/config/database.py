@@ -20,14 +20,17 @@ _CLIENT_SSL = 2048
 _DONT_VERIFY = 64
 
 
-def database_url(config: SiteConfig, *, is_local: bool = True) -> URL:
+def database_url(config: SiteConfig, *, password: str | None = None, is_local: bool = True) -> URL:
     """`is_local` is false when the configuration's "localhost" is another machine."""
-    if config.kind == "joomla":
-        return _joomla_url(config, is_local)
-    if sqlite_file := _sqlite_file(config):
+    if config.kind == "wordpress" and (sqlite_file := _sqlite_file(config)):
         return URL.create("sqlite", database=str(sqlite_file))
+    url = _joomla_url(config, is_local) if config.kind == "joomla" else _wordpress_url(config, is_local)
+    return url.set(password=password or _optional(config, PASSWORD_SETTING[config.kind]))
+
+
+def _wordpress_url(config: SiteConfig, is_local: bool) -> URL:
     database, user = config.required("DB_NAME"), config.required("DB_USER")
-    url = URL.create("mysql", user, _optional(config, "DB_PASSWORD"), database=database)
+    url = URL.create("mysql", user, database=database)
     return _at_host(url, _optional(config, "DB_HOST"), is_local).update_query_dict(_wordpress_tls(config))
 
 
@@ -42,7 +45,7 @@ def _joomla_url(config: SiteConfig, is_local: bool) -> URL:
     if kind not in schemes:
         raise SiteUnavailableError(f"dbtype in {config.file} is none of {', '.join(schemes)}.")
     database, user = config.required("db"), config.required("user")
-    url = URL.create(schemes[kind], user, _optional(config, "password"), database=database)
+    url = URL.create(schemes[kind], user, database=database)
     url = _at_host(url, _optional(config, "host").removeprefix("unix:"), is_local)
     if not config.is_on("dbencryption"):
         return url

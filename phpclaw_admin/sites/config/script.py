@@ -13,11 +13,10 @@ from phpclaw_admin.sites.config.values import Unknown, truth
 MAX_FILES = 12
 #: These start the CMS or its libraries, and hold no settings.
 _NOT_CONFIGURATION = ("wp-settings.php", "autoload.php")
-_BLOCKS = (
-    "ERROR case_statement class_declaration colon_block compound_statement const_declaration "
-    "declaration_list default_statement namespace_definition program property_declaration "
-    "switch_block try_statement"
-).split()
+_BLOCKS = """
+    ERROR case_statement class_declaration colon_block compound_statement const_declaration declaration_list
+    default_statement namespace_definition program property_declaration switch_block try_statement
+""".split()  # noqa: SIM905
 
 
 class Script:

@@ -53,10 +53,12 @@ class SQLite(Driver):
         connection.text_factory = lambda raw: raw.decode(errors="replace")
         connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
-        add_functions(connection)
         return connection
 
     def configure(self, engine: Engine, target: Target) -> None:
+        # After SQLAlchemy's own, whose REGEXP has no time limit.
+        event.listen(engine, "connect", lambda connection, _: add_functions(connection))
+
         @event.listens_for(engine, "checkout")
         def reopen_if_replaced(connection: _Connection, *_: object) -> None:
             connection.set_progress_handler(None, 0)

@@ -1,0 +1,185 @@
+"""From what an operator says about a site to a spec that is known to work."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from secrets import token_hex
+
+from sqlalchemy import URL, make_url
+
+from phpclaw_admin.sites.charsets import SINGLE_BYTE, site_encoding
+from phpclaw_admin.sites.config.database import database_url
+from phpclaw_admin.sites.config.reading import TABLE_PREFIX, SiteConfig, read_config
+from phpclaw_admin.sites.detection import detect
+from phpclaw_admin.sites.drivers.tunnel import ssh_arguments
+from phpclaw_admin.sites.errors import SiteError, SiteUnavailableError
+from phpclaw_admin.sites.pools import close_pools
+from phpclaw_admin.sites.reader import SiteReader
+from phpclaw_admin.sites.report import SiteReport, check
+from phpclaw_admin.sites.snapshot.importer import import_dump
+from phpclaw_admin.sites.spec import SiteSpec
+from phpclaw_admin.sites.urls import absolute, describe_database, parse_url
+
+__all__ = ["SiteReport", "SiteRequest", "check", "describe_database", "discover", "forget", "refresh"]
+
+#: Is told the bytes of a dump read so far, and their total.
+Progress = Callable[[int, int], None]
+
+_NAME = re.compile(r"[a-z0-9-]{1,40}")
+_SNAPSHOTS = "snapshots"
+
+
+@dataclass(frozen=True)
+class SiteRequest:
+    """An empty string counts as not given, as a form sends it."""
+
+    name: str
+    path: str | Path | None = None
+    database_url: str | None = field(default=None, repr=False)
+    database_password: str | None = field(default=None, repr=False)
+    prefix: str | None = None
+    blog_id: int | None = None
+    env_file: str | Path | None = None
+    dump: str | Path | None = None
+    ssh: str | None = None
+    site_logins: bool = False
+
+
+def discover(request: SiteRequest, data_folder: Path, progress: Progress | None = None) -> SiteSpec:
+    """Connect to the site, or import its dump. Raise `SiteError` naming what is wrong."""
+    # A name of its own, so that adding a name twice cannot overwrite the first site's snapshot.
+    snapshot = data_folder / _SNAPSHOTS / f"{request.name}-{token_hex(4)}.sqlite"
+    return _resolve(request, (), snapshot, progress)
+
+
+def refresh(spec: SiteSpec, data_folder: Path, progress: Progress | None = None) -> SiteSpec:
+    """Read the site's configuration or dump again. After a failure the old spec still works."""
+    url = make_url(spec.database_url)
+    named_url = None if spec.follows_config or spec.dump else spec.database_url
+    prefix = spec.prefix if spec.prefix_given or not spec.path else None
+    request = SiteRequest(
+        spec.name,
+        spec.path,
+        named_url,
+        prefix=prefix,
+        blog_id=spec.blog_id,
+        env_file=spec.env_file,
+        dump=spec.dump,
+        ssh=spec.ssh,
+        site_logins=spec.site_logins,
+    )
+    close_pools(spec)
+    snapshot = data_folder / _SNAPSHOTS / Path(url.database or "").name
+    fresh = _resolve(request, spec.hidden, snapshot, progress)
+    return replace(fresh, time_limit=spec.time_limit)
+
+
+def forget(spec: SiteSpec) -> None:
+    """Close our connections and delete our snapshot. The site and its dump are left alone."""
+    close_pools(spec)
+    if spec.dump:
+        Path(make_url(spec.database_url).database or "").unlink(missing_ok=True)
+
+
+def _resolve(
+    request: SiteRequest, hidden: tuple[str, ...], snapshot: Path, progress: Progress | None
+) -> SiteSpec:
+    _check_request(request)
+    env_file = str(absolute(request.env_file)) if request.env_file else None
+    config = read_config(str(_folder(request.path)), env_file) if request.path else None
+    draft = SiteSpec(
+        request.name,
+        config.kind if config else "wordpress",
+        database_url="",
+        prefix="",
+        path=str(config.folder) if config else None,
+        env_file=env_file,
+        site_logins=request.site_logins,
+        hidden=hidden,
+        prefix_given=bool(request.prefix),
+        ssh=request.ssh.strip() if request.ssh else None,
+    )
+
+    def identify(spec: SiteSpec, tables: frozenset[str]) -> SiteSpec:
+        found = detect(tables, config.kind if config else None, _prefix(request, config), request.blog_id)
+        return replace(spec, kind=found.kind, prefix=found.prefix, blog_id=found.blog_id)
+
+    if request.dump:
+        url = URL.create("sqlite", database=str(absolute(snapshot)))
+        draft = replace(draft, database_url=_stored(url), dump=str(absolute(request.dump)))
+        return import_dump(absolute(request.dump), snapshot, partial(identify, draft), progress)
+    draft = _with_database(draft, request, config)
+    try:
+        with SiteReader(draft) as db:
+            spec = identify(draft, db.table_names())
+        return _with_charset(spec, config)
+    except SiteError as error:
+        close_pools(draft)
+        if config and draft.follows_config and config.unset_variables:
+            names = ", ".join(config.unset_variables[:6])
+            raise SiteUnavailableError(f"{error} No env file sets {names}: see --env-file.") from error
+        raise
+
+
+def _check_request(request: SiteRequest) -> None:
+    if not _NAME.fullmatch(request.name):
+        raise SiteError("A site's name is 1 to 40 characters: lower-case letters a-z, digits and hyphens.")
+    if not (request.path or request.database_url or request.dump):
+        raise SiteError("Give the site's folder, --db-url or --dump.")
+    if request.env_file and not request.path:
+        raise SiteError("--env-file needs the site's folder, whose configuration reads it.")
+    if request.dump and (request.database_url or request.database_password or request.ssh):
+        raise SiteError("A dump needs no connection: leave out --db-url, the password and --ssh.")
+    if request.dump and request.site_logins:
+        raise SiteError("--site-logins cannot go with --dump: a snapshot keeps no passwords or tokens.")
+    if request.ssh:
+        ssh_arguments(request.ssh.strip())
+
+
+def _folder(path: str | Path) -> Path:
+    folder = absolute(path)
+    if folder.name in ("wp-config.php", "configuration.php"):
+        return folder.parent
+    if not os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises where it may not look)
+        raise SiteError(f"The folder {folder} does not exist, or may not be read.")
+    return folder
+
+
+def _prefix(request: SiteRequest, config: SiteConfig | None) -> str | None:
+    """None leaves it to the tables."""
+    if request.prefix:
+        return request.prefix.strip()
+    name = TABLE_PREFIX if config and config.kind == "wordpress" else "dbprefix"
+    return config.text(name) if config and name in config.settings else None
+
+
+def _with_database(spec: SiteSpec, request: SiteRequest, config: SiteConfig | None) -> SiteSpec:
+    password = request.database_password
+    if config and not request.database_url:
+        url = database_url(config, password=password, is_local=not spec.ssh)
+        spec = replace(spec, follows_config=not password or url.drivername == "sqlite")
+    else:
+        url = parse_url(request.database_url or "", password)
+    if spec.ssh and url.drivername == "sqlite":
+        raise SiteError("--ssh cannot reach a SQLite file. Copy the file here, and name it in --db-url.")
+    return replace(spec, database_url=_stored(url))
+
+
+def _with_charset(spec: SiteSpec, config: SiteConfig | None) -> SiteSpec:
+    """Connect as the site does. From any multi-byte character set, the server converts faithfully."""
+    named = make_url(spec.database_url).query.get("charset") or (config.text("DB_CHARSET") if config else "")
+    charset = str(named).strip().lower()
+    with SiteReader(spec) as db:
+        _ = db.profile  # Shows that the account may read the site.
+        if (spec.kind, spec.dialect) != ("wordpress", "mysql") or charset not in SINGLE_BYTE:
+            return spec
+        blog_charset = db.options("blog_charset").get("blog_charset", "")
+    close_pools(spec)
+    return replace(spec, charset=charset, encoding=site_encoding(charset, blog_charset))
+
+
+def _stored(url: URL) -> str:
+    return url.render_as_string(hide_password=False)

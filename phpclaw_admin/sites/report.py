@@ -1,0 +1,135 @@
+"""What `site check` says about a site."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import select
+
+from phpclaw_admin.sites.config.reading import read_config
+from phpclaw_admin.sites.detection import CMS_NAMES
+from phpclaw_admin.sites.drivers import driver_for
+from phpclaw_admin.sites.errors import SiteError
+from phpclaw_admin.sites.paths import confined
+from phpclaw_admin.sites.profile import SiteProfile
+from phpclaw_admin.sites.reader import SiteReader
+from phpclaw_admin.sites.site import Site
+from phpclaw_admin.sites.tables import site_table
+from phpclaw_admin.sites.urls import describe_database
+
+_extensions = site_table("extensions", "name manifest_cache")
+_VERSION = r"\d+(?:\.\d+){0,3}"
+_CORE_FOLDERS = (".", "wp", "web/wp", "wordpress")
+_OLDEST = {"WordPress": (6, 2), "WooCommerce": (7,), "Joomla": (4,)}
+
+
+@dataclass(frozen=True)
+class SiteReport:
+    profile: SiteProfile
+    #: "WordPress" or "Joomla".
+    cms: str
+    cms_version: str | None
+    woocommerce_version: str | None
+    #: "hpos" or "posts", for a shop.
+    order_store: str | None
+    #: Where the data comes from, without the password.
+    database: str
+    #: Such as "MariaDB 10.11.6".
+    server_version: str
+    prefix: str
+    #: The account could write. Our sessions are read-only all the same.
+    can_write: bool
+    files_readable: bool
+    warnings: tuple[str, ...]
+
+
+def check(site: Site) -> SiteReport:
+    """Raise `SiteError` if the site cannot be read."""
+    with site.reader() as db:
+        profile, driver = db.profile, driver_for(db.dialect)
+
+        def rows(sql: str) -> Sequence[Sequence[Any]]:
+            return db.run_sql(sql, 1000)[1]
+
+        [(server, server_version)] = rows(driver.version_sql)
+        can_write = driver.can_write(rows)
+        cms, version = CMS_NAMES[site.kind], cms_version(site, db)
+        shop_version, order_store = _shop(db) if "woocommerce" in profile.features else (None, None)
+    warnings = (*_access_warnings(site, can_write), *_too_old({cms: version, "WooCommerce": shop_version}))
+    return SiteReport(
+        profile,
+        cms,
+        version,
+        shop_version,
+        order_store,
+        describe_database(site.spec),
+        f"{server} {_number(server_version)}",
+        db.prefix,
+        can_write,
+        "files" in profile.features,
+        warnings,
+    )
+
+
+def cms_version(site: Site, db: SiteReader) -> str | None:
+    if site.kind == "joomla":
+        manifest = db.scalar(select(_extensions.c.manifest_cache).where(_extensions.c.name == "files_joomla"))
+        try:
+            return _number(json.loads(manifest)["version"])
+        except (KeyError, TypeError, ValueError):
+            return None
+    # The database knows WordPress's version only from the last check for updates.
+    name = "_site_transient_update_core"
+    checked = db.options(name).get(name) or db.network_options(name).get(name, "")
+    found = re.search(rf'"version_checked";s:\d+:"({_VERSION})', checked)
+    return _version_in_files(site) or (found[1] if found else None)
+
+
+def _version_in_files(site: Site) -> str | None:
+    for core in _CORE_FOLDERS:
+        file = site.folder and confined(f"{core}/wp-includes/version.php", site.folder)
+        with suppress(OSError):
+            if file and file.is_file():
+                with file.open(errors="replace") as source:
+                    found = re.search(rf"""\$wp_version\s*=\s*['"]({_VERSION})""", source.read(8192))
+                return found[1] if found else None
+    return None
+
+
+def _shop(db: SiteReader) -> tuple[str | None, str]:
+    options = db.options("woocommerce_version", "woocommerce_custom_orders_table_enabled")
+    is_hpos = options.get("woocommerce_custom_orders_table_enabled") == "yes"
+    return _number(options.get("woocommerce_version")), "hpos" if is_hpos else "posts"
+
+
+def _number(version: object) -> str | None:
+    found = re.match(_VERSION, str(version)[:30])
+    return found[0] if found else None
+
+
+def _access_warnings(site: Site, can_write: bool) -> Iterator[str]:
+    spec = site.spec
+    if can_write:
+        yield "The database account may write. Nothing is ever written, but a SELECT-only account is safer."
+    if site.snapshot_at:
+        yield f"This is a snapshot taken on {site.snapshot_at.date()}, not the live site."
+    if spec.path:
+        try:
+            for name in read_config(spec.path, spec.env_file).malformed_files:
+                yield f"{name} seems to have a syntax error."
+        except SiteError as error:
+            yield str(error)
+    elif site.kind == "joomla":
+        yield "Without configuration.php the site's name and time zone are unknown, so UTC is used."
+    else:
+        yield "Without the site's folder, its log and its plugins' own files cannot be read."
+
+
+def _too_old(versions: dict[str, str | None]) -> Iterator[str]:
+    for product, version in versions.items():
+        oldest = _OLDEST[product]
+        if version and tuple(map(int, version.split("."))) < oldest:
+            yield f"{product} {version} is older than {'.'.join(map(str, oldest))}, so some tools may fail."

@@ -1,0 +1,89 @@
+"""Write one site's tables into a new SQLite file, without their secrets."""
+
+import sqlite3
+from collections.abc import Collection, Sequence
+
+from phpclaw_admin.sites.catalog import own_tables
+from phpclaw_admin.sites.drivers.sqlite_functions import add_functions
+from phpclaw_admin.sites.secrets.hiding import Hiding
+from phpclaw_admin.sites.secrets.rows import protected_content_updates
+from phpclaw_admin.sites.snapshot.cleaning import BatchCleaner
+from phpclaw_admin.sites.snapshot.scanner import RowBatch, unquoted
+from phpclaw_admin.sites.snapshot.schema import ALTER_TABLE, CREATE_TABLE, Table, quoted
+from phpclaw_admin.sites.snapshot.values import RowParser
+from phpclaw_admin.sites.spec import SiteSpec
+
+# A failed import's file is thrown away, so it needs no journal. Blanked text must leave no trace.
+_SETTINGS = "journal_mode = OFF", "synchronous = OFF", "secure_delete = ON", "cache_size = -32768"
+
+
+class UnusableError(ValueError):
+    """Its text completes the sentence "The dump has ..."."""
+
+
+class SnapshotWriter:
+    def __init__(self, database: sqlite3.Connection, spec: SiteSpec, table_names: Collection[str]) -> None:
+        self.parser = RowParser()
+        self._database = database
+        self._prefix = spec.blog_prefix
+        self._hiding = Hiding(spec)
+        #: The tables to keep, and each one's name without the prefix.
+        self._wanted = own_tables(spec, table_names)
+        if spec.blog_id is not None:
+            self._wanted |= {spec.prefix + name: name for name in ("blogs", "sitemeta")}
+        self._tables: dict[str, Table] = {}
+        self._row_ids: dict[str, str | None] = {}
+        self._cleaners: dict[tuple[object, ...], BatchCleaner] = {}
+        add_functions(database)
+        for setting in _SETTINGS:
+            database.execute(f"PRAGMA {setting}")
+
+    def define(self, statement: bytes) -> None:
+        """Take in a table or its indexes. Every other statement is passed over."""
+        if (found := CREATE_TABLE.match(statement)) and unquoted(found[1]) in self._wanted:
+            self._create(Table(unquoted(found[1])), statement[found.end() :])
+        elif (found := ALTER_TABLE.match(statement)) and unquoted(found[1]) in self._tables:
+            self._tables[unquoted(found[1])].add_indexes(statement[found.end() :])
+
+    def insert(self, batch: RowBatch) -> None:
+        table = self._tables.get(batch.table)
+        if table is None or self._hiding.hides_table(self._wanted[table.name]):
+            return
+        columns = batch.columns or tuple(table.types)
+        binary = [index for index, column in enumerate(columns) if table.types.get(column) == "blob"]
+        rows = self.parser.parse(batch.rows, binary)
+        if set(map(len, rows)) != {len(columns)}:
+            raise UnusableError(f"a row that does not fit the table {table.name!r}")
+        names, slots = ", ".join(map(quoted, columns)), ", ".join("?" * len(columns))
+        sql = f"INSERT OR REPLACE INTO {quoted(table.name)} ({names}) VALUES ({slots})"
+        self._database.executemany(sql, self._cleaner(table, columns).clean(rows))
+
+    def finish(self) -> None:
+        for table in self._tables.values():
+            for sql in table.create_indexes(self._row_ids[table.name]):
+                self._database.execute(sql)
+        if self._hiding.kind == "wordpress":
+            for sql in protected_content_updates(
+                *(quoted(self._prefix + name) for name in ("posts", "postmeta"))
+            ):
+                self._database.execute(sql)
+        self._database.executescript("PRAGMA analysis_limit = 20000; ANALYZE")
+
+    def _create(self, table: Table, definitions: bytes) -> None:
+        if table.name in self._tables:
+            raise UnusableError(f"a second table {table.name!r} (dump one database at a time)")
+        table.add_columns(definitions)
+        table.add_indexes(definitions)
+        hidden = self._hiding.hidden_columns(self._wanted[table.name], table.types)
+        key = table.primary_key[0] if len(table.primary_key) == 1 else ""
+        row_id = key if table.types.get(key) == "integer" and key not in hidden else None
+        self._database.execute(table.create_table(row_id))
+        self._tables[table.name], self._row_ids[table.name] = table, row_id
+
+    def _cleaner(self, table: Table, columns: Sequence[str]) -> BatchCleaner:
+        key = (table.name, columns, self.parser.encoding)
+        if key not in self._cleaners:
+            self._cleaners[key] = BatchCleaner(
+                self._hiding, self._wanted[table.name], columns, table.types, self.parser.encoding
+            )
+        return self._cleaners[key]

@@ -1,0 +1,106 @@
+"""The rows from which Analytics adds up its reports, and the ledger that reads them from its tables."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from sqlalchemy import Select, Subquery, case, func, literal, select
+
+from phpclaw_admin.sites.dates import date_text
+from phpclaw_admin.sites.expressions import money
+from phpclaw_admin.sites.wordpress_tables import posts
+from phpclaw_admin.tools.woocommerce.order_store import Condition, Expression, within
+from phpclaw_admin.tools.woocommerce.sales.periods import Span
+from phpclaw_admin.tools.woocommerce.shop import Shop
+from phpclaw_admin.tools.woocommerce.tables import coupon_uses, order_stats, product_sales
+
+stats = order_stats.c
+
+
+class Ledger(ABC):
+    """Each method gives only the rows that Analytics counts in the span."""
+
+    #: The report's `meta.source`.
+    source: str
+    #: The currency of every amount.
+    currency: str
+
+    def __init__(self, shop: Shop) -> None:
+        self.shop = shop
+
+    @abstractmethod
+    def entries(self, span: Span, date_basis: str, key: str | None = None) -> Subquery:
+        """An order or refund a row: id, parent_id, key, quantity, total, tax, shipping, net, coupons.
+
+        `key` is "day", "customer" or a field of the order. A refund has negative amounts.
+        """
+
+    @abstractmethod
+    def lines(self, span: Span) -> Subquery:
+        """A product sold or returned a row: item_id, product_id, quantity, net, and order_id if sold."""
+
+    @abstractmethod
+    def coupons(self, span: Span) -> Select[Any]:
+        """A coupon a row: coupon_id, code, amount, orders_count."""
+
+
+class StoredLedger(Ledger):
+    """What the Analytics screen reads."""
+
+    source = "wc_order_stats"
+
+    def __init__(self, shop: Shop) -> None:
+        super().__init__(shop)
+        self.currency = shop.currency
+
+    def entries(self, span: Span, date_basis: str, key: str | None = None) -> Subquery:
+        discounts = select(func.sum(money(coupon_uses.c.discount_amount)))
+        discounts = discounts.where(coupon_uses.c.order_id == stats.order_id)
+        rows = select(
+            stats.order_id.label("id"),
+            stats.parent_id,
+            self._key(key, date_basis).label("key"),
+            stats.num_items_sold.label("quantity"),
+            stats.total_sales.label("total"),
+            stats.tax_total.label("tax"),
+            stats.shipping_total.label("shipping"),
+            stats.net_total.label("net"),
+            discounts.scalar_subquery().label("coupons"),
+        )
+        return rows.where(self.counted(span, stats[date_basis])).subquery("entries")
+
+    def lines(self, span: Span) -> Subquery:
+        line = product_sales.c
+        rows = select(
+            line.order_item_id.label("item_id"),
+            line.product_id,
+            line.product_qty.label("quantity"),
+            line.product_net_revenue.label("net"),
+            case((line.product_gross_revenue >= 0, line.order_id)).label("order_id"),
+        ).join_from(product_sales, order_stats, stats.order_id == line.order_id)
+        return rows.where(self.counted(span, line.date_created)).subquery("sold")
+
+    def coupons(self, span: Span) -> Select[Any]:
+        use = coupon_uses.c
+        code = select(posts.c.post_title).where(use.coupon_id == posts.c.ID).scalar_subquery()
+        rows = select(
+            use.coupon_id,
+            code.label("code"),
+            func.sum(money(use.discount_amount)).label("amount"),
+            func.count().label("orders_count"),
+        ).join_from(coupon_uses, order_stats, stats.order_id == use.order_id)
+        return rows.where(self.counted(span, use.date_created)).group_by(use.coupon_id)
+
+    def counted(self, span: Span, local_date: Expression) -> Condition:
+        return within(local_date, *map(date_text, span.local())) & self.shop.counts(stats.status)
+
+    def _key(self, key: str | None, date_basis: str) -> Expression:
+        if key is None:
+            return literal("")
+        if key == "day":
+            return func.date(stats[date_basis])
+        if key == "customer":
+            return stats.customer_id
+        order = self.shop.orders()
+        own_id = case((stats.parent_id == 0, stats.order_id), else_=stats.parent_id)
+        value = select(order[key]).select_from(order.source).where(order.id == own_id)
+        return func.coalesce(value.correlate(order_stats).scalar_subquery(), "")

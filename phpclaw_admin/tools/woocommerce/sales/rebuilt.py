@@ -1,0 +1,176 @@
+"""The rows that Analytics would write if it imported the orders now, worked out in SQL."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sqlalchemy import (
+    FromClause,
+    Integer,
+    Select,
+    Subquery,
+    case,
+    cast,
+    func,
+    literal,
+    null,
+    select,
+    union_all,
+)
+
+from phpclaw_admin.sites.expressions import money
+from phpclaw_admin.sites.wordpress_tables import posts, users
+from phpclaw_admin.tools.woocommerce.order_store import REFUND, Condition, Expression, OrderRows, item_value
+from phpclaw_admin.tools.woocommerce.sales.ledger import Ledger
+from phpclaw_admin.tools.woocommerce.sales.periods import Span
+from phpclaw_admin.tools.woocommerce.shop import Shop
+from phpclaw_admin.tools.woocommerce.sitetime import local_day
+from phpclaw_admin.tools.woocommerce.tables import order_items
+
+Measure = Callable[[OrderRows], Expression]
+_MEASURES: dict[str, Measure] = {
+    "quantity": lambda rows: rows.quantity,
+    "tax": lambda rows: rows.tax,
+    "shipping": lambda rows: rows.amount("shipping"),
+}
+
+
+class RebuiltLedger(Ledger):
+    source = "wc_orders_api"
+
+    def __init__(self, shop: Shop, currency: str | None = None) -> None:
+        """Without a currency it takes every order, which is right only if all are in the shop's own."""
+        super().__init__(shop)
+        self.currency = currency or shop.currency
+        self._filters_currency = currency is not None
+        self._order, self._refund = shop.orders(), shop.orders("refunds")
+
+    def entries(self, span: Span, date_basis: str, key: str | None = None) -> Subquery:
+        order, refund = self._order, self._refund
+        sales = self._orders(span, date_basis).add_columns(
+            order.id.label("id"),
+            literal(0).label("parent_id"),
+            self._key(key, order[date_basis], span).label("key"),
+            *(measure(order).label(name) for name, measure in _MEASURES.items()),
+            order.amount("total").label("total"),
+            literal(0).label("excess"),
+            order.item_sum("coupon", "discount_amount").label("coupons"),
+        )
+        returns = self._refunds(span).add_columns(
+            refund.id,
+            refund.parent_id,
+            self._key(key, refund["date_created"], span),
+            *map(self._booked, _MEASURES.values()),
+            refund.amount("total"),
+            self._booked(lambda rows: rows.amount("total")) - refund.amount("total"),
+            literal(0),
+        )
+        row = union_all(sales, returns).subquery("imported").c
+        return select(*row, (row.total + row.excess - row.tax - row.shipping).label("net")).subquery(
+            "entries"
+        )
+
+    def lines(self, span: Span) -> Subquery:
+        order, refund = self._order, self._refund
+        item = order_items.alias("line")
+        quantity, net = cast(item_value(item, "_qty"), Integer), self._line_net(item)
+
+        def lines_of(rows: Select[Any], owner: OrderRows, *values: Expression) -> Select[Any]:
+            product_id = cast(func.coalesce(item_value(item, "_product_id"), 0), Integer)
+            names = ("item_id", "product_id", "quantity", "net", "order_id")
+            columns = zip((item.c.order_item_id, product_id, *values), names, strict=True)
+            rows = rows.join(item, (item.c.order_id == owner.id) & (item.c.order_item_type == "line_item"))
+            return rows.add_columns(*(value.label(name) for value, name in columns))
+
+        refunds = self._refunds(span)
+        returned = lines_of(refunds, refund, quantity, net, null())
+        parts = [lines_of(self._orders(span, "date_created"), order, quantity, net, order.id)]
+        parts.append(
+            returned.where((quantity != 0) | (net < 0) if self.shop.version >= (10, 2) else quantity != 0)
+        )
+        if self.shop.splits_full_refunds:
+            # A full refund that lists no items takes back what is left of each of the order's lines.
+            own = order_items.alias("own")
+            listed = select(own.c.order_id).where(
+                own.c.order_id == refund.id, own.c.order_item_type == "line_item"
+            )
+            left = func.round(net + self._already_refunded(item), 6)
+            unlisted = refunds.where(refund.meta("_refund_type") == "full", ~listed.exists(), left != 0)
+            parts.append(lines_of(unlisted, order, -quantity, -func.abs(left), null()))
+        return union_all(*parts).subquery("sold")
+
+    def coupons(self, span: Span) -> Select[Any]:
+        item = order_items.alias("coupon")
+        code = item.c.order_item_name
+        uses = self._orders(span, "date_created").join(item, item.c.order_id == self._order.id)
+        used = uses.where(item.c.order_item_type == "coupon").group_by(code)
+        totals = used.add_columns(
+            code.label("code"),
+            func.sum(money(item_value(item, "discount_amount"))).label("amount"),
+            func.count().label("orders_count"),
+        ).subquery("used")
+        same_code = (posts.c.post_type == "shop_coupon") & (posts.c.post_title == totals.c.code)
+        return select(
+            select(func.max(posts.c.ID)).where(same_code).scalar_subquery().label("coupon_id"), *totals.c
+        )
+
+    def _orders(self, span: Span, date_basis: str) -> Select[Any]:
+        order = self._order
+        return order.select().where(order.dated(date_basis, *span.utc(self.shop.zone)), *self._counted())
+
+    def _refunds(self, span: Span) -> Select[Any]:
+        """A refund has its order's status, and is dated when it was issued."""
+        order, refund = self._order, self._refund
+        rows = refund.select(type=REFUND).join(order.source, order.id == refund.parent_id)
+        return rows.where(refund.dated("date_created", *span.utc(self.shop.zone)), *self._counted())
+
+    def _counted(self) -> list[Condition]:
+        conditions = [self.shop.counts(self._order.status)]
+        if self._filters_currency:
+            conditions.append(self.shop.currency_of(self._order) == self.currency)
+        return conditions
+
+    def _key(self, key: str | None, moment: Expression, span: Span) -> Expression:
+        order = self._order
+        if key is None:
+            return literal("")
+        if key == "day":
+            return local_day(moment, self.shop.zone, *span.utc(self.shop.zone))
+        if key == "customer":
+            # Analytics gives a guest's order to the account that has the same address.
+            account = (
+                select(users.c.user_email).where(order.customer_id == users.c.ID).correlate_except(users)
+            )
+            return func.lower(func.coalesce(account.scalar_subquery(), order["billing_email"], ""))
+        return func.coalesce(order[key], "")
+
+    def _booked(self, measure: Measure) -> Expression:
+        """A refund's own amount, except that from 10.2 a full refund negates its order's."""
+        order, refund = self._order, self._refund
+        if not self.shop.splits_full_refunds:
+            return measure(refund)
+        is_full, whole = refund.meta("_refund_type") == "full", -measure(order)
+        if self.shop.nets_earlier_refunds:
+            is_alone = other_refunds(self.shop, refund, lambda rows: literal(1)) == 0
+            is_full |= (refund.amount("total") == -order.amount("total")) & is_alone
+            whole -= other_refunds(self.shop, refund, measure)
+        return case((is_full, whole), else_=measure(refund))
+
+    def _line_net(self, item: FromClause) -> Expression:
+        return func.round(money(func.coalesce(item_value(item, "_line_total"), 0)), self.shop.decimals)
+
+    def _already_refunded(self, item: FromClause) -> Expression:
+        earlier, returned = self.shop.orders("earlier"), order_items.alias("returned")
+        rows = earlier.select(func.coalesce(func.sum(self._line_net(returned)), 0), type=REFUND)
+        rows = rows.join(returned, returned.c.order_id == earlier.id).where(
+            earlier.parent_id == item.c.order_id,
+            cast(item_value(returned, "_refunded_item_id"), Integer) == item.c.order_item_id,
+        )
+        return rows.correlate(item).scalar_subquery()
+
+
+def other_refunds(shop: Shop, refund: OrderRows, measure: Measure) -> Expression:
+    """A sum over the other refunds of the same order."""
+    other = shop.orders("other")
+    rows = other.select(func.coalesce(func.sum(measure(other)), 0), type=REFUND)
+    rows = rows.where(other.parent_id == refund.parent_id, other.id != refund.id)
+    return rows.correlate_except(other.source).scalar_subquery()

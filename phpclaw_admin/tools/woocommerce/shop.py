@@ -1,0 +1,145 @@
+"""A shop's settings, read as WooCommerce reads them."""
+
+import re
+from decimal import ROUND_HALF_UP, Decimal
+from functools import cached_property
+
+from sqlalchemy import func, literal_column, select, true
+
+from phpclaw_admin.sites.expressions import as_decimal
+from phpclaw_admin.sites.phpvalues import php_array
+from phpclaw_admin.sites.reader import SiteReader
+from phpclaw_admin.sites.wordpress_tables import usermeta, users
+from phpclaw_admin.tools.woocommerce.base import equals_any_case
+from phpclaw_admin.tools.woocommerce.order_store import (
+    DISCARDED,
+    STATUSES,
+    Condition,
+    Expression,
+    OrderRows,
+    order_rows,
+    shown_status,
+    stored_status,
+)
+from phpclaw_admin.tools.woocommerce.tables import order_stats
+
+DATE_BASES = ("date_paid", "date_created", "date_completed")
+_OPTIONS = (
+    "start_of_week",
+    "woocommerce_analytics_uses_old_full_refund_data",
+    "woocommerce_currency",
+    "woocommerce_custom_orders_table_enabled",
+    "woocommerce_date_type",
+    "woocommerce_db_version",
+    "woocommerce_excluded_report_order_statuses",
+    "woocommerce_notify_low_stock_amount",
+    "woocommerce_notify_no_stock_amount",
+    "woocommerce_price_num_decimals",
+    "woocommerce_version",
+)
+
+
+class Shop:
+    def __init__(self, db: SiteReader) -> None:
+        self.db = db
+        self.zone = db.profile.timezone
+        self._options = db.options(*_OPTIONS)
+        self.currency = self._option("currency") or "USD"
+        self.decimals = min(self._number("woocommerce_price_num_decimals", 2), 8)
+        self.uses_hpos = self._option("custom_orders_table_enabled") == "yes"
+        self.order_storage = "hpos" if self.uses_hpos else "legacy_posts"
+        self.version = _version(self._option("version") or self._option("db_version"))
+        #: As `date.weekday` numbers it; WordPress starts from Sunday.
+        self.first_weekday = (self._number("start_of_week", 1) - 1) % 7
+        self.low_stock_amount = max(self._number("woocommerce_notify_low_stock_amount", 2), 1)
+        self.no_stock_amount = self._number("woocommerce_notify_no_stock_amount", 0)
+
+    def orders(self, alias: str = "orders") -> OrderRows:
+        return order_rows(self.uses_hpos, alias, self.decimals)
+
+    def placed_by(self, user_id: int) -> Condition:
+        # Post meta is text, and SQLite never finds a number equal to text.
+        stored = user_id if self.uses_hpos else str(user_id)
+        return self.orders().having("customer_id", lambda value: value == stored)
+
+    def billed_to(self, email: str) -> Condition:
+        return self.orders().having("billing_email", lambda value: equals_any_case(value, email, self.db))
+
+    @property
+    def is_member(self) -> Condition:
+        """A condition on users. A network shares them, and other blogs' are not ours to see."""
+        if "multisite" not in self.db.profile.features:
+            return true()
+        members = select(usermeta.c.user_id).where(usermeta.c.meta_key == f"{self.db.prefix}capabilities")
+        return users.c.ID.in_(members)
+
+    def currency_of(self, orders: OrderRows) -> Expression:
+        return func.coalesce(func.nullif(orders["currency"], ""), self.currency)
+
+    def rounded(self, amount: object) -> Decimal:
+        """To the cent, or finer if the shop's prices are. Adding zero turns -0.00 into 0.00."""
+        return as_decimal(amount).quantize(Decimal(10) ** -max(self.decimals, 2), ROUND_HALF_UP) + 0
+
+    def price(self, amount: object) -> str:
+        return f"{self.rounded(amount):f}"
+
+    @property
+    def splits_full_refunds(self) -> bool:
+        """Whether Analytics books refunds by the rules that came with 10.2."""
+        data_version = _version(self._option("db_version")) or self.version
+        return data_version >= (10, 2) and self._option("analytics_uses_old_full_refund_data") in ("", "no")
+
+    @property
+    def nets_earlier_refunds(self) -> bool:
+        """From 11.1 a full refund books only what earlier refunds left."""
+        return self.splits_full_refunds and self.version >= (11, 1)
+
+    @cached_property
+    def analytics_columns(self) -> frozenset[str]:
+        """The columns of `wc_order_stats`; none if it is missing or empty."""
+        if not self.db.has_table("wc_order_stats"):
+            return frozenset()
+        sample = self.db.rows(select(literal_column("*")).select_from(order_stats).limit(1))
+        return frozenset(sample[0] if sample else ())
+
+    @property
+    def date_basis(self) -> str:
+        chosen = self._option("date_type")
+        # Releases that came before the setting know only the creation date.
+        has_choice = (
+            "date_paid" in self.analytics_columns if self.analytics_columns else self.version >= (7, 5)
+        )
+        if not has_choice:
+            return "date_created"
+        return chosen if chosen in DATE_BASES else "date_paid"
+
+    @cached_property
+    def excluded_statuses(self) -> list[str]:
+        """The statuses that Analytics leaves out, without their prefix."""
+        setting = self._options.get("woocommerce_excluded_report_order_statuses")
+        chosen = ("pending", "failed", "cancelled") if setting is None else php_array(setting).values()
+        return list(
+            dict.fromkeys([*(shown_status(str(name)) for name in chosen), "checkout-draft", *DISCARDED])
+        )
+
+    def counts(self, status: Expression) -> Condition:
+        """Whether Analytics counts an order with this stored status."""
+        return status.not_in([*(f"wc-{name}" for name in self.excluded_statuses), *DISCARDED])
+
+    def statuses(self) -> list[str]:
+        """WooCommerce's own, then those that plugins have given to orders."""
+        rows = self.orders()
+        used = self.db.rows(rows.select(rows.status.label("status")).distinct())
+        custom = {row["status"] for row in used} - {*map(stored_status, STATUSES), *DISCARDED, None}
+        return [*STATUSES, *sorted(shown_status(status) for status in custom if status.startswith("wc-"))]
+
+    def _option(self, name: str) -> str:
+        return (self._options.get(f"woocommerce_{name}") or "").strip()
+
+    def _number(self, name: str, default: int) -> int:
+        text = self._options.get(name)
+        return default if text is None else max(int(as_decimal(text)), 0)
+
+
+def _version(text: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d{1,6}", text)[:2]))

@@ -1,0 +1,155 @@
+"""Published coupons, their rules and how often each was used."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Integer, Select, cast, func, select, union_all
+
+from phpclaw_admin.sites.dates import date_text
+from phpclaw_admin.sites.expressions import as_decimal
+from phpclaw_admin.sites.phpvalues import php_array
+from phpclaw_admin.sites.wordpress_tables import postmeta, posts
+from phpclaw_admin.tools.base import Example, ToolContext
+from phpclaw_admin.tools.envelope import JsonObject, Result
+from phpclaw_admin.tools.listing import PAGING, Filter, Query, Row, search_param
+from phpclaw_admin.tools.params import Arguments, Choice
+from phpclaw_admin.tools.tabletool import count_by, directed
+from phpclaw_admin.tools.woocommerce.base import (
+    EDIT_POST,
+    PRODUCT_BLOCKED,
+    PRODUCT_BLOCKED_PREFIXES,
+    ShopList,
+    columns,
+    facts,
+    name_contains,
+)
+from phpclaw_admin.tools.woocommerce.order_store import Condition, Expression
+from phpclaw_admin.tools.wordpress.stored import as_int, load_meta, meta_value
+from phpclaw_admin.tools.wordpress.text import plain_text
+
+_STATUSES = ("all", "active", "expired")
+_LIMITS = ("usage_limit", "usage_limit_per_user")
+_SWITCHES = ("free_shipping", "individual_use", "exclude_sale_items")
+_BOUNDS = ("minimum_amount", "maximum_amount")
+_KEYS = (
+    "discount_type", "coupon_amount", "usage_count", "date_expires", "product_ids", "exclude_product_ids",
+    "product_categories", "customer_email", *_LIMITS, *_SWITCHES, *_BOUNDS,
+)  # fmt: skip
+_MOST_USES_LISTED = 200
+_YEAR_9999 = 253_370_764_800
+
+
+def _is_expired(context: ToolContext) -> Condition:
+    expires = cast(func.coalesce(meta_value(postmeta, posts.c.ID, "date_expires"), 0), Integer)
+    return expires.between(1, int(context.now.timestamp()) - 1)
+
+
+def _has_status(status: str, context: ToolContext) -> Condition | None:
+    return {"active": ~_is_expired(context), "expired": _is_expired(context)}.get(status)
+
+
+class WcCoupons(ShopList):
+    name = "wc_coupons"
+    description = "List or count coupons with their discount, usage and expiry."
+    rows_key = "coupons"
+    columns = (
+        *columns("id", default=True),
+        *columns("code", default=True, untrusted=True),
+        *columns("discount_type amount usage_count usage_limit expiry_date expired", default=True),
+        *columns("description", untrusted=True),
+        *columns("usage_limit_per_user date_created free_shipping individual_use exclude_sale_items"),
+        *columns("minimum_amount maximum_amount product_ids excluded_product_ids product_categories"),
+        *columns("email_restrictions", sensitive=True, untrusted=True),
+        *columns("used_by", sensitive=True, costly=True),
+    )
+    filters = (
+        Filter(
+            Choice(
+                "status", values=_STATUSES, default="all", error="INVALID_STATUS", error_key="valid_statuses"
+            ),
+            _has_status,
+        ),
+        Filter(
+            search_param("Part of the code."), lambda text, context: name_contains(posts.c.post_title, text)
+        ),
+    )
+    blocked = PRODUCT_BLOCKED
+    blocked_prefixes = PRODUCT_BLOCKED_PREFIXES
+    star_includes_sensitive = False
+    aggregate_ignores = PAGING
+    examples = (
+        Example("list our discount coupons"),
+        Example("which coupons have expired?", {"status": "expired"}),
+    )
+    keywords = ("coupon", "discount", "voucher", "promo code", "promotion", "offer", "expired", "redeemed")
+    definitions = ("Active means not past its expiry date, even if its usage limit has been reached.",)
+    admin_link = EDIT_POST
+    schema_facts = facts("coupons", statuses=list(_STATUSES))
+
+    def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
+        post = posts.c
+        rows = select(post.ID, post.post_title, post.post_excerpt, post.post_date)
+        return rows.where(post.post_type == "shop_coupon", post.post_status == "publish")
+
+    def ordering(self, arguments: Arguments, context: ToolContext) -> Sequence[Expression]:
+        return directed("DESC", posts.c.post_date, posts.c.ID)
+
+    def details(self, rows: Sequence[Row], query: Query, context: ToolContext) -> Sequence[Row]:
+        ids = [row["ID"] for row in rows]
+        meta = load_meta(context.db, postmeta, ids, _KEYS)
+        users = _users(ids, context) if query.wants("used_by") else {}
+        return [
+            _coupon(row, meta[row["ID"]], context) | {"used_by": users.get(row["ID"], [])} for row in rows
+        ]
+
+    def page_meta(self, query: Query, rows: Sequence[Row], context: ToolContext) -> JsonObject:
+        return {"status_filter": query.arguments["status"], "usage_source": "coupon_meta"}
+
+    def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
+        found = count_by(self.matching(arguments, context, without=["status"]), _is_expired(context), context)
+        active, expired = found.get(False, 0), found.get(True, 0)
+        return Result(
+            {"total_coupons": active + expired, "active": active, "expired": expired, "scan_truncated": False}
+        )
+
+
+def _coupon(row: Row, meta: Mapping[str, str], context: ToolContext) -> JsonObject:
+    seconds = min(max(as_int(meta.get("date_expires")), 0), _YEAR_9999)
+    expires = datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds)
+    return {
+        "id": row["ID"],
+        "code": row["post_title"].lower(),
+        "discount_type": meta.get("discount_type") or "fixed_cart",
+        "amount": meta.get("coupon_amount") or "0",
+        "usage_count": as_int(meta.get("usage_count")),
+        "expiry_date": str(context.site_time(expires).date()) if seconds else "never",
+        "expired": bool(seconds) and expires < context.now,
+        "description": plain_text(row["post_excerpt"], 300),
+        "date_created": date_text(row["post_date"]),
+        "product_ids": _ids(meta.get("product_ids", "").split(",")),
+        "excluded_product_ids": _ids(meta.get("exclude_product_ids", "").split(",")),
+        "product_categories": _ids(php_array(meta.get("product_categories")).values()),
+        "email_restrictions": [str(email) for email in php_array(meta.get("customer_email")).values()],
+        **{name: as_int(meta.get(name)) or "unlimited" for name in _LIMITS},
+        **{name: meta.get(name) == "yes" for name in _SWITCHES},
+        **{name: meta[name] if as_decimal(meta.get(name)) else "n/a" for name in _BOUNDS},
+    }
+
+
+def _ids(values: Iterable[object]) -> list[int]:
+    return list(filter(None, map(as_int, values)))
+
+
+def _users(ids: Sequence[int], context: ToolContext) -> dict[int, list[str]]:
+    """The user id or guest email of each coupon's first uses. A popular coupon has a row for every order."""
+    meta = postmeta.c
+    uses = select(meta.post_id, meta.meta_value).where(meta.meta_key == "_used_by").order_by(meta.meta_id)
+    firsts = (
+        select(uses.where(meta.post_id == coupon).limit(_MOST_USES_LISTED).subquery()) for coupon in ids
+    )
+    users = defaultdict(list)
+    for row in context.db.rows(union_all(*firsts)):
+        users[row["post_id"]].append(row["meta_value"] or "")
+    return users

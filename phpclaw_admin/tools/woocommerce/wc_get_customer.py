@@ -1,0 +1,136 @@
+"""One customer's orders and spending, or the customers who spent most."""
+
+from datetime import date
+
+from sqlalchemy import case, func, select
+
+from phpclaw_admin.sites.wordpress_tables import users
+from phpclaw_admin.tools.base import Example, ToolContext
+from phpclaw_admin.tools.caller import READ_PERSONAL_DATA
+from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
+from phpclaw_admin.tools.listing import SCHEMA, warn_sensitive, warn_untrusted
+from phpclaw_admin.tools.params import Arguments, Integer, Moment, Text
+from phpclaw_admin.tools.woocommerce.base import ShopTool, equals_any_case, facts
+from phpclaw_admin.tools.woocommerce.customer_ranking import top_customers
+from phpclaw_admin.tools.woocommerce.order_details import site_date
+from phpclaw_admin.tools.woocommerce.order_store import DISCARDED, Condition
+from phpclaw_admin.tools.woocommerce.sales.books import open_books
+from phpclaw_admin.tools.woocommerce.sales.periods import Span
+from phpclaw_admin.tools.woocommerce.shop import Shop
+
+_PERSONAL = ["name", "email"]
+_BEFORE_ANY_SHOP = date(2000, 1, 1)
+
+
+class WcGetCustomer(ShopTool):
+    name = "wc_get_customer"
+    description = "One customer's order count and spending, by id or email; or the top customers by spend."
+    params = (
+        Integer("customer_id", "WordPress user id.", minimum=1, error="INVALID_CUSTOMER_ID"),
+        Text("email", "Finds guests too."),
+        Integer("top", "Rank this many customers.", minimum=1, maximum=50),
+        Moment("date_from", "YYYY-MM-DD, for top."),
+        Moment("date_to", "Inclusive."),
+        SCHEMA,
+    )
+    examples = (
+        Example("what has customer 1 bought from us?", {"customer_id": 1}),
+        Example("who are our best customers?", {"top": 10}),
+    )
+    keywords = (
+        "customer", "buyer", "shopper", "client", "guest", "spent", "spend", "lifetime value",
+        "best customers", "biggest spenders", "loyal", "vip", "repeat", "purchase history", "bought from us",
+    )  # fmt: skip
+    schema_facts = facts(
+        "customers",
+        modes=["schema", "lookup", "ranking"],
+        available_columns=["customer_id", "order_count", "total_spent", "currency", "last_order_date"],
+        sensitive_columns=_PERSONAL,
+    )
+
+    def read(self, arguments: Arguments, context: ToolContext) -> Result:
+        asked = arguments.given & {"customer_id", "email", "top"}
+        if len(asked) != 1:
+            code = "CONFLICTING_MODES" if asked else "INVALID_CUSTOMER_ID"
+            raise ToolError(code, "Send exactly one of customer_id, email and top.")
+        if arguments["top"]:
+            return _ranking(arguments, context)
+        if arguments["email"] and not context.caller.can(READ_PERSONAL_DATA):
+            raise ToolError("FORBIDDEN", "Your role may not search by email.")
+        result = _lookup(Shop(context.db), arguments["customer_id"], arguments["email"])
+        if not arguments.given.isdisjoint(("date_from", "date_to")):
+            result.warn("IGNORED_ARGUMENT", "The dates apply only to top. These figures are for all time.")
+        return result
+
+
+def _lookup(shop: Shop, user_id: int | None, email: str | None) -> Result:
+    db = shop.db
+    is_them = equals_any_case(users.c.user_email, email, db) if email else user_id == users.c.ID
+    account = db.scalar(select(users.c.ID).where(is_them, shop.is_member).order_by(users.c.ID).limit(1))
+    if account:
+        row = {"customer_id": account, **_history(shop, shop.placed_by(account))}
+        if email:
+            guest = _history(shop, shop.billed_to(email) & (shop.orders().customer_id == 0))
+            row |= {"guest_order_count": guest["order_count"], "guest_total_spent": guest["total_spent"]}
+    else:
+        row = {"customer_id": 0, **_history(shop, shop.billed_to(email))} if email else {}
+        if not row.get("order_count"):
+            raise ToolError("CUSTOMER_NOT_FOUND", f"No customer has that {'email' if email else 'id'}.")
+    definitions = [
+        "As in WooCommerce's customer record: the count takes orders of every status but trash.",
+        "Spending is processing and completed orders, with tax and shipping, before partial refunds.",
+    ]
+    link = "user-edit.php?user_id={customer_id}" if account else None
+    meta = {"mode": "lookup", "count": 1, "fields_returned": list(row)}
+    result = Result({"customers": [row]}, meta, definitions=definitions, admin_link=link)
+    if "spent_by_currency" in row:
+        result.warn("MIXED_CURRENCIES", f"total_spent covers only {row['currency']}. See spent_by_currency.")
+    return result
+
+
+def _history(shop: Shop, theirs: Condition) -> JsonObject:
+    order = shop.orders()
+    paid = case((order.status.in_(("wc-processing", "wc-completed")), order.amount("total")))
+    by_currency = order.select(
+        shop.currency_of(order).label("code"),
+        func.count().label("orders"),
+        func.sum(paid).label("spent"),
+        func.max(order["date_created"]).label("latest"),
+    )
+    found = shop.db.rows(by_currency.where(theirs, order.status.not_in(DISCARDED)).group_by("code"))
+    spent = {row["code"]: shop.price(row["spent"]) for row in found}
+    currency = shop.currency if shop.currency in spent or not spent else min(spent)
+    history = {
+        "order_count": sum(row["orders"] for row in found),
+        "total_spent": spent.get(currency, shop.price(0)),
+        "currency": currency,
+        "last_order_date": max((site_date(shop, row["latest"]) for row in found), default=""),
+    }
+    return history | ({"spent_by_currency": spent} if len(spent) > 1 else {})
+
+
+def _ranking(arguments: Arguments, context: ToolContext) -> Result:
+    shop = Shop(context.db)
+    first = context.site_time(arguments["date_from"]).date() if arguments["date_from"] else _BEFORE_ANY_SHOP
+    last = context.site_time(arguments["date_to"] or context.now).date()
+    span = Span(*sorted((first, last)))
+    books = open_books(shop, span, "date_created")
+    rows = [row for ledger in books.unmixed for row in top_customers(ledger, span, arguments["top"])]
+    definitions = [
+        "As in the Analytics customers report: orders of the statuses that it counts, by the day they were "
+        "placed, with tax and shipping, less refunds. A guest has the customer_id 0."
+    ]
+    result = Result({"customers": rows}, {"mode": "ranking", "count": len(rows)}, definitions=definitions)
+    if arguments["date_from"] or arguments["date_to"]:
+        result.meta |= span.as_json()
+    books.warn(result)
+    if len({row["currency"] for row in rows}) > 1:
+        result.warn("MIXED_CURRENCIES", "Each currency has its own ranking; never add them up.")
+    if context.caller.can(READ_PERSONAL_DATA):
+        warn_sensitive(result, _PERSONAL)
+        warn_untrusted(result, ["name"] if rows else [])
+    else:
+        result.data["customers"] = [{key: row[key] for key in row if key not in _PERSONAL} for row in rows]
+        result.meta["withheld_columns"] = _PERSONAL
+        result.warn("COLUMNS_WITHHELD", "Your role may not read name, email.")
+    return result

@@ -1,0 +1,190 @@
+"""Orders, from whichever store the shop has made authoritative."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Select, select
+
+from phpclaw_admin.sites.dates import local_to_utc
+from phpclaw_admin.sites.expressions import contains
+from phpclaw_admin.sites.wordpress_tables import posts
+from phpclaw_admin.tools.base import Example, ToolContext
+from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
+from phpclaw_admin.tools.listing import PAGING, Filter, Query, Row
+from phpclaw_admin.tools.params import Arguments, Choice, Integer, Moment, Text
+from phpclaw_admin.tools.tabletool import count_by
+from phpclaw_admin.tools.woocommerce.base import (
+    EDIT_POST,
+    ShopList,
+    columns,
+    equals_any_case,
+    facts,
+    sort_params,
+    sorting,
+)
+from phpclaw_admin.tools.woocommerce.order_details import order_details
+from phpclaw_admin.tools.woocommerce.order_store import (
+    DISCARDED,
+    STATUSES,
+    Condition,
+    Expression,
+    OrderRows,
+    shown_status,
+    stored_status,
+)
+from phpclaw_admin.tools.woocommerce.shop import Shop
+from phpclaw_admin.tools.woocommerce.tables import order_item_meta, order_items
+
+_SORTABLE = ("total", "date", "date_created", "date_paid", "id", "status")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Status(Choice):
+    """Plugins add statuses, so only the shop can say whether one is unknown."""
+
+    def parse(self, value: Any) -> str:
+        spelled = shown_status(str(value).strip().lower()).replace(" ", "-")[:100]
+        respelled = {"on_hold": "on-hold", "canceled": "cancelled", "pending-payment": "pending"}
+        return respelled.get(spelled, spelled or "all")
+
+
+def _orders(context: ToolContext) -> OrderRows:
+    return Shop(context.db).orders()
+
+
+def _utc(moment: datetime, context: ToolContext) -> datetime:
+    if moment.tzinfo:
+        return moment.astimezone(UTC).replace(tzinfo=None)
+    return local_to_utc(moment, context.profile.timezone)
+
+
+def _has_status(status: str, context: ToolContext) -> Condition | None:
+    if status == "all":
+        return None
+    if status not in (*STATUSES, "trash") and status not in (known := Shop(context.db).statuses()):
+        valid = ["all", *known]
+        raise ToolError("INVALID_STATUS", f"status must be one of {', '.join(valid)}.", valid_statuses=valid)
+    return _orders(context).status == stored_status(status)
+
+
+def _placed_from(moment: datetime, context: ToolContext) -> Condition:
+    return _orders(context).dated("date_created", _utc(moment, context), None)
+
+
+def _placed_until(moment: datetime, context: ToolContext) -> Condition:
+    return _orders(context).dated("date_created", None, _utc(moment + timedelta(seconds=1), context))
+
+
+def _has_product(product_id: int, context: ToolContext) -> Condition:
+    post_type = context.db.scalar(select(posts.c.post_type).where(product_id == posts.c.ID))
+    key, meta = "_variation_id" if post_type == "product_variation" else "_product_id", order_item_meta.c
+    lines = select(order_items.c.order_id).join(
+        order_item_meta, meta.order_item_id == order_items.c.order_item_id
+    )
+    return _orders(context).id.in_(lines.where(meta.meta_key == key, meta.meta_value == str(product_id)))
+
+
+def _paid_with(method: str, context: ToolContext) -> Condition:
+    orders = _orders(context)
+    by_id = orders.having("payment_method", lambda value: equals_any_case(value, method, context.db))
+    return by_id | orders.having("payment_method_title", lambda title: contains(title, method))
+
+
+class WcGetOrders(ShopList):
+    name = "wc_get_orders"
+    description = (
+        "List or count WooCommerce orders, newest first. For sales totals use wc_report. "
+        "Extra columns: line_items, customer_name, notes, refunds, billing_email."
+    )
+    rows_key = "orders"
+    default_limit = 10
+    columns = (
+        *columns("id status total currency date_created", default=True),
+        *columns("date_paid payment_method_title customer_id"),
+        *columns("billing_email", sensitive=True),
+        *columns(
+            "billing_phone billing_city billing_country shipping_city shipping_country customer_ip",
+            sensitive=True,
+            untrusted=True,
+        ),
+        *columns("date_completed payment_method tax shipping discount"),
+        *columns("item_count line_items coupon_codes shipping_method refunded refunds", costly=True),
+        *columns("customer_name customer_note notes", costly=True, sensitive=True, untrusted=True),
+    )
+    filters = (
+        Filter(
+            _Status("status", values=("all", *STATUSES), default="all", error="INVALID_STATUS"), _has_status
+        ),
+        Filter(Integer("order_id", minimum=1), lambda order_id, context: _orders(context).id == order_id),
+        Filter(
+            Integer("customer_id", minimum=1),
+            lambda user_id, context: Shop(context.db).placed_by(user_id),
+        ),
+        Filter(
+            Text("customer_email"), lambda email, context: Shop(context.db).billed_to(email), sensitive=True
+        ),
+        Filter(Integer("product_id", minimum=1), _has_product),
+        Filter(Text("payment_method", "Such as cod, bacs, stripe."), _paid_with),
+        Filter(Moment("date_from", "YYYY-MM-DD."), _placed_from),
+        Filter(Moment("date_to", "Inclusive.", end_of_day=True), _placed_until),
+    )
+    options = sort_params(_SORTABLE)
+    blocked = (
+        "transaction_id", "payment_token", "payment_tokens", "payment_method_token", "card_number",
+        "card_last4", "cvv", "gateway_credentials", "customer_note_private", "order_key",
+    )  # fmt: skip
+    blocked_prefixes = ("_stripe_", "_ppcp_", "_paypal_", "_square_", "_braintree_", "_authorize_net_")
+    aggregate_ignores = (*PAGING, "status", "customer_id")
+    examples = (
+        Example("show me the latest orders"),
+        Example("which orders are waiting to be shipped?", {"status": "processing", "orderby": "date"}),
+        Example("how many orders do we have in each status?", {"aggregate": True}),
+        Example("what are our largest orders?", {"status": "completed", "orderby": "total", "order": "DESC"}),
+    )
+    keywords = (
+        "order", "purchase", "bought", "ordered", "checkout", "unpaid", "pending payment", "on hold",
+        "processing", "failed", "cancelled", "refunded", "to ship", "fulfil", "dispatch", "invoice",
+        "order number", "order notes", "cash on delivery", "bank transfer", "paid with", "stuck",
+    )  # fmt: skip
+    definitions = (
+        "Dates filter on when the order was placed, in site time. Totals are before refunds.",
+        "Orders in the trash are left out, unless asked for by id or with the status trash.",
+    )
+    # With HPOS, WooCommerce redirects this address to its own order screen.
+    admin_link = EDIT_POST
+    schema_facts = facts("orders", statuses=["all", *STATUSES], sortable_fields=list(_SORTABLE))
+
+    def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
+        orders = _orders(context)
+        rows = orders.select(orders.id.label("id"))
+        if arguments["status"] != "all" or arguments["order_id"] or arguments["aggregate"]:
+            return rows
+        return rows.where(orders.status.not_in(DISCARDED))
+
+    def ordering(self, arguments: Arguments, context: ToolContext) -> Sequence[Expression]:
+        orders = _orders(context)
+        keys = (orders.amount("total"), orders.age, orders.age, orders["date_paid"], orders.id, orders.status)
+        return sorting(arguments, dict(zip(_SORTABLE, keys, strict=True)), ("date", "DESC"))
+
+    def details(self, rows: Sequence[Row], query: Query, context: ToolContext) -> Sequence[Row]:
+        wanted = [column.name for column in query.columns]
+        return order_details(Shop(context.db), [row["id"] for row in rows], wanted)
+
+    def page_meta(self, query: Query, rows: Sequence[Row], context: ToolContext) -> JsonObject:
+        return {"order_storage": Shop(context.db).order_storage}
+
+    def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
+        shop = Shop(context.db)
+        matching = self.matching(arguments, context, without=self.aggregate_ignores)
+        found = count_by(matching, shop.orders().status, context)
+        by_status = dict.fromkeys(STATUSES, 0) | {
+            shown_status(status or ""): count for status, count in found.items() if status not in DISCARDED
+        }
+        data = {
+            "total_orders": sum(by_status.values()),
+            "by_status": by_status,
+            "in_trash": found.get("trash", 0),
+        }
+        return Result(data | {"order_storage": shop.order_storage}, {"order_storage": shop.order_storage})

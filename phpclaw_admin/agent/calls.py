@@ -89,9 +89,10 @@ class CallRunner:
         if call.name == "shell_exec":
             command = str(call.arguments.get("command", ""))
             shell = {"command": command, "cmd_name": command.strip().partition(" ")[0]}
-            if error:
-                yield self.run.event("shell.denied", **shell, reason=error["message"], file=error.get("file"))
-            else:
+            if outcome.error_code in ("COMMAND_REFUSED", "DENIED", "FORBIDDEN"):
+                reason = error.get("reason", error["message"])
+                yield self.run.event("shell.denied", **shell, reason=reason, file=error.get("file"))
+            elif not error:
                 yield self.run.event("shell.exec", **shell)
 
     def _failed_before(self, call: ToolCall, outcome: Outcome) -> bool:

@@ -34,6 +34,9 @@ class Facts:
             for reading in number.readings
         )
 
+    def have_year(self, text: str) -> bool:
+        return len(text) == len("2026") and f'"{text}-' in self._result
+
     @cached_property
     def _exact(self) -> set[Decimal]:
         return set(self._values["exact"])
@@ -47,14 +50,14 @@ class Facts:
 
 
 def _has_near(ordered: list[Decimal], reading: Reading) -> bool:
-    index = bisect_left(ordered, reading.value - reading.slack)
-    return index < len(ordered) and ordered[index] <= reading.value + reading.slack
+    index = bisect_left(ordered, reading.low)
+    return index < len(ordered) and ordered[index] <= reading.high
 
 
 def _facts_in(value: Any, path: str) -> Iterator[tuple[str, Decimal]]:
     if isinstance(value, dict):
         for key, item in value.items():
-            if key not in _PAGING_KEYS:
+            if not (path == "_meta" and key in _PAGING_KEYS):
                 yield from _facts_in(item, f"{path}_{key}")
     elif isinstance(value, list):
         if path.startswith("_data"):

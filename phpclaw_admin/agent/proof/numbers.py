@@ -66,14 +66,16 @@ _HEDGE = re.compile(
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,])\d{2,3}(?:\1\d{2,3})*)?(?<=\d{3})")
 _SPACING = str.maketrans("٫٬", ".,", " \u00a0\u202f'’")
 _MAX_DIGITS = 24
+_ALL_CENTS = Decimal("0.99")
 
 
 @dataclass(frozen=True)
 class Reading:
-    """One thing a written number may mean: `value`, give or take what rounding would hide."""
+    """One thing a written number may mean: `value`, and the range that would be written so."""
 
     value: Decimal
-    slack: Decimal
+    low: Decimal
+    high: Decimal
 
 
 @dataclass(frozen=True)
@@ -96,9 +98,7 @@ def find_numbers(text: str) -> Iterator[Number]:
         hedged = bool(_HEDGE.search(text, max(match.start() - 24, 0), match.start()))
         scales = _SCALES.get((match["unit"] or "").strip().lower(), (1,))
         readings = tuple(
-            Reading(value * scale, _step(value, hedged) * scale / 2)
-            for value in values_of(match["digits"])
-            for scale in scales
+            _reading(value, scale, hedged) for value in values_of(match["digits"]) for scale in scales
         )
         if readings:
             yield Number(match.start(), match.end(), readings, bool(match["percent"]))
@@ -119,6 +119,9 @@ def values_of(digits: str) -> list[Decimal]:
     return values
 
 
-def _step(value: Decimal, hedged: bool) -> Decimal:
-    """The place of the last digit that counts. In "about 12,300" the zeros do not."""
-    return Decimal(1).scaleb(int((value.normalize() if hedged else value).as_tuple().exponent))
+def _reading(value: Decimal, scale: int, hedged: bool) -> Reading:
+    """Allow half of the last digit that counts. In "about 12,300" the zeros do not."""
+    half = Decimal(1).scaleb(int((value.normalize() if hedged else value).as_tuple().exponent)) / 2
+    # A large amount is often quoted with its cents left off, not rounded.
+    above = _ALL_CENTS if half == Decimal("0.5") and scale == 1 and value >= 100 else half
+    return Reading(value * scale, (value - half) * scale, (value + above) * scale)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from phpclaw_admin.agent.selection.cards import Card
-from phpclaw_admin.agent.selection.vocabulary import subjects_by_term
+from phpclaw_admin.agent.selection.vocabulary import subjects_by_shape, subjects_by_term
 from phpclaw_admin.agent.selection.words import terms_in
 from phpclaw_admin.agent.skills import LoadSkill
 from phpclaw_admin.providers.types import Message
@@ -49,10 +49,11 @@ def rank(cards: Sequence[Card], text: str, history: Sequence[Message]) -> tuple[
     best = scores[by_score[0]]
     matches = [name for name in by_score if scores[name] > best * _WEAKEST_MATCH]
     lowered = text.lower()
-    named = [name for name in by_score if name == LoadSkill.name or name in lowered]
+    named = [name for name in by_score if name in lowered]
+    skills = [name for name in scores if name == LoadSkill.name]
     called = (call.name for message in reversed(recent) for call in message.tool_calls)
-    kept = [name for name in dict.fromkeys(called) if name in scores and name not in named][:_KEPT_TOOLS]
-    likely = dict.fromkeys([*named, *matches[:2], *kept, *matches])
+    kept = [name for name in dict.fromkeys(called) if name in scores and name not in skills][:_KEPT_TOOLS]
+    likely = dict.fromkeys([*named, *matches[:1], *skills, *kept[:1], *matches[:2], *kept, *matches])
     rest = [name for name in (*_MOST_USEFUL[:2], *by_score) if name in scores]
     by_name = {card.spec.name: card for card in cards}
     ranked = [by_name[name] for name in dict.fromkeys([*likely, *rest])]
@@ -67,8 +68,8 @@ def _query(cards: Sequence[Card], text: str) -> dict[str, float]:
     terms = terms_in(text)
     if not any(term in subjects or any(card.weights.get(term, 0) > 1 for card in cards) for term in terms):
         terms += _respelled(cards, terms)
-    query = {subject: _SUBJECT_WEIGHT for term in terms for subject in subjects.get(term, ())}
-    return query | dict.fromkeys(terms, 1.0)
+    implied = [subject for term in terms for subject in subjects.get(term, ())] + subjects_by_shape(text)
+    return dict.fromkeys(implied, _SUBJECT_WEIGHT) | dict.fromkeys(terms, 1.0)
 
 
 def _respelled(cards: Sequence[Card], terms: list[str]) -> list[str]:

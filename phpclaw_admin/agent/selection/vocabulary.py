@@ -3,6 +3,7 @@
 A subject ends with its commonest words in German, French, Spanish, Italian, Portuguese and Dutch.
 """
 
+import re
 from functools import cache
 
 from phpclaw_admin.agent.selection.words import terms_in
@@ -19,7 +20,7 @@ _EVERYDAY_WORDS = {
         bestellung, bestellungen, commande, pedido, ordini, ordine, encomendas, bestellingen""",
     "products": """
         item, catalog, catalogue, goods, merchandise, price, cost, cheap, cheapest, expensive, sku, sell,
-        variation, range,
+        variation, range, carry, charge, size, colour, color, brand,
         produkt, produkte, produit, producto, prodotti, produto, producten""",
     "stock": """
         inventory, restock, reorder, replenish, sold out, run out, running low, warehouse, shelf, shelves,
@@ -69,7 +70,7 @@ _EVERYDAY_WORDS = {
         kategorie, kategorien, catégories, categorías, categorie, categorias, categorieën""",
     "option": """
         setting, configuration, configure, tagline, timezone, time zone, permalink, homepage, front page,
-        name, title, called, language, theme, date format, url, address, currency, search engine,
+        name, title, called, language, theme, date format, url, address, currency, search engine, google, indexing, registration,
         einstellungen, réglages, paramètres, ajustes, impostazioni, configurações, instellingen""",
     "cron": """
         schedule, job, task, background, recurring, overdue, automatic, automated, nightly, hourly, timer,
@@ -92,6 +93,18 @@ _EVERYDAY_WORDS = {
     "code search": "grep, function, class, occurrence, defined, source, todo",
     "file": "open, readme, workspace",
 }
+_SHAPES = {
+    "coupons": re.compile(r"\b[A-Z]{3,20}\d{1,4}\b|[\d%] off\b"),
+    "customer": re.compile(r"\b(?:user|account|member) #?\d", re.IGNORECASE),
+    "option": re.compile(r"\b[a-z]{2,30}_[a-z_]{2,60}\b|\b(?:turned|switched|set) (?:on|off|to)\b"),
+    "file": re.compile(r"\w\.(?:php|css|js|json|xml|txt|md|ini)\b"),
+    "http": re.compile(r"https?://"),
+}
+
+
+def subjects_by_shape(text: str) -> list[str]:
+    """Some things give their subject away by how they are written, as SUMMER20 does."""
+    return [term for subject, shape in _SHAPES.items() if shape.search(text) for term in terms_in(subject)]
 
 
 @cache

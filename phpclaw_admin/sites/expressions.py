@@ -43,6 +43,11 @@ def contains(column: ColumnElement[Any], text: str) -> ColumnElement[bool]:
     return _Folded(column).like(_Folded(pattern), escape="/")
 
 
+def resembles(column: ColumnElement[Any], pattern: str) -> ColumnElement[bool]:
+    """LIKE in any letter case. `%` and `_` are wildcards, and a backslash stands for itself."""
+    return _Folded(column).like(_Folded(literal(pattern.replace("/", "//"))), escape="/")
+
+
 def money(amount: ColumnElement[Any]) -> ColumnElement[Any]:
     """An amount stored as text or a double, as a number that sorts and compares to eight places."""
     return _Money(amount)

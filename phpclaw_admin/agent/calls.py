@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from phpclaw_admin.agent.events import Ending, Event, Finished, Paused, TextChunk, ToolFinished, ToolStarted
-from phpclaw_admin.agent.history import result_message
 from phpclaw_admin.agent.results import present
 from phpclaw_admin.agent.skills import LoadSkill
 from phpclaw_admin.agent.state import Run
-from phpclaw_admin.providers.types import ToolCall
+from phpclaw_admin.providers.types import Message, ToolCall
 from phpclaw_admin.tools.approval import ApprovalPendingError, ApprovalRequest, Approver, Decision
 from phpclaw_admin.tools.envelope import JsonObject, ToolError, to_json
 from phpclaw_admin.tools.outcome import Outcome
@@ -66,7 +65,7 @@ class CallRunner:
         run, transcript = self.run, self.run.transcript
         result = to_json(outcome.envelope)
         shown = present(call.name, outcome.envelope, transcript.result_bytes, transcript.hide_personal_data)
-        transcript.add(result_message(call, result), shown.content)
+        transcript.add(Message("tool", result, tool_call_id=call.id, tool_name=call.name), shown.content)
         run.pending.pop(0)
         run.totals = replace(run.totals, tools_called=(*run.totals.tools_called, call.name))
         yield ToolFinished(call, outcome)

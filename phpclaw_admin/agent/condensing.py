@@ -4,7 +4,6 @@ Each site keeps its envelope if there is room. Otherwise the sites become one ta
 values, under shared column names, and each site's rows are added as far as the room allows.
 """
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,8 +12,11 @@ from phpclaw_admin.tools.fitting import fit
 
 #: With less than this each, a site's envelope would hold hardly a row.
 _USEFUL_SHARE = 1000
-_MAX_TEXT = 60
-_MAX_ITEMS = 3
+_MAX_TEXT = 80
+_LONGEST_NAME = 30
+_MAX_ITEMS = 12
+#: Rows with one of these mean the same on every site, so they are lined up by it and not by position.
+_LABELS = ("check", "label")
 _MEANINGFUL_META = ("currency", "total", "snapshot_date", "date_from", "date_to")
 _CONDENSED = {
     "code": "CONDENSED",
@@ -41,12 +43,16 @@ def _as_table(sites: dict[str, JsonObject], max_bytes: int) -> JsonObject:
     for name, site in sites.items():
         if not site["success"]:
             unavailable.setdefault(site["error"]["code"], []).append(name)
+    reasons = [
+        {"code": code, "message": f"{names[0]}: {sites[names[0]]['error']['message']}"[: 2 * _MAX_TEXT]}
+        for code, names in unavailable.items()
+    ]
     columns: list[str] = []
     shared: JsonObject = {}
     rows: dict[str, list[Any]] = {name: [] for name in values}
     data = {"same_on_every_site": shared, "columns": columns, "sites": rows, "unavailable": unavailable}
     meta = {"mode": "all_sites", "count": len(sites), "truncated": True}
-    table = {"success": True, "data": data, "meta": meta, "warnings": [_CONDENSED]}
+    table = {"success": True, "data": data, "meta": meta, "warnings": [_CONDENSED, *reasons]}
     room = max_bytes - json_size(table)
     for column in _most_telling_first(values):
         cells = [site.get(column) for site in values.values()]
@@ -65,9 +71,12 @@ def _as_table(sites: dict[str, JsonObject], max_bytes: int) -> JsonObject:
 
 
 def _most_telling_first(values: dict[str, JsonObject]) -> list[str]:
-    """What most sites have comes first, then what is shallow, then the tool's own order."""
-    having = Counter(column for site in values.values() for column in site)
-    return sorted(having, key=lambda c: (c != "currency", having[c] * 10 < len(values), c.count(".")))
+    """Sentences come last, as figures say more for their size. Shallow values come first."""
+    wordy: dict[str, bool] = {}
+    for site in values.values():
+        for column, cell in site.items():
+            wordy[column] = wordy.get(column, False) or (isinstance(cell, str) and len(cell) > _LONGEST_NAME)
+    return sorted(wordy, key=lambda column: (wordy[column], column.count(".")))
 
 
 def _values_of(envelope: JsonObject) -> Iterator[tuple[str, Any]]:
@@ -79,10 +88,12 @@ def _values_of(envelope: JsonObject) -> Iterator[tuple[str, Any]]:
 def _flatten(value: Any, path: str) -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict):
         for key, item in value.items():
-            yield from _flatten(item, f"{path}.{key}" if path else key)
+            if not (key in _LABELS and path.endswith(f".{item}")):
+                yield from _flatten(item, f"{path}.{key}" if path else key)
     elif isinstance(value, list):
         yield f"{path}#count", len(value)
         for index, item in enumerate(value[:_MAX_ITEMS]):
-            yield from _flatten(item, f"{path}.{index}")
+            label = next((item[key] for key in _LABELS if isinstance(item, dict) and key in item), index)
+            yield from _flatten(item, f"{path}.{label}")
     else:
         yield path, value[:_MAX_TEXT] if isinstance(value, str) else value

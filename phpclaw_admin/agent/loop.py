@@ -89,7 +89,11 @@ class Agent:
 
     def resume(self, state: dict[str, Any]) -> Iterator[Event]:
         """Go on from `Paused.state`. The waiting call is tried again, so the approver is asked again."""
-        run = Run.from_json(state["run"])
+        try:
+            run = Run.from_json(state["run"])
+        except (KeyError, TypeError):
+            yield Failed("error", "This paused run can no longer be resumed. Send the message again.")
+            return
         self.toolbox.memo.update(state["memo"])
         yield run.event("run.resumed", status="running", iteration=run.totals.iterations)
         yield run.model_event("stream.start", message=run.text)

@@ -30,7 +30,7 @@ def present(tool: str, envelope: JsonObject, max_bytes: int, hide_personal_data:
         return Presented(to_json(_fit(envelope, room)), [])
     if hide_personal_data:
         envelope = map_strings(envelope, personal_data.redact)
-    all_sites = envelope.get("meta", {}).get("mode") == "all_sites"
+    all_sites = envelope["meta"].get("mode") == "all_sites"
     fitted = condense(envelope, room) if all_sites else _fit(envelope, room)
     return Presented(*phrases.redact(to_json(_MARK | fitted)))
 

@@ -1,10 +1,9 @@
 """A run's messages, both as they are stored and as the model is shown them."""
 
-import json
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from phpclaw_admin.agent.history import repair
+from phpclaw_admin.agent.history import envelope_of, repair
 from phpclaw_admin.agent.results import present
 from phpclaw_admin.providers.types import Message
 
@@ -37,6 +36,6 @@ class Transcript:
     def abridged(self, message: Message, max_bytes: int) -> Message:
         if message.role != "tool":
             return message
-        envelope = json.loads(message.content)
+        envelope = envelope_of(message)
         presented = present(message.tool_name or "", envelope, max_bytes, self.hide_personal_data)
         return replace(message, content=presented.content)

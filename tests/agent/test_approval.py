@@ -74,3 +74,8 @@ def test_a_failed_call_may_be_repeated_after_a_change(toolbox):
     provider = ScriptedProvider(call("broken"), call("save", line="fix"), call("broken"), "Still no.")
     agent = agent_for(provider, toolbox, approver=lambda request: Decision.APPROVE)
     assert Events(agent.run([], "mend it")).ending.text == "Still no."
+
+
+def test_a_state_that_cannot_be_read_is_a_clear_failure(toolbox):
+    ending = Events(agent_for(ScriptedProvider(), toolbox).resume({"run": {}})).ending
+    assert "no longer be resumed" in ending.message

@@ -1,6 +1,8 @@
 import json
+from dataclasses import replace
 from itertools import pairwise
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -55,9 +57,8 @@ def test_a_whole_history_is_left_alone():
 
 
 def test_a_message_that_got_no_answer_is_not_lost():
-    assert repair([Message("user", "sales?"), Message("user", "again")]) == [
-        Message("user", "sales?\n\nagain")
-    ]
+    first, _, second = repair([Message("user", "sales?"), Message("user", "again")])
+    assert (first.content, second.content) == ("sales?", "again")
 
 
 @given(history=stored_histories())
@@ -109,3 +110,12 @@ def test_an_overflow_within_one_turn_shows_fewer_rows(toolbox):
     assert Events(agent_for(provider, toolbox).run([], "rows")).ending.text == "Answer."
     before, after = (json.loads(request.messages[-1].content) for request in provider.requests[1:])
     assert len(before["data"]["data"]) == 80 > len(after["data"]["data"]) > 0
+
+
+@pytest.mark.parametrize("content", ['{"rows": 37, "x": NaN}', '{"rows": 37, "cut', "37 rows"])
+def test_an_imported_result_of_any_shape_can_be_read(toolbox, content):
+    history = past_turn("q", "echo", {}, "a")
+    history[2] = replace(history[2], content=content)
+    provider = ScriptedProvider("There were 37.")
+    assert Events(agent_for(provider, toolbox).run(history, "next")).ending.unverified_figures == []
+    assert "37" in provider.requests[0].messages[2].content

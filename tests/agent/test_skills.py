@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from phpclaw_admin.agent.guards import BUILT_IN, screen
 from phpclaw_admin.agent.skills import (
     LoadSkill,
     Skill,
@@ -13,6 +14,7 @@ from phpclaw_admin.agent.skills import (
     parse_remote,
     unique,
 )
+from phpclaw_admin.tools.builder import SKILLS_FOLDER
 from tests.support.scripted_agent import Events, ScriptedProvider, agent_for, call, toolbox_for
 
 FILE = "---\nname: tone\ndescription: How we write\ntags: style, voice\n---\nBe brief.\n"
@@ -35,7 +37,7 @@ class Remembered(dict):
         FILE,
         "\ufeff" + FILE.replace("\n", "\r\n"),
         FILE.replace("\n", "\r"),
-        "\n--- \nName : 'tone' \nDescription: >\n  How we\n  write\ntags: [style, \"voice\"]\n---\n\nBe brief.",
+        "\n--- \nName : 'tone' \nDescription: >\n  How we\n  write\ntags: [style, 'voice']\n---\nBe brief.",
         '---\ndescription: "How we write"\ntags:\n  - style\n  - voice\n---\nBe brief.',
     ],
 )
@@ -136,3 +138,7 @@ def test_a_named_skill_goes_before_the_message_and_its_code_trips_no_guard(blog,
     assert opening.endswith("use plugin_maker")
     assert (PLUGINS.content in opening, len(opening) > 4200) == (whole, whole)
     assert events.fired("skill.matched")[0]["matched_skills"] == ["plugin_maker"]
+
+
+def test_the_built_in_skills_pass_the_guards():
+    assert [screen(BUILT_IN, "use it", skill.content) for skill in load_local(SKILLS_FOLDER)] == [None, None]

@@ -21,7 +21,7 @@ def check_figures(reply: str, conversation: Sequence[Message]) -> tuple[Figure, 
     numbers = list(find_figures(reply))
     if not numbers:
         return ()
-    results = [(m.tool_call_id, Facts(m.content)) for m in reversed(conversation) if m.role == "tool"]
+    results = [(m.tool_call_id, Facts(m)) for m in reversed(conversation) if m.role == "tool"]
     sourced = [
         (number, next((call_id for call_id, facts in results if facts.hold(number)), None))
         for number in numbers

@@ -1,6 +1,5 @@
 """The numbers that one tool result vouches for."""
 
-import json
 import re
 from bisect import bisect_left
 from collections import Counter
@@ -9,7 +8,9 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
+from phpclaw_admin.agent.history import envelope_of
 from phpclaw_admin.agent.proof.numbers import Number, Reading, find_numbers
+from phpclaw_admin.providers.types import Message
 
 _PLAIN_NUMBER = re.compile(r"-?\d{1,24}(?:\.\d{1,24})?")
 _DATE_OR_LINK = re.compile(r"\d{4}-\d\d-\d\d(?:[ T][\d:.+Z-]+)?|\d\d:\d\d(?::\d\d)?|https?://\S+")
@@ -23,7 +24,7 @@ _PAGING_KEYS = ("limit", "offset", "next_offset", "current_page", "next_page", "
 class Facts:
     """A result is only read once a figure is looked for in it."""
 
-    def __init__(self, result: str) -> None:
+    def __init__(self, result: Message) -> None:
         self._result = result
 
     def hold(self, number: Number) -> bool:
@@ -35,7 +36,7 @@ class Facts:
         )
 
     def have_year(self, text: str) -> bool:
-        return len(text) == len("2026") and f'"{text}-' in self._result
+        return len(text) == len("2026") and f'"{text}-' in self._result.content
 
     @cached_property
     def _exact(self) -> set[Decimal]:
@@ -44,7 +45,7 @@ class Facts:
     @cached_property
     def _values(self) -> dict[str, list[Decimal]]:
         values: dict[str, list[Decimal]] = {"amount": [], "rate": [], "exact": []}
-        for kind, value in _facts_in(json.loads(self._result, parse_float=Decimal), ""):
+        for kind, value in _facts_in(envelope_of(self._result), ""):
             values[kind].append(abs(value))
         return {kind: sorted(found) for kind, found in values.items()}
 
@@ -57,17 +58,17 @@ def _has_near(ordered: list[Decimal], reading: Reading) -> bool:
 def _facts_in(value: Any, path: str) -> Iterator[tuple[str, Decimal]]:
     if isinstance(value, dict):
         for key, item in value.items():
-            if not (path == "_meta" and key in _PAGING_KEYS):
+            if not (path.endswith("_meta") and key in _PAGING_KEYS):
                 yield from _facts_in(item, f"{path}_{key}")
     elif isinstance(value, list):
-        if path.startswith("_data"):
+        if path.startswith(("_data", "_meta_failed_sites")):
             yield from (("exact", Decimal(count)) for count in _counts_of(value))
         for item in value:
             yield from _facts_in(item, path)
     elif isinstance(value, bool) or value is None:
         return
     elif not isinstance(value, str) or _PLAIN_NUMBER.fullmatch(value):
-        yield from _facts_of_number(Decimal(value), path)
+        yield from _facts_of_number(Decimal(str(value)), path)
     elif _DIGIT.search(value):
         for number in find_numbers(_DATE_OR_LINK.sub(" ", value)):
             kind = "rate" if number.is_percentage else "amount"

@@ -70,7 +70,8 @@ _EVERYDAY_WORDS = {
         kategorie, kategorien, catégories, categorías, categorie, categorias, categorieën""",
     "option": """
         setting, configuration, configure, tagline, timezone, time zone, permalink, homepage, front page,
-        name, title, called, language, theme, date format, url, address, currency, search engine, google, indexing, registration,
+        name, title, called, language, theme, date format, url, address, currency, search engine, google,
+        indexing, registration,
         einstellungen, réglages, paramètres, ajustes, impostazioni, configurações, instellingen""",
     "cron": """
         schedule, job, task, background, recurring, overdue, automatic, automated, nightly, hourly, timer,

@@ -17,7 +17,7 @@ _DEFINITIONS = {
     "updates": "Updates are those that the site itself found at its last check.",
     "cron": "Overdue means more than an hour late.",
     "autoload": f"Autoloaded options are too large past {wordpress.AUTOLOAD_LIMIT_BYTES:,} bytes.",
-    "administrators": "An older account that was promoted is not seen: sites do not record when roles change.",
+    "administrators": "An older account that was promoted is not seen, as role changes are not dated.",
 }
 
 

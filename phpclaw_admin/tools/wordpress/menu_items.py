@@ -71,7 +71,9 @@ def fill_from_targets(db: SiteReader, items: Sequence[MenuItem]) -> None:
             item.url = links[item.type].get(item.object_id, "")
             item.title = item.title or titles[item.type].get(item.object_id, "")
         elif item.type == "post_type_archive":
-            item.url, item.title = archive_link(db, item.object), item.title or item.object.capitalize()
+            item.url = archive_link(db, item.object)
+            # The real label is in the site's PHP. By convention it is the type's plural.
+            item.title = item.title or f"{item.object.removesuffix('s').replace('_', ' ').capitalize()}s"
 
 
 def target_ids(items: Sequence[MenuItem], item_type: str) -> list[int]:

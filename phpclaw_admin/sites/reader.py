@@ -1,10 +1,11 @@
 """The one path by which a statement reaches a site's database."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
-from sqlalchemy import Connection, Executable, Row, bindparam, func, select, table
+from sqlalchemy import Connection, Executable, Result, Row, bindparam, func, select, table
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
@@ -29,6 +30,8 @@ from phpclaw_admin.sites.tables import BASE_PREFIX, PREFIX, site_table
 
 #: SQL that a model or a person wrote gets less time than a tool's own.
 FREE_SQL_SECONDS = 10.0
+MAX_RESULT_CHARACTERS = 32_000_000
+_ROWS_PER_FETCH = 20
 #: Nearly every call needs some of these, so they come with the first options that are asked for.
 _COMMON_OPTIONS = """
     active_plugins blogname category_base gmt_offset home page_on_front permalink_structure show_on_front
@@ -106,7 +109,7 @@ class SiteReader:
         ):
             if not result.returns_rows:
                 return [], []
-            return list(result.keys()), [tuple(row) for row in result.fetchmany(max_rows)]
+            return list(result.keys()), _first_rows(result, max_rows, seconds)
 
     @property
     def profile(self) -> SiteProfile:
@@ -221,11 +224,28 @@ class SiteReader:
             return SiteUnavailableError("The connection to the site's database was lost. Try again.")
         fault, detail = driver_for(self.dialect).fault(error.orig or error), str(error.orig)
         if fault is Fault.TIMEOUT:
-            return QueryTimeoutError(
-                f"The query timed out: the database stopped it after {seconds:g} seconds."
-            )
+            return _timed_out(seconds)
         if fault is Fault.NO_TABLE:
             return MissingTableError("The site's database lacks a table.", detail=detail, malformed=True)
         return QueryError(
             "The site's database refused a query.", detail=detail, malformed=fault is Fault.MALFORMED
         )
+
+
+def _first_rows(result: Result[Any], count: int, seconds: float) -> list[tuple[Any, ...]]:
+    # PostgreSQL's time limit starts afresh with each fetch.
+    deadline = time.monotonic() + seconds
+    rows: list[tuple[Any, ...]] = []
+    size = 0
+    while len(rows) < count and (batch := result.fetchmany(min(_ROWS_PER_FETCH, count - len(rows)))):
+        rows += map(tuple, batch)
+        size += sum(len(value) for row in batch for value in row if isinstance(value, str | bytes))
+        if size > MAX_RESULT_CHARACTERS:
+            raise QueryError("The result is too large to read. Select fewer rows, or shorter columns.")
+        if time.monotonic() > deadline:
+            raise _timed_out(seconds)
+    return rows
+
+
+def _timed_out(seconds: float) -> QueryTimeoutError:
+    return QueryTimeoutError(f"The query timed out: it was stopped after {seconds:g} seconds.")

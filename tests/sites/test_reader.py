@@ -84,7 +84,9 @@ def test_free_sql_returns_no_more_than_the_rows_asked_for(db):
     assert db.run_sql("SELECT id FROM t_items WHERE title LIKE '%' ORDER BY id", 2) == (["id"], [(1,), (2,)])
 
 
-@pytest.mark.parametrize("sql", ["DELETE FROM t_items", "DROP TABLE t_items", "SELECT 1; DELETE FROM t_items"])
+@pytest.mark.parametrize(
+    "sql", ["DELETE FROM t_items", "DROP TABLE t_items", "SELECT 1; DELETE FROM t_items"]
+)
 def test_nothing_is_written_even_if_the_guard_is_wrong(db, sql):
     with pytest.raises(QueryError):
         db.run_sql(sql, 1)
@@ -98,6 +100,13 @@ def test_the_server_stops_a_huge_join(spec):
         with pytest.raises(QueryTimeoutError):
             db.run_sql(HUGE_JOIN, 1)
         assert db.run_sql("SELECT COUNT(*) FROM t_items", 1)[1] == [(5,)]
+
+
+def test_a_result_too_large_for_memory_is_refused(db, monkeypatch):
+    monkeypatch.setattr("phpclaw_admin.sites.reader.MAX_RESULT_CHARACTERS", 100)
+    with pytest.raises(QueryError, match="too large"):
+        db.run_sql("SELECT a.title FROM t_items a, t_items b, t_items c", 100)
+    assert db.run_sql("SELECT COUNT(*) FROM t_items", 1)[1] == [(5,)]
 
 
 def test_a_mistake_in_sql_is_marked_as_the_authors(db):

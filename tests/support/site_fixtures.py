@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 
 from tests.support.servers import MariaDB, PostgreSQL, Redis
-from tests.support.sites import load_site, shared_data
+from tests.support.sites import load_site, load_snapshot, shared_data
 
 
 @pytest.fixture(scope="session")
@@ -26,10 +26,12 @@ def redis_server():
 
 @pytest.fixture(scope="session")
 def fresh_site(request, tmp_path_factory):
-    """`fresh_site(name)` loads a copy of its own, which the test may change."""
+    """`fresh_site(name)` loads a copy that the test may change; NAME+snapshot imports its dump."""
 
     def load(name):
         shared_data()
+        if name.endswith("+snapshot"):
+            return load_snapshot(name.removesuffix("+snapshot"), tmp_path_factory.mktemp("snapshot"))
         server = request.getfixturevalue("postgresql" if name.endswith("pgsql") else "mariadb")
         return load_site(name, server, tmp_path_factory.mktemp("site"))
 
@@ -42,12 +44,14 @@ def shared_site(fresh_site):
     return cache(fresh_site)
 
 
-@pytest.fixture(scope="session", params=["shop-hpos", "shop-legacy"])
+@pytest.fixture(
+    scope="session", params=["shop-hpos", "shop-legacy", "shop-hpos+snapshot", "shop-legacy+snapshot"]
+)
 def any_shop(request, shared_site):
-    """For tests against truth.json through tools alone: it will also stand for a snapshot."""
+    """For tests against truth.json through tools alone: it also stands for a snapshot."""
     return shared_site(request.param)
 
 
-@pytest.fixture(scope="session", params=["joomla-mysql", "joomla-pgsql"])
+@pytest.fixture(scope="session", params=["joomla-mysql", "joomla-pgsql", "joomla-mysql+snapshot"])
 def any_joomla(request, shared_site):
     return shared_site(request.param)

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import shutil
 import tempfile
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from phpclaw_admin.sites.discovery import SiteRequest, discover
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.sites.spec import SiteSpec
 from phpclaw_admin.tools.base import Workspace
@@ -70,14 +72,21 @@ def load_site(name, server, scratch):
     dump = gzip.decompress(shared_data("sites", name, "dump.sql.gz").read_bytes())
     database = server.create_database()
     server.sql(dump, database)
-    folder = None
-    if name.startswith("joomla"):
-        # Joomla keeps its name, time zone and secret in this file alone.
-        folder = scratch / database
-        folder.mkdir()
-        (folder / "configuration.php").write_bytes(
-            shared_data("sites", name, "configuration.php.txt").read_bytes()
-        )
+    folder = _site_folder(name, scratch)
     kind = "joomla" if folder else "wordpress"
     spec = SiteSpec(name, kind, server.url(database), PREFIXES[name], path=folder and str(folder))
     return LoadedSite(name, spec, server, database)
+
+
+def load_snapshot(name, scratch):
+    request = SiteRequest(name, _site_folder(name, scratch), dump=shared_data("sites", name, "dump.sql.gz"))
+    return LoadedSite(name, discover(request, scratch))
+
+
+def _site_folder(name, scratch):
+    """Joomla keeps its name, time zone and secret in its configuration file alone."""
+    if not name.startswith("joomla"):
+        return None
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    shutil.copyfile(shared_data("sites", name, "configuration.php.txt"), folder / "configuration.php")
+    return folder

@@ -53,6 +53,8 @@ class MySQL(Driver):
             defer_connect=True,
             **_tls_options(url),
         )
+        # Left to itself, PyMySQL prefers TLS too, but first loads all the system's certificates in vain.
+        connection._ssl_required &= url.query.get("ssl_mode", "preferred") != "preferred"
         if target.ssh:
             destination = url.query.get("unix_socket") or base.place_of(url.set(port=connection.port))
             with tunnel(target.ssh, str(destination)) as port:
@@ -113,15 +115,13 @@ def _refusal(error: pymysql.MySQLError, url: URL) -> SiteUnavailableError:
 
 def _tls_options(url: URL) -> dict[str, Any]:
     option: Any = url.query.get
-    # PyMySQL's attempt at TLS loads every certificate of the system: not worth it within one machine.
-    is_local = option("unix_socket") or url.host in ("localhost", "127.0.0.1", "::1")
-    mode = option("ssl_mode", "disabled" if is_local else "preferred")
-    if mode in ("disabled", "preferred"):
-        return {"ssl_disabled": mode == "disabled"}
+    mode = option("ssl_mode", "disabled" if option("unix_socket") else "preferred")
+    if mode == "disabled":
+        return {"ssl_disabled": True}
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname = mode == "verify_identity"
     try:
-        if mode == "required":
+        if mode in ("preferred", "required"):
             context.verify_mode = ssl.CERT_NONE
         elif option("ssl_ca"):
             context.load_verify_locations(option("ssl_ca"))

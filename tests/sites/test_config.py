@@ -1,0 +1,240 @@
+"""Configuration files, in the spellings that sites really use."""
+
+import json
+import os
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from phpclaw_admin.sites.config.database import database_url
+from phpclaw_admin.sites.config.reading import read_config
+from phpclaw_admin.sites.errors import SiteError
+from phpclaw_admin.sites.site import Site
+from phpclaw_admin.sites.spec import SiteSpec
+from tests.support.servers import program
+
+ACCOUNT = "define('DB_NAME', 'shop'); define('DB_USER', 'reader');"
+SPELLINGS = [
+    "define('DB_NAME','a);b');\n#define('DB_NAME','old');",
+    "// define('DB_NAME', 'old');\n/* define('DB_NAME', 'older'); */ define( /* why */ 'DB_NAME', 'new', );",
+    "DEFINE (\"DB_NAME\", 'first'); @define('DB_NAME', 'second');",
+    "const OTHER = 1, DB_NAME = 'con' . \"st\" . OTHER;",
+    r"\define('DB_NAME', 'it\'s \\ \n $x');",
+    r'define("DB_NAME", "a\"b\\c\$d\te\x41\101\u{e9}\q\'{x} $ 1");',
+    '$a = "x"; $a .= "y"; define("DB_NAME", "$a-{$a}z {$a}");',
+    '$a = "x"; define("DB_NAME", <<<TEXT\n    one $a\n      "two" \\t\\"\n    TEXT);',
+    "define('DB_NAME', <<<'TEXT'\n$raw\\n\nTEXT\n);",
+    "if (!defined('DB_NAME')) { define('DB_NAME', 'guarded'); }",
+    "defined('DB_NAME') or define('DB_NAME', 'or'); defined('DB_NAME') || define('DB_NAME', 'again');",
+    "if (false): define('DB_NAME', 'a'); elseif (1 == '1'): define('DB_NAME', 'b'); else: endif;",
+    "if (0) define('DB_NAME', 'a'); else if (0) define('DB_NAME', 'b'); else define('DB_NAME', 'c');",
+    "function unused() { define('DB_NAME', 'never'); } define('DB_NAME', 'outside');",
+    "define('DB_NAME', getenv('NO_SUCH_VARIABLE') ?: 'fallback');",
+    "define('DB_NAME', $_ENV['NO_SUCH_VARIABLE'] ?? $_SERVER['NOR_THIS'] ?? 'fallback');",
+    "define('DB_NAME', getenv('NO_SUCH_VARIABLE') !== false ? 'set' : 'unset');",
+    "define('DB_NAME', isset($_ENV['NO_SUCH_VARIABLE']) ? 'set' : 'unset');",
+    "$db = ['name' => 'in-array']; define('DB_NAME', trim(' ' . $db['name']));",
+    "putenv('SITE_DB=put'); define('DB_NAME', getenv('SITE_DB'));",
+    "?>\n<?php define('DB_NAME', 'päss?>wörd') ?>\n<?php",
+]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "parent/www").mkdir(parents=True)
+    return tmp_path / "parent/www"
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())
+
+
+def configured(folder, code, env_file=None):
+    write(folder / "wp-config.php", f"<?php\n{code}\n")
+    return read_config(str(folder), env_file)
+
+
+def site_with(folder, code):
+    configured(folder, code)
+    return Site(SiteSpec("test", "wordpress", "mysql://reader:wordpress@db/shop", "wp_", str(folder)))
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("code", SPELLINGS)
+def test_a_value_is_what_php_makes_of_it(folder, code, line_end):
+    write(folder / "wp-config.php", f"\ufeff<?php\n{code}\n".replace("\n", line_end))
+    script = "ob_start(); require 'wp-config.php'; ob_end_clean(); echo json_encode(DB_NAME);"
+    php = subprocess.run([program("php"), "-n", "-r", script], cwd=folder, capture_output=True, check=True)
+    assert read_config(str(folder)).required("DB_NAME") == json.loads(php.stdout)
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=40))
+def test_any_password_survives_single_quotes(tmp_path_factory, password):
+    literal = password.replace("\\", "\\\\").replace("'", "\\'")
+    config = configured(tmp_path_factory.mktemp("site"), f"{ACCOUNT} define('DB_PASSWORD', '{literal}');")
+    assert database_url(config).password == password
+
+
+@pytest.mark.parametrize(
+    ("host", "expected"),
+    [
+        ("localhost:/run/db.sock", ("localhost", None, "/run/db.sock")),
+        (":/run/db.sock", ("localhost", None, "/run/db.sock")),
+        ("localhost:3307:/run/db.sock", ("localhost", 3307, "/run/db.sock")),
+        ("db:3307", ("db", 3307, None)),
+        ("p:db", ("db", None, None)),
+        ("[::1]:3307", ("::1", 3307, None)),
+        ("::1", ("::1", None, None)),
+    ],
+)
+def test_forms_of_db_host(folder, host, expected):
+    url = database_url(configured(folder, f"{ACCOUNT} define('DB_HOST', '{host}');"))
+    assert (url.host, url.port, url.query.get("unix_socket")) == expected
+
+
+def test_variables_come_from_the_sites_or_the_given_env_file(folder, tmp_path):
+    code = "define('DB_NAME', getenv('NAME')); define('DB_USER', $_ENV['LOGIN']);"
+    write(folder / ".env", "\ufeffNAME=own\r\nexport LOGIN='${NAME} # literal'\r\n")
+    write(tmp_path / "given.env", 'NAME="given-${NAME}"')
+    assert configured(folder, code).required("DB_NAME") == "own"
+    url = database_url(configured(folder, code, str(tmp_path / "given.env")))
+    assert (url.database, url.username) == ("given-own", "${NAME} # literal")
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["getenv('OURS')", "'x' . $_SERVER['OURS']", "env('OURS')", "getenv_docker('OURS', 'example username')"],
+)
+def test_our_own_environment_is_never_read_and_the_variable_is_named(folder, monkeypatch, value):
+    monkeypatch.setenv("OURS", "private")
+    write(folder / ".env", "COPY=${OURS}")
+    config = configured(folder, f"define('DB_NAME', {value}); define('DB_USER', getenv('COPY'));")
+    assert "private" not in config.required("DB_USER")
+    with pytest.raises(SiteError, match=r"DB_NAME .* variable OURS.*--env-file"):
+        database_url(config)
+
+
+def test_docker_defaults_and_secret_files(folder):
+    write(folder / ".env", "WORDPRESS_DB_USER_FILE=user.txt")
+    write(folder / "user.txt", "reader\n")
+    code = """define('DB_NAME', getenv_docker('WORDPRESS_DB_NAME', 'wordpress'));
+              define('DB_USER', getenv_docker('WORDPRESS_DB_USER', 'example username'));"""
+    url = database_url(configured(folder, code))
+    assert (url.database, url.username) == ("wordpress", "reader")
+
+
+@pytest.mark.parametrize("start", [".", "web"])
+@pytest.mark.parametrize(
+    "variables", ["DB_NAME=shop\nDB_USER=reader\nDB_HOST=db:3307", "DATABASE_URL=mysql://reader@db:3307/shop"]
+)
+def test_bedrock(folder, start, variables):
+    write(folder / ".env", variables)
+    write(folder / "web/wp-config.php", "<?php require_once dirname(__DIR__) . '/config/application.php';")
+    write(
+        folder / "config/application.php",
+        """<?php use Roots\\WPConfig\\Config;
+        $root = dirname(__DIR__);
+        Config::define('WP_CONTENT_DIR', $root . '/web' . '/app');
+        Config::define('DB_NAME', env('DB_NAME')); Config::define('DB_USER', env('DB_USER'));
+        Config::define('DB_HOST', env('DB_HOST') ?: 'localhost');
+        $table_prefix = env('DB_PREFIX') ?: 'wp_';
+        if (env('DATABASE_URL')) {
+            $dsn = (object) parse_url(env('DATABASE_URL'));
+            Config::define('DB_NAME', substr($dsn->path, 1)); Config::define('DB_USER', $dsn->user);
+            Config::define('DB_HOST', isset($dsn->port) ? "{$dsn->host}:{$dsn->port}" : $dsn->host);
+        }""",
+    )
+    config = read_config(str((folder / start).resolve()))
+    url = database_url(config)
+    assert (url.username, url.host, url.port, url.database) == ("reader", "db", 3307, "shop")
+    assert (config.text("$table_prefix"), config.content_folder) == ("wp_", folder / "web/app")
+
+
+def test_configuration_one_folder_up_unless_it_is_another_sites(folder):
+    write(folder.parent / "wp-config.php", f"<?php {ACCOUNT}")
+    assert read_config(str(folder)).required("DB_NAME") == "shop"
+    write(folder.parent / "wp-settings.php", "<?php")
+    with pytest.raises(SiteError, match=r"no readable wp-config\.php"):
+        read_config(str(folder))
+
+
+def test_includes_and_links_do_not_lead_out_of_the_parent_folder(folder, tmp_path):
+    write(tmp_path / "outside.php", f"<?php {ACCOUNT}")
+    write(tmp_path / "outside.env", "NAME=outside")
+    (folder / ".env").symlink_to(tmp_path / "outside.env")
+    config = configured(folder, f"require '{tmp_path}/outside.php'; define('COPY', getenv('NAME'));")
+    assert {"DB_NAME", "COPY"}.isdisjoint(config.settings)
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        (
+            "if ($_SERVER['HTTP_HOST'] === 'a') { define('DB_NAME', 'a'); } else { define('DB_NAME', 'b'); }",
+            "line 2",
+        ),
+        ("define('DB_NAME', shell_exec('touch ran'));", r"shell_exec\(\), which is not run"),
+        ("$a = 'xx';" + "$a .= $a;" * 60 + "define('DB_NAME', $a);", "longer than"),
+        ("define('DB_NAME', " + "(" * 5000 + "1" + ")" * 5000 + ");", "nested too deeply"),
+        ("#" * 300_000, "larger than 256 KB"),
+        ("define('DB_NAME' 'oops';", "syntax error"),
+    ],
+    ids=["condition", "call", "doubling", "deep", "large", "malformed"],
+)
+def test_what_cannot_be_known_is_refused_with_the_cause(folder, code, cause):
+    with pytest.raises(SiteError, match=cause):
+        database_url(configured(folder, code))
+
+
+@given(st.lists(st.sampled_from([*" ".join(SPELLINGS).split(), *"()[]{};,'\"\n"]), max_size=25))
+def test_no_jumble_of_php_crashes_the_reader(tmp_path_factory, words):
+    config = configured(tmp_path_factory.mktemp("site"), f"{ACCOUNT}\n" + " ".join(words))
+    assert config.kind == "wordpress"
+
+
+def test_joomla_properties_and_encryption(folder):
+    write(
+        folder / "configuration.php",
+        """<?php final class JConfig { public $dbtype = 'pgsql'; var $host = "db:5433";
+        public string $user = 'reader', $db = 'site'; public $password = 'it\\'s';
+        public $dbencryption = 1; public $dbsslverifyservercert = true; public $dbsslca = '/etc/ca.pem'; }""",
+    )
+    url = database_url(read_config(str(folder)))
+    assert (url.drivername, url.host, url.port, url.password) == ("postgresql", "db", 5433, "it's")
+    assert url.query == {"ssl_mode": "verify_identity", "ssl_ca": "/etc/ca.pem"}
+
+
+@pytest.mark.parametrize(
+    ("setting", "expected"),
+    [
+        ("true", "wp-content/debug.log"),
+        ("'1'", "wp-content/debug.log"),
+        ("__DIR__ . '/logs/php.log'", "logs/php.log"),
+        ("ABSPATH . 'php.log'", "php.log"),
+        ("'../php.log'", None),
+        ("__FILE__", None),
+    ],
+)
+def test_the_debug_log_stays_in_the_sites_folder(folder, setting, expected):
+    assert site_with(folder, f"define('WP_DEBUG_LOG', {setting});").debug_log == (
+        expected and folder / expected
+    )
+
+
+def test_a_debug_log_that_links_outside_is_not_offered(folder, tmp_path):
+    (folder / "wp-content").mkdir()
+    (folder / "wp-content/debug.log").symlink_to(tmp_path / "other.log")
+    assert site_with(folder, ACCOUNT).debug_log is None
+
+
+def test_a_pipe_in_place_of_an_env_file_is_not_waited_for(folder):
+    os.mkfifo(folder / ".env")
+    assert configured(folder, ACCOUNT).required("DB_NAME") == "shop"
+
+
+def test_configured_secrets_are_scrubbed_but_ordinary_words_are_not(folder):
+    site = site_with(folder, "define('AUTH_SALT', 'x7!Kq-salty'); define('DB_PASSWORD', 'wordpress');")
+    assert site.scrub("wordpress said x7!Kq-salty") == "wordpress said ***withheld***"

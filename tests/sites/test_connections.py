@@ -1,0 +1,221 @@
+"""TLS, SSH, and servers that restart."""
+
+import getpass
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+import trustme
+from sqlalchemy import select
+
+from phpclaw_admin.sites import wordpress_tables as wp
+from phpclaw_admin.sites.discovery import SiteRequest, discover, forget
+from phpclaw_admin.sites.drivers import mysql
+from phpclaw_admin.sites.errors import SiteUnavailableError
+from phpclaw_admin.sites.site import Site
+from tests.support.servers import IS_ROOT, MariaDB, PostgreSQL, Server, free_port, program, wait_until
+from tests.support.tiny_sites import joomla_sql, wordpress_sql, write_wp_config
+
+
+def add(**fields):
+    return Site(discover(SiteRequest("test", **fields), Path("unused")))
+
+
+def database_on(server):
+    name = server.create_database()
+    server.sql(wordpress_sql("wp_", "Far away"), name)
+    return name
+
+
+@pytest.fixture(scope="module")
+def certificates(tmp_path_factory):
+    folder, authority = tmp_path_factory.mktemp("tls"), trustme.CA()
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
+    trustme.CA().cert_pem.write_to_path(folder / "other-ca.pem")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def tls_server(certificates):
+    """Its defaults are the opposite of what our SQL needs."""
+    pair = [f"--ssl-{part}={certificates}/server.pem" for part in ("cert", "key")]
+    with MariaDB(*pair, "--require-secure-transport=ON", "--sql-mode=ANSI,NO_BACKSLASH_ESCAPES") as server:
+        server.database = database_on(server)
+        yield server
+
+
+def is_encrypted(site):
+    with site.reader() as db:
+        return bool(db.run_sql("SHOW SESSION STATUS LIKE 'Ssl_cipher'", 1)[1][0][1])
+
+
+@pytest.mark.parametrize("query", ["", "?ssl-mode=REQUIRED", "?ssl_ca={}/ca.pem"])
+def test_tls_by_url(tls_server, certificates, query):
+    assert is_encrypted(add(database_url=tls_server.url(tls_server.database) + query.format(certificates)))
+
+
+@pytest.mark.parametrize(
+    "query", ["?ssl_ca={}/other-ca.pem", "?ssl_ca={}/none.pem", "?ssl_mode=verify_identity"]
+)
+def test_a_certificate_that_cannot_be_verified_is_refused(tls_server, certificates, query):
+    with pytest.raises(SiteUnavailableError, match=r"^TLS to the database host"):
+        add(database_url=tls_server.url(tls_server.database) + query.format(certificates))
+
+
+def test_tls_by_configuration(tls_server, certificates, tmp_path):
+    host, flags = f"127.0.0.1:{tls_server.port}", "define('MYSQL_CLIENT_FLAGS', MYSQLI_CLIENT_SSL);"
+    write_wp_config(tmp_path, tls_server.database, "tester", tls_server.password, host, flags)
+    assert is_encrypted(add(path=tmp_path))
+    (tmp_path / "wp-config.php").unlink()
+    tls_server.sql(joomla_sql("jos_"), name := tls_server.create_database())
+    (tmp_path / "configuration.php").write_text(f"""<?php class JConfig {{
+        public $host = '{host}', $user = 'tester', $password = '{tls_server.password}', $db = '{name}';
+        public $dbencryption = 1, $dbsslverifyservercert = true, $dbsslca = '{certificates}/ca.pem'; }}""")
+    assert is_encrypted(add(path=tmp_path))
+
+
+@pytest.mark.parametrize("server_name", ["mariadb", "postgresql"])
+def test_required_tls_never_falls_back_to_plain_text(request, server_name):
+    server = request.getfixturevalue(server_name)
+    with pytest.raises(SiteUnavailableError, match=r"^TLS"):
+        add(database_url=server.url(database_on(server)) + "?ssl_mode=required")
+
+
+def test_the_servers_own_sql_mode_does_not_apply(tls_server):
+    with add(database_url=tls_server.url(tls_server.database)).reader() as db:
+        assert db.run_sql(r"""SELECT "a", 'b\'c'""", 1)[1] == [("a", "b'c")]
+
+
+def restart_and_recover(server, site):
+    with site.reader() as db:
+        db.rows(select(wp.options.c.option_name))
+        server.stop()
+        try:
+            with pytest.raises(SiteUnavailableError, match="was lost"):
+                db.rows(select(wp.options.c.option_name))
+            with pytest.raises(SiteUnavailableError, match="Cannot reach the database host"):
+                site.profile()
+        finally:
+            server.start()
+    assert site.profile().title == "Far away"
+    server.stop()
+    server.start()
+    assert site.profile().title == "Far away"
+
+
+def test_mariadb_restarts(tls_server):
+    restart_and_recover(tls_server, add(database_url=tls_server.url(tls_server.database)))
+
+
+def test_postgresql_restarts():
+    with PostgreSQL() as server:
+        restart_and_recover(server, add(database_url=server.url(database_on(server))))
+
+
+def test_a_server_that_never_answers_is_given_up_on(monkeypatch):
+    monkeypatch.setattr(mysql, "CONNECT_SECONDS", 0.2)
+    with (
+        socket.create_server(("127.0.0.1", 0)) as silent,
+        pytest.raises(SiteUnavailableError, match="timed out"),
+    ):
+        add(database_url=f"mysql://reader@127.0.0.1:{silent.getsockname()[1]}/shop")
+
+
+class SSHD(Server):
+    def install(self):
+        for name in ("host", "user", "stranger"):
+            command = [program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", self.folder / name]
+            subprocess.run(command, check=True)
+        if IS_ROOT:
+            Path("/run/sshd").mkdir(exist_ok=True)
+
+    def command(self):
+        settings = {
+            "ListenAddress": f"127.0.0.1:{self.port}",
+            "AuthorizedKeysFile": self.folder / "user.pub",
+            "PidFile": "none",
+            "StrictModes": "no",
+            "KexAlgorithms": "curve25519-sha256",
+        }
+        options = [f"-o{name}={value}" for name, value in settings.items()]
+        return [program("sshd"), "-D", "-e", "-f", os.devnull, "-h", self.folder / "host", *options]
+
+    def stop(self):
+        """Open sessions end too, as when the machine restarts."""
+        for session in children_of(self.process.pid):
+            for pid in [*children_of(session), session]:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGTERM)
+        super().stop()
+
+
+def children_of(pid):
+    try:
+        return [
+            int(child)
+            for task in Path(f"/proc/{pid}/task").iterdir()
+            for child in (task / "children").read_text().split()
+        ]
+    except FileNotFoundError:
+        return []
+
+
+@pytest.fixture
+def sshd(tmp_path, monkeypatch):
+    """The `ssh` on the path is the system's, with this test's key and known hosts in place of the user's."""
+    with SSHD() as server:
+        server.address = f"{getpass.getuser()}@127.0.0.1:{server.port}"
+        known = server.folder / "known_hosts"
+        known.write_text(f"[127.0.0.1]:{server.port} {(server.folder / 'host.pub').read_text()}")
+        options = f"-F none -i {server.folder}/user -o IdentitiesOnly=yes -o UserKnownHostsFile={known}"
+        (tmp_path / "ssh").write_text(f'#!/bin/sh\nexec {program("ssh")} {options} "$@"\n')
+        (tmp_path / "ssh").chmod(0o755)
+        monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+        yield server
+
+
+@pytest.mark.parametrize("server_name", ["mariadb", "postgresql"])
+def test_a_tunnel_survives_a_restart_of_sshd_and_ends_with_the_site(request, sshd, server_name):
+    server = request.getfixturevalue(server_name)
+    site = add(database_url=server.url(database_on(server)), ssh=sshd.address)
+    assert site.profile().title == "Far away"
+    assert children_of(sshd.process.pid)
+    sshd.stop()
+    with pytest.raises(SiteUnavailableError, match=r"^SSH to .* failed: .*refused"):
+        site.profile()
+    sshd.start()
+    assert site.profile().title == "Far away"
+    forget(site.spec)
+    wait_until(lambda: not children_of(sshd.process.pid), "the tunnel to close", 10)
+
+
+def test_no_ssh_outlives_a_process_that_is_killed(sshd, mariadb):
+    request = f"SiteRequest('test', database_url={mariadb.url(database_on(mariadb))!r}, ssh={sshd.address!r})"
+    script = f"from phpclaw_admin.sites.discovery import *; discover({request}, Path()); print(flush=True); input()"
+    command = [sys.executable, "-c", f"from pathlib import Path; {script}"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        assert children_of(sshd.process.pid)
+        process.kill()
+    wait_until(lambda: not children_of(sshd.process.pid), "the tunnel to close", 10)
+
+
+def test_tunnel_failures_name_their_cause(sshd, mariadb):
+    url, stranger = mariadb.url(database_on(mariadb)), (sshd.folder / "stranger.pub").read_text()
+    with pytest.raises(SiteUnavailableError, match="not from there to the host"):
+        add(database_url=f"mysql://reader@127.0.0.1:{free_port()}/shop", ssh=sshd.address)
+    with pytest.raises(SiteUnavailableError, match="or its password"):
+        add(database_url=url, database_password="wrong", ssh=sshd.address)
+    (sshd.folder / "user.pub").write_text(stranger)
+    with pytest.raises(SiteUnavailableError, match="Permission denied"):
+        add(database_url=url, ssh=sshd.address)
+    for known in (f"[127.0.0.1]:{sshd.port} {stranger}", ""):
+        (sshd.folder / "known_hosts").write_text(known)
+        with pytest.raises(SiteUnavailableError, match="host key"):
+            add(database_url=url, ssh=sshd.address)

@@ -10,6 +10,8 @@ from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.listing import Column, ListTool, Page, Query, Row, Sql
 from phpclaw_admin.tools.params import Arguments
 
+AnySelect = Select[*tuple[Any, ...]]
+
 
 class TableTool(ListTool):
     @abstractmethod
@@ -42,11 +44,11 @@ class TableTool(ListTool):
         return Page(rows, total)
 
 
-def count_rows(statement: Select[Any], context: ToolContext) -> int:
+def count_rows(statement: AnySelect, context: ToolContext) -> int:
     return int(context.db.scalar(statement.with_only_columns(func.count(), maintain_column_froms=True)))
 
 
-def count_by(statement: Select[Any], key: ColumnElement[Any], context: ToolContext) -> dict[Any, int]:
+def count_by(statement: AnySelect, key: ColumnElement[Any], context: ToolContext) -> dict[Any, int]:
     counted = statement.with_only_columns(
         key.label("value"), func.count().label("found"), maintain_column_froms=True
     )

@@ -37,8 +37,12 @@ def test_each_line_counts_once_under_its_gravest_level(site):
     size = site.write_file(LOG, "\n".join(LINES)).stat().st_size
     assert ask(site, "read_log", aggregate=True)["data"] == {
         "total_lines": 5,
-        **{"fatal_count": 1, "error_count": 1, "warning_count": 1, "notice_count": 1},
-        **{"deprecated_count": 0, "parse_count": 0},
+        "fatal_count": 1,
+        "error_count": 1,
+        "warning_count": 1,
+        "notice_count": 1,
+        "deprecated_count": 0,
+        "parse_count": 0,
         "last_error": LINES[3],
         "last_error_timestamp": "21-Dec-2026 09:00:00 UTC",
         "size_bytes": size,

@@ -31,7 +31,7 @@ def test_registration_is_shown_and_filtered_in_the_sites_zone(blank):
 def test_a_block_menu_keeps_its_nesting_and_knows_its_template(blank):
     markup = """<!-- wp:home-link /--><!-- wp:search {"label":"Find"} /-->
     <!-- wp:navigation-submenu {"label":"More","url":"#"} --><!-- wp:group --><div>
-    <!-- wp:navigation-link {"label":"\\u003cb\\u003eOut\\u003c/b\\u003e","url":"/out/","opensInNewTab":true} /-->
+    <!-- wp:navigation-link {"label":"\\u003cb\\u003eOut","url":"/out/","opensInNewTab":true} /-->
     </div><!-- /wp:group --><!-- /wp:navigation-submenu --><!-- /wp:stray -->
     <!-- wp:navigation-link {broken} /-->"""
     with blank.writing() as site:

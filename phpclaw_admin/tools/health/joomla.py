@@ -43,7 +43,7 @@ def _versions(context: ToolContext) -> Finding:
 
 
 def _updates(context: ToolContext) -> Finding:
-    offers = select(updates.c["name", "version"], extensions.c.manifest_cache).where(
+    offers = select(*updates.c["name", "version"], extensions.c.manifest_cache).where(
         updates.c.extension_id == extensions.c.extension_id
     )
     return findings.pending_updates(

@@ -154,7 +154,7 @@ def _administrators(context: ToolContext) -> Finding:
         *(slug for slug, role in registered_roles(db).items() if role.manages_options),
         "manage_options",
     ]
-    recent = select(users.c["ID", "user_login"]).where(
+    recent = select(*users.c["ID", "user_login"]).where(
         users.c.user_registered >= date_text(context.now - findings.NEW_ACCOUNT_AGE),
         or_(*(is_member(db, power) for power in powers)),
     )

@@ -42,7 +42,7 @@ def _action_page(query: Query, context: ToolContext) -> Page:
         return Page([], 0)
     wanted, state = query.arguments["actions"], schedule.action_state(context)
     stored_args = func.coalesce(actions.c.extended_args, actions.c.args).label("args")
-    matching = select(actions.c["hook", "scheduled_date_gmt"], state.label("state"), stored_args).where(
+    matching = select(*actions.c["hook", "scheduled_date_gmt"], state.label("state"), stored_args).where(
         actions.c.status == ("failed" if wanted == "failed" else "pending"),
         *_hook_conditions(query.arguments),
     )

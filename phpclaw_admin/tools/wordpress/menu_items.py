@@ -18,7 +18,7 @@ from phpclaw_admin.tools.wordpress.text import plain_text
 
 _META = ("type", "object", "object_id", "menu_item_parent", "url", "classes", "target")
 _ITEM_POSTS = (
-    select(posts.c["ID", "post_title", "post_content"], term_taxonomy.c.term_id)
+    select(*posts.c["ID", "post_title", "post_content"], term_taxonomy.c.term_id)
     .join_from(posts, term_relationships, term_relationships.c.object_id == posts.c.ID)
     .join(term_taxonomy, term_taxonomy.c.term_taxonomy_id == term_relationships.c.term_taxonomy_id)
     .where(posts.c.post_type == "nav_menu_item", posts.c.post_status == "publish")
@@ -60,8 +60,8 @@ def fill_from_targets(db: SiteReader, items: Sequence[MenuItem]) -> None:
     """A classic item stores no address for a post or term, and no title unless it differs."""
     post_ids, term_ids = target_ids(items, "post_type"), target_ids(items, "taxonomy")
     links = {"post_type": post_links(db, post_ids), "taxonomy": term_links(db, term_ids)}
-    post_titles = db.rows(select(posts.c["ID", "post_title"]).where(posts.c.ID.in_(post_ids)))
-    term_names = db.rows(select(terms.c["term_id", "name"]).where(terms.c.term_id.in_(term_ids)))
+    post_titles = db.rows(select(*posts.c["ID", "post_title"]).where(posts.c.ID.in_(post_ids)))
+    term_names = db.rows(select(*terms.c["term_id", "name"]).where(terms.c.term_id.in_(term_ids)))
     titles = {
         "post_type": {row["ID"]: row["post_title"] for row in post_titles},
         "taxonomy": {row["term_id"]: row["name"] for row in term_names},

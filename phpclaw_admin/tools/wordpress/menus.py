@@ -22,13 +22,13 @@ from phpclaw_admin.tools.wordpress.trees import ancestors
 
 _MENU_FIELDS = ["id", "name", "slug", "item_count", "assigned_to", "kind"]
 _CLASSIC_MENUS = (
-    select(terms.c["term_id", "name", "slug"])
+    select(*terms.c["term_id", "name", "slug"])
     .select_from(TERMS)
     .where(term_taxonomy.c.taxonomy == "nav_menu")
     .order_by(terms.c.name, terms.c.term_id)
 )
 _BLOCK_MENUS_AND_TEMPLATES = (
-    select(posts.c["ID", "post_type", "post_title", "post_name", "post_content"])
+    select(*posts.c["ID", "post_type", "post_title", "post_name", "post_content"])
     .where(
         posts.c.post_type.in_(("wp_navigation", "wp_template", "wp_template_part")),
         posts.c.post_status == "publish",

@@ -135,7 +135,9 @@ class _PostLinks(_Addresses):
             case "product":
                 return self._fill(self._product_base + "%postname%", row)
         route = routes(self.db).post_types.get(row["post_type"])
-        return route and route.base + (self._lineage[row["ID"]] if route.hierarchical else row["post_name"])
+        if route is None:
+            return None
+        return route.base + str(self._lineage[row["ID"]] if route.hierarchical else row["post_name"])
 
     def _fill(self, structure: str, row: Row) -> str:
         return _TAG.sub(lambda tag: self._tag_value(tag[1], row) or tag[0], structure)

@@ -57,7 +57,7 @@ def _has_term(taxonomy: str, wanted: str, context: ToolContext) -> ColumnElement
     names = [wanted, *(name.strip().strip("/").rpartition("/")[2] for name in wanted.split(","))]
     slugs = [quote(re.sub(r"\s+", "-", name.lower()), safe="%").lower() for name in names]
     is_named = or_(terms.c.slug.in_(slugs), terms.c.name.in_([name.replace("&", "&amp;") for name in names]))
-    tree = select(term_taxonomy.c["term_taxonomy_id", "term_id", "parent"], is_named.label("is_named"))
+    tree = select(*term_taxonomy.c["term_taxonomy_id", "term_id", "parent"], is_named.label("is_named"))
     found = context.db.rows(
         tree.select_from(TERMS).where(
             term_taxonomy.c.taxonomy == taxonomy, or_(is_named, term_taxonomy.c.parent > 0)

@@ -71,7 +71,7 @@ def _is_in_use(hide_empty: bool, context: ToolContext) -> ColumnElement[bool] | 
     if not hide_empty:
         return None
     nested = context.db.rows(
-        select(term_taxonomy.c["term_id", "parent", "count"]).where(term_taxonomy.c.parent > 0)
+        select(*term_taxonomy.c["term_id", "parent", "count"]).where(term_taxonomy.c.parent > 0)
     )
     parent_of = {row["parent"]: 0 for row in nested} | {row["term_id"]: row["parent"] for row in nested}
     above = {term for row in nested if row["count"] for term in ancestors(row["term_id"], parent_of)}

@@ -30,7 +30,7 @@ _IS_PROTECTED = "post_password <> '' AND post_type NOT IN ({})".format(", ".join
 def row_cleaner(
     hiding: Hiding, table: str, columns: Sequence[str], encoding: str = "utf-8"
 ) -> Callable[[Sequence[Any]], list[Any]]:
-    """A function from a row of this table to the row without its secrets. NULL and "" stay as they are.
+    """A function from a row of this table to the row without its secrets. NULL, "" and "0" stay.
 
     Leave out a table that `hiding.hides_table`, and run `protected_content_updates` after the last row.
     """
@@ -39,7 +39,7 @@ def row_cleaner(
 
     def clean_cell(row: Sequence[Any], index: int) -> Any:
         value = row[index]
-        if value is None or value == "":
+        if value in (None, "", "0"):
             return value
         key = str(row[keys[index]]) if index in keys else ""
         if index in hidden or (key and hiding.hides_key(key)):

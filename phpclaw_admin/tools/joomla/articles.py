@@ -1,0 +1,217 @@
+"""joomla_articles: the site's articles."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, func, select
+
+from phpclaw_admin.tools.base import Example, ToolContext
+from phpclaw_admin.tools.envelope import JsonObject, Result
+from phpclaw_admin.tools.joomla import dates
+from phpclaw_admin.tools.joomla.access import guest_levels
+from phpclaw_admin.tools.joomla.conventions import (
+    PERMISSION_FACTS,
+    Condition,
+    JoomlaListTool,
+    Truthy,
+    as_flag,
+    either_filter,
+    equal_filter,
+    first_characters,
+    search_filter,
+    tally,
+    titles_by_owner,
+)
+from phpclaw_admin.tools.joomla.tables import categories, content, frontpage, taggings, tags, users
+from phpclaw_admin.tools.joomla.visibility import (
+    ARTICLES,
+    STATES,
+    VISIBILITIES,
+    article_visibility,
+    is_live,
+)
+from phpclaw_admin.tools.listing import Column, Filter, Page, Query, Row
+from phpclaw_admin.tools.params import Arguments, Choice, Flag, Integer, Text
+from phpclaw_admin.tools.public_only import require_unpublished, sees_unpublished, warn_public_only
+from phpclaw_admin.tools.tabletool import count_by
+
+_STATE_HELP = "1 published (the default), 0 unpublished, 2 archived, -2 trashed."
+_ARTICLES = select(content.c.id).select_from(ARTICLES.outerjoin(users, users.c.id == content.c.created_by))
+_BY_STATE = {name: as_flag(content.c.state == state) for name, state in STATES.items()}
+_GROUPINGS: dict[str, Sequence[ColumnElement[Any]]] = {
+    "category": (content.c.catid, categories.c.title),
+    "author": (content.c.created_by, users.c.name),
+    "language": (content.c.language,),
+    "tag": (tags.c.id, tags.c.title),
+}
+
+
+def _is_its_tag(context: ToolContext) -> Condition:
+    is_tagging = (taggings.c.type_alias == "com_content.article") & (taggings.c.tag_id == tags.c.id)
+    if sees_unpublished(context):
+        return is_tagging
+    return is_tagging & (tags.c.published == 1) & tags.c.access.in_(guest_levels(context.db))
+
+
+def _has_tag(title: str, context: ToolContext) -> Condition:
+    is_named = func.lower(tags.c.title) == func.lower(title)
+    return content.c.id.in_(select(taggings.c.content_item_id).where(_is_its_tag(context), is_named))
+
+
+def _load_tags(rows: Sequence[Row], context: ToolContext) -> list[list[str]]:
+    pairs = select(taggings.c.content_item_id, tags.c.title).where(_is_its_tag(context))
+    return titles_by_owner(pairs.order_by(tags.c.lft), rows, context)
+
+
+def _is_below(category_id: int, context: ToolContext) -> Condition:
+    top = categories.alias("top")
+    return (
+        select(top.c.id)
+        .where(top.c.id == category_id, categories.c.lft.between(top.c.lft, top.c.rgt))
+        .exists()
+    )
+
+
+def _is_featured_now(context: ToolContext) -> Condition:
+    is_current = dates.has_begun(frontpage.c.featured_up, context) & dates.has_not_ended(
+        frontpage.c.featured_down, context
+    )
+    return content.c.id.in_(select(frontpage.c.content_id).where(is_current))
+
+
+def _state_of(arguments: Arguments) -> int | None:
+    """The one state to keep to, if any."""
+    if "state" in arguments.given:
+        return int(arguments["state"])
+    is_open = arguments["all_states"] or arguments["aggregate"] or arguments["visibility"] or arguments["id"]
+    return None if is_open else STATES["published"]
+
+
+class JoomlaArticles(JoomlaListTool):
+    name = "joomla_articles"
+    description = (
+        "List, search or count a Joomla site's articles. "
+        "Published is not the same as visible: live=true keeps to what a guest can really see now."
+    )
+    groups = ("content",)
+    keywords = (
+        *(
+            "article",
+            "post",
+            "content",
+            "page",
+            "story",
+            "news",
+            "latest",
+            "recent",
+            "published",
+            "unpublished",
+        ),
+        *("draft", "trash", "archived", "featured", "front page", "popular", "most read", "hits", "views"),
+        *("author", "wrote", "written", "scheduled", "expired", "live", "visible", "visitors see", "tag"),
+        *("language", "modified", "edited", "meta description", "seo"),
+    )
+    examples = (
+        Example("Show me the latest articles on the site", {"order_by": "created", "limit": 10}),
+        Example("How many articles are published, unpublished or trashed?", {"aggregate": True}),
+        Example(
+            "Which articles are read most?", {"order_by": "hits", "limit": 10, "columns": ["title", "hits"]}
+        ),
+        Example(
+            "Which published articles can visitors not see, and why?",
+            {"live": False, "columns": ["title", "visibility", "publish_up", "publish_down"]},
+        ),
+        Example("How many articles has each author written?", {"aggregate": True, "group_by": "author"}),
+    )
+    definitions = (
+        "State is the article's own. Live also needs a published category, the present moment within the "
+        "publishing dates, and access levels that a guest has on both article and category.",
+        "Dates are in the site's time zone.",
+    )
+    admin_link = "index.php?option=com_content&task=article.edit&id={id}"
+    schema_facts = PERMISSION_FACTS | {
+        "states": {str(state): name for name, state in STATES.items()},
+        "default_state": STATES["published"],
+        "removed_states": [0, 2, -2],
+        "visibilities": list(VISIBILITIES),
+    }
+    rows_key = "articles"
+    always = "id"
+    maximum_limit = 100
+    sort = ("modified", "DESC")
+    blocked = ("fulltext", "images", "urls", "attribs", "metadata", "metakey", "metadesc")
+    date_columns = ("created", "modified", "publish_up", "publish_down")
+    columns = (
+        Column("id", content.c.id, default=True),
+        Column("title", content.c.title, default=True, untrusted=True),
+        *(Column(name, content.c[name], default=True) for name in ("alias", "catid", "state", "created")),
+        *(Column(name, content.c[name], default=True) for name in ("modified", "hits")),
+        Column("introtext", content.c.introtext, first_characters(300), default=True, untrusted=True),
+        *(Column(name, content.c[name]) for name in ("publish_up", "publish_down", "created_by")),
+        Column("created_by_alias", content.c.created_by_alias, untrusted=True),
+        *(Column(name, content.c[name]) for name in ("featured", "language", "access")),
+        Column("category", categories.c.title, untrusted=True),
+        Column("author", users.c.name, untrusted=True),
+        Column("visibility", article_visibility),
+        Column("tags", load=_load_tags, untrusted=True),
+    )
+    filters = (
+        search_filter("Text in the title or intro.", lambda _: (content.c.title, content.c.introtext)),
+        Filter(Integer("state", _STATE_HELP, error="INVALID_STATE")),
+        Filter(Flag("all_states", "Every state, not only published.")),
+        either_filter(Truthy("live", "true: what a guest sees now. false: published but not seen."), is_live),
+        Filter(
+            Choice("visibility", values=VISIBILITIES),
+            lambda wanted, context: article_visibility(context) == wanted,
+        ),
+        equal_filter(Integer("id", minimum=1, advertised=False), content.c.id),
+        equal_filter(Integer("category_id"), content.c.catid),
+        Filter(Integer("category_tree_id", "A category with its subcategories."), _is_below),
+        equal_filter(Integer("created_by", "The author's user id."), content.c.created_by),
+        Filter(Text("tag", "A tag's title."), _has_tag),
+        Filter(Integer("min_hits"), lambda least, _: content.c.hits >= least),
+        Filter(Truthy("featured"), lambda wanted, _: content.c.featured == 1 if wanted else None),
+        equal_filter(Text("language", "A tag such as en-GB, or *."), content.c.language),
+        either_filter(Truthy("has_meta_description"), lambda _: func.coalesce(content.c.metadesc, "") != ""),
+        dates.since("created_after", content.c.created),
+        dates.until("created_before", content.c.created),
+        dates.since("modified_after", content.c.modified),
+    )
+    extra_options = (Choice("group_by", "With aggregate: counts for each.", values=tuple(_GROUPINGS)),)
+
+    def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
+        state = _state_of(arguments)
+        statement = _ARTICLES if state is None else _ARTICLES.where(content.c.state == state)
+        if arguments["featured"] and arguments["live"]:
+            statement = statement.where(_is_featured_now(context))
+        if state not in (None, STATES["published"]):
+            require_unpublished(context, "unpublished, archived or trashed articles")
+        return statement if sees_unpublished(context) else statement.where(is_live(context))
+
+    def read(self, arguments: Arguments, context: ToolContext) -> Result:
+        if arguments["group_by"]:
+            arguments["aggregate"] = True
+        return warn_public_only(super().read(arguments, context), context)
+
+    def annotate(self, result: Result, query: Query, page: Page, context: ToolContext) -> None:
+        super().annotate(result, query, page, context)
+        state = result.meta["state_filter"] = _state_of(query.arguments)
+        for warning in result.warnings:
+            if warning["code"] == "UNTRUSTED_CONTENT" and state != STATES["published"]:
+                warning["message"] += " Text that is not published may never have been reviewed: distrust it."
+
+    def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
+        matching = self.matching(arguments, context)
+        amounts = {**_BY_STATE, "featured": as_flag(content.c.featured == 1), "total_hits": content.c.hits}
+        each = matching.with_only_columns(article_visibility(context).label("visibility")).subquery()
+        seen = count_by(select(each), each.c.visibility, context)
+        data: JsonObject = {
+            "stats": tally(matching, amounts, context)[0],
+            "by_visibility": {name: seen.get(name, 0) for name in VISIBILITIES},
+        }
+        if grouping := arguments["group_by"]:
+            if grouping == "tag":
+                matching = matching.where(taggings.c.content_item_id == content.c.id, _is_its_tag(context))
+            groups = tally(matching, amounts, context, by=_GROUPINGS[grouping])
+            data["groups"] = sorted(groups, key=lambda group: -group["total"])
+        return Result(data)

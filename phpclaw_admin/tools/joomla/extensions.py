@@ -1,0 +1,176 @@
+"""joomla_extensions: what is installed, and what has an update waiting."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from sqlalchemy import Select, select
+
+from phpclaw_admin.tools.base import Example, ToolContext
+from phpclaw_admin.tools.envelope import JsonObject, Result
+from phpclaw_admin.tools.joomla.conventions import (
+    PERMISSION_FACTS,
+    Condition,
+    JoomlaListTool,
+    Truthy,
+    as_flag,
+    either_filter,
+    equal_filter,
+    first_characters,
+    search_filter,
+    tally,
+)
+from phpclaw_admin.tools.joomla.tables import extensions, json_object
+from phpclaw_admin.tools.joomla.updates import pending_updates
+from phpclaw_admin.tools.listing import Column, Filter, Row
+from phpclaw_admin.tools.params import Arguments, Integer, Text, TextList
+from phpclaw_admin.tools.tabletool import count_by
+
+_TYPES = ("component", "module", "plugin", "template", "library", "package", "file", "language")
+_PLUGIN_FOLDERS = (
+    *("actionlog", "api-authentication", "authentication", "behaviour", "captcha", "content", "editors"),
+    *("editors-xtd", "extension", "fields", "filesystem", "finder", "installer", "media-action"),
+    *(
+        "multifactorauth",
+        "privacy",
+        "quickicon",
+        "schemaorg",
+        "system",
+        "task",
+        "user",
+        "webservices",
+        "workflow",
+    ),
+)
+# Another state means found on disk and not installed.
+_INSTALLED = select(extensions.c.extension_id).where(extensions.c.state == 0)
+# Joomla locks most of its own extensions against being uninstalled, and signs the rest.
+_IS_THIRD_PARTY = (extensions.c.locked == 0) & extensions.c.manifest_cache.not_like(
+    '%"author":"Joomla! Project"%'
+)
+
+
+def _manifest_column(name: str) -> Column:
+    def show(stored: str | None) -> str | None:
+        value = json_object(stored).get(name)
+        return first_characters(200)(value) if isinstance(value, str | int | float) else None
+
+    return Column(name, extensions.c.manifest_cache, show, untrusted=True)
+
+
+_MANIFEST_COLUMNS = [_manifest_column(name) for name in ("version", "author", "description")]
+
+
+def _load_updates(rows: Sequence[Row], context: ToolContext) -> list[str | None]:
+    offered = {update.extension_id: update.available for update in pending_updates(context.db)}
+    return [offered.get(row["extension_id"]) for row in rows]
+
+
+def _has_update(context: ToolContext) -> Condition:
+    return extensions.c.extension_id.in_([update.extension_id for update in pending_updates(context.db)])
+
+
+class JoomlaExtensions(JoomlaListTool):
+    name = "joomla_extensions"
+    description = (
+        "List, search or count a Joomla site's extensions, with their versions and pending updates. "
+        "Joomla's own version is that of files_joomla."
+    )
+    groups = ("admin",)
+    keywords = (
+        *("extension", "plugin", "module", "component", "template", "theme", "library", "package", "addon"),
+        *("installed", "enabled", "disabled", "version", "joomla version", "update", "upgrade", "outdated"),
+        *("out of date", "up to date", "third party", "language pack"),
+    )
+    examples = (
+        Example("What extensions are installed?", {"columns": ["name", "type", "enabled"]}),
+        Example("Which extensions have an update waiting?", {"has_update": True}),
+        Example("Which extensions did not come with Joomla?", {"third_party": True}),
+        Example("Which version of Joomla is this?", {"search": "files_joomla"}),
+        Example("How many extensions of each type are there?", {"aggregate": True}),
+    )
+    definitions = ("Updates are those that Joomla found when it last checked.",)
+    schema_facts = PERMISSION_FACTS | {
+        "extension_types": list(_TYPES),
+        "plugin_folders": list(_PLUGIN_FOLDERS),
+        "client_ids": {"0": "site", "1": "administrator", "2": "api"},
+        "untrusted_manifest_fields": [column.name for column in _MANIFEST_COLUMNS],
+        "manifest_expansion": "In rows, manifest_cache is replaced by version, author and description.",
+    }
+    rows_key = "extensions"
+    always = "extension_id"
+    default_limit = 50
+    maximum_limit = 200
+    sort = ("name", "ASC")
+    blocked = ("params", "custom_data", "checked_out", "checked_out_time")
+    columns = (
+        Column("extension_id", extensions.c.extension_id, default=True),
+        Column("name", extensions.c.name, default=True, untrusted=True),
+        *(
+            Column(name, extensions.c[name], default=True)
+            for name in ("type", "element", "folder", "enabled", "access", "manifest_cache")
+        ),
+        *(Column(name, extensions.c[name]) for name in ("protected", "locked", "state", "client_id")),
+        Column("update_available", load=_load_updates),
+    )
+    filters = (
+        search_filter("Text in the name or element.", lambda _: (extensions.c.name, extensions.c.element)),
+        Filter(
+            TextList("type", f"Any of: {', '.join(_TYPES)}."),
+            lambda types, _: extensions.c.type.in_([name.lower() for name in types]),
+        ),
+        equal_filter(Text("folder", "A plugin group, such as system."), extensions.c.folder),
+        equal_filter(Truthy("enabled"), extensions.c.enabled),
+        equal_filter(Truthy("protected"), extensions.c.protected),
+        equal_filter(Integer("client_id", "0 site, 1 administrator, 2 API."), extensions.c.client_id),
+        either_filter(Truthy("has_update", "An update is waiting; Joomla's own counts."), _has_update),
+        either_filter(Truthy("third_party", "Not part of Joomla itself."), lambda _: _IS_THIRD_PARTY),
+    )
+
+    def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
+        return _INSTALLED
+
+    def read(self, arguments: Arguments, context: ToolContext) -> Result:
+        if arguments["has_update"] and not arguments["columns"]:
+            arguments["columns"] = [
+                *(column.name for column in self.columns if column.default),
+                "update_available",
+            ]
+        return super().read(arguments, context)
+
+    def choose_columns(self, names: Sequence[str]) -> list[Column]:
+        chosen = super().choose_columns(names)
+        return [
+            part
+            for column in chosen
+            for part in (_MANIFEST_COLUMNS if column.name == "manifest_cache" else [column])
+        ]
+
+    def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
+        matching = self.matching(arguments, context)
+        states = {
+            "enabled": as_flag(extensions.c.enabled == 1),
+            "disabled": as_flag(extensions.c.enabled != 1),
+        }
+        types = [
+            {"type": group["type"], "count": group["total"], **{name: group[name] for name in states}}
+            for group in tally(matching, states, context, by=[extensions.c.type])
+        ]
+        folders = count_by(matching.where(extensions.c.type == "plugin"), extensions.c.folder, context)
+        matched = {row["extension_id"] for row in context.db.rows(matching)}
+        return Result(
+            {
+                "total": len(matched),
+                "by_type": _largest_first(types),
+                "plugin_by_folder": _largest_first(
+                    [{"folder": folder, "count": folders[folder]} for folder in sorted(folders, key=str)]
+                ),
+                "pending_updates": [
+                    asdict(update) for update in pending_updates(context.db) if update.extension_id in matched
+                ],
+            }
+        )
+
+
+def _largest_first(groups: list[JsonObject]) -> list[JsonObject]:
+    return sorted(groups, key=lambda group: -group["count"])

@@ -1,0 +1,185 @@
+"""joomla_users: the site's accounts, their groups, and what they may do."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, false, func, select
+
+from phpclaw_admin.tools.base import Example, ToolContext
+from phpclaw_admin.tools.caller import READ_PERSONAL_DATA
+from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
+from phpclaw_admin.tools.joomla import access, dates
+from phpclaw_admin.tools.joomla.conventions import (
+    PERMISSION_FACTS,
+    Condition,
+    JoomlaListTool,
+    Truthy,
+    as_flag,
+    either_filter,
+    equal_filter,
+    search_filter,
+    tally,
+    titles_by_owner,
+)
+from phpclaw_admin.tools.joomla.tables import groups, memberships, second_factors, users
+from phpclaw_admin.tools.listing import Column, Filter, Row
+from phpclaw_admin.tools.params import Arguments, Flag, Integer, Text
+from phpclaw_admin.tools.tabletool import count_by
+
+_NEVER_LOGGED_IN = dates.is_unset(users.c.lastvisitDate)
+# An active account has "" or "0" there.
+_AWAITS_ACTIVATION = func.length(func.coalesce(users.c.activation, "")) > 1
+_STATS = {
+    "blocked": users.c.block == 1,
+    "active": users.c.block == 0,
+    "never_logged_in": _NEVER_LOGGED_IN,
+    "send_email_enabled": users.c.sendEmail == 1,
+    "require_reset": users.c.requireReset == 1,
+}
+
+
+def _user_groups(context: ToolContext) -> list[JsonObject]:
+    return [dict(row) for row in context.db.rows(select(groups.c.id, groups.c.title).order_by(groups.c.lft))]
+
+
+def _group_ids(arguments: Arguments, context: ToolContext) -> list[int] | None:
+    if arguments["group_id"] is not None:
+        return [arguments["group_id"]]
+    if (title := arguments["group"]) is None:
+        return None
+    known = _user_groups(context)
+    if named := [group["id"] for group in known if group["title"].casefold() == title.casefold()]:
+        return named
+    raise ToolError(
+        "UNKNOWN_GROUP", f"No group is called {title}. Use one of user_groups.", user_groups=known
+    )
+
+
+def _searched_columns(context: ToolContext) -> Sequence[ColumnElement[Any]]:
+    if context.caller.can(READ_PERSONAL_DATA):
+        return users.c.name, users.c.username, users.c.email
+    return (users.c.name,)
+
+
+def _has_mfa(context: ToolContext) -> Condition:
+    return users.c.id.in_(select(second_factors.c.user_id)) if context.db.has_table("user_mfa") else false()
+
+
+def _may(permission: str, context: ToolContext) -> Condition:
+    action, *asset = permission.lower().split()
+    return access.may(context.db, action, *asset[-1:])
+
+
+def _load_groups(rows: Sequence[Row], context: ToolContext) -> list[list[str]]:
+    pairs = select(memberships.c.user_id, groups.c.title).where(memberships.c.group_id == groups.c.id)
+    return titles_by_owner(pairs.order_by(groups.c.lft), rows, context)
+
+
+class JoomlaUsers(JoomlaListTool):
+    name = "joomla_users"
+    description = "List, search or count a Joomla site's user accounts, by group, activity or permission."
+    groups = ("admin",)
+    keywords = (
+        *("user", "account", "member", "people", "registered", "signed up", "sign up", "login", "logged in"),
+        *("last visit", "inactive", "blocked", "admin", "administrator", "super user", "group", "role"),
+        *(
+            "editor",
+            "manager",
+            "permission",
+            "who can",
+            "access",
+            "email",
+            "two factor",
+            "mfa",
+            "2fa",
+            "activated",
+        ),
+    )
+    examples = (
+        Example("List the registered users"),
+        Example(
+            "Who are the Super Users?",
+            {"super_user": True, "columns": ["name", "groups", "block", "has_mfa"]},
+        ),
+        Example("How many users are there in each group?", {"aggregate": True}),
+        Example("Who can log in to the administrator?", {"can": "core.login.admin", "blocked": False}),
+        Example("Which users have never logged in?", {"never_logged_in": True}),
+    )
+    definitions = (
+        "A group's members are its direct ones. Permissions are inherited from parent groups, as in Joomla, "
+        "and hold for blocked accounts too.",
+        "Dates are in the site's time zone.",
+    )
+    admin_link = "index.php?option=com_users&task=user.edit&id={id}"
+    schema_facts = PERMISSION_FACTS | {
+        "column_descriptions": {
+            "block": "1 if the account cannot log in, which includes one that awaits activation.",
+            "lastvisitDate": "The last login, or null for never.",
+            "lastResetTime": "The last request to reset the password.",
+            "resetCount": "How many resets have been requested.",
+            "sendEmail": "1 if the user receives system emails.",
+            "requireReset": "1 if the password must be changed at the next login.",
+            "groups": "The groups that the user is directly in.",
+            "super_user": "1 if the user may do everything, through any group.",
+            "has_mfa": "1 if a second factor is set up.",
+        }
+    }
+    rows_key = "users"
+    always = "id"
+    maximum_limit = 100
+    sort = ("registerDate", "DESC")
+    blocked = ("password", "otpKey", "otep", "activation", "params", "token", "secret")
+    date_columns = ("registerDate", "lastvisitDate", "lastResetTime")
+    columns = (
+        Column("id", users.c.id, default=True),
+        Column("name", users.c.name, default=True, untrusted=True),
+        Column("username", users.c.username, default=True, sensitive=True, untrusted=True),
+        Column("email", users.c.email, default=True, sensitive=True),
+        Column("registerDate", users.c.registerDate, default=True),
+        Column("lastvisitDate", users.c.lastvisitDate, default=True, sensitive=True),
+        Column("block", users.c.block, default=True),
+        *(
+            Column(name, users.c[name])
+            for name in ("lastResetTime", "resetCount", "sendEmail", "requireReset")
+        ),
+        Column("groups", load=_load_groups),
+        Column("super_user", lambda context: as_flag(access.is_super_user(context.db))),
+        Column("has_mfa", lambda context: as_flag(_has_mfa(context))),
+    )
+    filters = (
+        search_filter("Text in the name, username or email.", _searched_columns),
+        equal_filter(Truthy("blocked"), users.c.block),
+        equal_filter(Truthy("send_email"), users.c.sendEmail),
+        equal_filter(Truthy("require_reset"), users.c.requireReset),
+        either_filter(Truthy("never_logged_in"), lambda _: _NEVER_LOGGED_IN, sensitive=True),
+        either_filter(Truthy("awaiting_activation"), lambda _: _AWAITS_ACTIVATION),
+        either_filter(Truthy("has_mfa"), _has_mfa),
+        either_filter(Truthy("super_user"), lambda context: access.is_super_user(context.db)),
+        Filter(Text("can", "An action, and optionally its asset: core.edit com_content."), _may),
+        dates.since("registered_after", users.c.registerDate),
+        dates.until("registered_before", users.c.registerDate),
+        dates.since("last_visit_after", users.c.lastvisitDate, sensitive=True),
+        dates.until("last_visit_before", users.c.lastvisitDate, sensitive=True),
+        Filter(Text("group", "A group's title.")),
+        Filter(Integer("group_id")),
+        Filter(Flag("with_child_groups", "Also members of the groups below it.")),
+    )
+
+    def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
+        group_ids = _group_ids(arguments, context)
+        if group_ids is None:
+            return select(users.c.id)
+        direct = select(memberships.c.user_id).where(memberships.c.group_id.in_(group_ids))
+        members = access.members_within(group_ids) if arguments["with_child_groups"] else direct
+        return select(users.c.id).where(users.c.id.in_(members))
+
+    def describe(self, arguments: Arguments, context: ToolContext) -> JsonObject:
+        return super().describe(arguments, context) | {"user_groups": _user_groups(context)}
+
+    def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
+        matching = self.matching(arguments, context)
+        [stats] = tally(matching, {name: as_flag(condition) for name, condition in _STATS.items()}, context)
+        held = memberships.alias("held")
+        counts = count_by(matching.where(held.c.user_id == users.c.id), held.c.group_id, context)
+        by_group = [group | {"count": counts.get(group["id"], 0)} for group in _user_groups(context)]
+        return Result({"stats": stats, "by_group": by_group})

@@ -1,0 +1,176 @@
+import html
+
+import pytest
+
+from phpclaw_admin.tools.caller import USE_CHAT
+from tests.support.joomla import ARTICLES, CATEGORIES, all_rows, data, ids, local, pick, warning_codes
+from tests.support.sites import caller_with
+
+CONTRIBUTOR = caller_with(USE_CHAT)
+STATES = "published unpublished archived trashed"
+
+
+def test_every_article_is_as_joomla_lists_it(any_joomla):
+    same = "id alias state catid access language featured created_by created_by_alias hits"
+    rows = all_rows(any_joomla, ARTICLES, all_states=True, columns=["*"], order_by="id", order_dir="asc")
+    for row, known in zip(rows, any_joomla.truth["articles"], strict=True):
+        assert pick(row, same) == pick(known, same)
+        assert (row["title"], row["author"]) == (html.unescape(known["title"]), known["author_name"])
+        assert row["created"] == known["created_site_time"]
+        assert sorted(row["tags"]) == sorted(known["tags"])
+        for name in ("modified", "publish_up", "publish_down"):
+            assert row[name] == local(any_joomla, known[name])
+
+
+def test_counts_by_state(any_joomla):
+    known, stats = (
+        any_joomla.truth["article_counts_by_state"],
+        data(any_joomla, ARTICLES, aggregate=True)["stats"],
+    )
+    assert stats == pick(known, STATES) | {
+        "total": known["all"],
+        "featured": len(any_joomla.truth["featured_flag_ids"]),
+        "total_hits": sum(article["hits"] for article in any_joomla.truth["articles"]),
+    }
+    assert data(any_joomla, ARTICLES, aggregate=True, state=-2)["stats"]["total"] == known["trashed"]
+
+
+def test_the_default_is_published_articles_by_last_change(any_joomla):
+    envelope = any_joomla.call(ARTICLES, {"limit": 10})
+    latest = any_joomla.truth["latest_articles"]["by_modified_state_published"]
+    assert [row["modified"] for row in envelope["data"]["articles"]] == [
+        local(any_joomla, row["modified"]) for row in latest
+    ]
+    assert pick(envelope["meta"], "total state_filter timezone columns_returned") == {
+        "total": any_joomla.truth["article_counts_by_state"]["published"],
+        "state_filter": 1,
+        "timezone": any_joomla.truth["site"]["timezone"],
+        "columns_returned": [
+            "id",
+            "title",
+            "alias",
+            "catid",
+            "state",
+            "created",
+            "modified",
+            "hits",
+            "introtext",
+        ],
+    }
+    assert envelope["meta"]["untrusted_fields_returned"] == ["title", "introtext"]
+
+
+def test_latest_and_most_read(any_joomla):
+    def top(name, **arguments):
+        return [
+            row[name] for row in data(any_joomla, ARTICLES, limit=10, columns=["*"], **arguments)["articles"]
+        ]
+
+    truth, latest = any_joomla.truth, any_joomla.truth["latest_articles"]
+    assert top("id", order_by="created") == [row["id"] for row in latest["by_created_state_published"]]
+    assert top("id", order_by="created", all_states=True) == [
+        row["id"] for row in latest["by_created_any_state"]
+    ]
+    assert top("hits", order_by="hits") == [row["hits"] for row in truth["most_hit_articles"]]
+    by_start = truth["live_articles"]["guest_latest_by_publish_up"]
+    assert top("id", order_by="publish_up", live=True) == [row["id"] for row in by_start]
+
+
+def test_live_is_what_a_guest_sees(any_joomla):
+    known = any_joomla.truth["live_articles"]
+    assert ids(any_joomla, ARTICLES, live=True) == known["guest_ids"]
+    assert ids(any_joomla, ARTICLES, live=True, featured=True) == known["guest_featured_now_ids"]
+    restricted = ids(any_joomla, ARTICLES, visibility="restricted")
+    assert sorted(restricted + known["guest_ids"]) == known["any_access_ids"]
+    assert sorted(ids(any_joomla, ARTICLES, live=False) + known["guest_ids"]) == ids(any_joomla, ARTICLES)
+    assert data(any_joomla, ARTICLES, aggregate=True)["by_visibility"]["live"] == known["guest_count"]
+
+
+@pytest.mark.parametrize("kind", ["scheduled", "expired", "archived", "trashed"])
+def test_the_reason_why_an_article_is_not_live(any_joomla, kind):
+    assert (
+        ids(any_joomla, ARTICLES, visibility=kind) == any_joomla.truth["planted"]["article_ids_by_kind"][kind]
+    )
+
+
+def test_counts_by_category(any_joomla):
+    groups = {group["catid"]: group for group in data(any_joomla, ARTICLES, group_by="category")["groups"]}
+    for known in any_joomla.truth["article_counts_by_category"]:
+        assert pick(groups.get(known["id"], dict.fromkeys(STATES.split(), 0)), STATES) == known["direct"]
+        stats = data(any_joomla, ARTICLES, aggregate=True, category_tree_id=known["id"])["stats"]
+        assert pick(stats, STATES) | {"all": stats["total"]} == known["with_subcategories"]
+
+
+def test_counts_by_author_language_and_tag(any_joomla):
+    def counts(grouping, key):
+        groups = data(any_joomla, ARTICLES, aggregate=True, group_by=grouping)["groups"]
+        return {group[key]: {"all": group["total"], "published": group["published"]} for group in groups}
+
+    truth = any_joomla.truth
+    assert counts("language", "language") == truth["article_counts_by_language"]
+    authors = truth["article_counts_by_author"]
+    assert counts("author", "created_by") == {row["id"]: pick(row, "all published") for row in authors}
+    assert counts("tag", "id") == {
+        tag["id"]: tag["articles"] for tag in truth["tags"] if tag["articles"]["all"]
+    }
+    for tag in truth["tags"]:
+        assert len(ids(any_joomla, ARTICLES, tag=tag["title"].upper())) == tag["articles"]["published"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "matches"),
+    [
+        ({"featured": "1"}, lambda article: article["featured"]),
+        ({"featured": False}, lambda article: True),
+        ({"min_hits": 100}, lambda article: article["hits"] >= 100),
+        ({"language": "*"}, lambda article: article["language"] == "*"),
+        ({"category_id": "9"}, lambda article: article["catid"] == 9),
+        ({"has_meta_description": False}, lambda article: not article["has_metadesc"]),
+        ({"search": "  "}, lambda article: True),
+        ({"search": "ÉTÉ À"}, lambda article: "été à" in article["title"]),
+        ({"search": "C:\\notes"}, lambda article: "C:\\notes" in article["title"]),
+        ({"search": "opening%h_urs"}, lambda article: "Opening hours" in article["title"]),
+        ({"created_after": "1 Jan 2025"}, lambda article: article["created_site_time"] >= "2025"),
+        (
+            {"created_before": "2025-01-01"},
+            lambda article: article["created_site_time"] <= "2025-01-01 00:00:00",
+        ),
+    ],
+)
+def test_filters(any_joomla, arguments, matches):
+    expected = [article["id"] for article in any_joomla.truth["articles"] if matches(article)]
+    assert ids(any_joomla, ARTICLES, all_states=True, **arguments) == expected
+
+
+def test_a_date_is_meant_on_the_sites_clock(any_joomla):
+    case = any_joomla.truth["planted"]["timezone_case"]
+    typed = case["typed_in_form_as_site_time"]
+    assert ids(any_joomla, ARTICLES, created_after=typed, created_before=typed) == [case["article_id"]]
+
+
+def test_a_zero_date_is_no_date(fresh_site):
+    site = fresh_site("joomla-mysql")
+    site.sql("SET sql_mode = ''; UPDATE x7k2q_content SET publish_down = '0000-00-00 00:00:00' WHERE id = 5")
+    rows = data(site, ARTICLES, id=5, columns="publish_down, visibility")["articles"]
+    assert rows == [{"id": 5, "publish_down": None, "visibility": "live"}]
+
+
+def test_a_contributor_sees_only_what_a_guest_does(any_joomla):
+    def ask(tool, **arguments):
+        return any_joomla.call(tool, arguments, CONTRIBUTOR)
+
+    live = any_joomla.truth["live_articles"]["guest_ids"]
+    listed = ask(ARTICLES, all_states=True, limit=100, columns="id")
+    assert sorted(row["id"] for row in listed["data"]["articles"]) == live
+    assert "PUBLIC_ONLY" in warning_codes(listed)
+    assert ask(ARTICLES, aggregate=True)["data"]["stats"]["total"] == len(live)
+    assert (
+        ask(ARTICLES, live=False)["meta"]["total"]
+        == ask(ARTICLES, visibility="trashed")["meta"]["total"]
+        == 0
+    )
+    assert ask(ARTICLES, state=0)["error"]["code"] == "FORBIDDEN"
+    categories = ask(CATEGORIES, extension="com_content", with_article_count=True)["data"]["categories"]
+    assert sorted(row["id"] for row in categories) == any_joomla.truth["guest_category_ids"]
+    homes = [article["catid"] for article in any_joomla.truth["articles"] if article["id"] in live]
+    assert all(row["article_count"] == homes.count(row["id"]) for row in categories)

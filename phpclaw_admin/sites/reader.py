@@ -32,6 +32,7 @@ from phpclaw_admin.sites.tables import BASE_PREFIX, PREFIX, site_table
 FREE_SQL_SECONDS = 10.0
 MAX_RESULT_CHARACTERS = 32_000_000
 _ROWS_PER_FETCH = 20
+_AnyRow = Row[*tuple[Any, ...]]
 #: Nearly every call needs some of these, so they come with the first options that are asked for.
 _COMMON_OPTIONS = """
     active_plugins blogname category_base gmt_offset home page_on_front permalink_structure show_on_front
@@ -184,7 +185,7 @@ class SiteReader:
     def _count(self, name: str) -> int:
         return int(self._inspect(select(func.count()).select_from(table(name)))[0][0])
 
-    def _inspect(self, statement: Executable, **values: Any) -> Sequence[Row[Any]]:
+    def _inspect(self, statement: Executable, **values: Any) -> Sequence[_AnyRow]:
         """Run a statement that is no evidence for an answer, and so is left out of `queries`."""
         recorded = len(self.queries)
         try:
@@ -192,7 +193,7 @@ class SiteReader:
         finally:
             del self.queries[recorded:]
 
-    def _execute(self, statement: Executable, **values: Any) -> Sequence[Row[Any]]:
+    def _execute(self, statement: Executable, **values: Any) -> Sequence[_AnyRow]:
         with self._translating_errors(self.spec.time_limit):
             if self._connection is None:
                 self._connection = engine_for(self.spec, self.spec.time_limit).connect()

@@ -197,8 +197,8 @@ def test_a_tunnel_survives_a_restart_of_sshd_and_ends_with_the_site(request, ssh
 
 def test_no_ssh_outlives_a_process_that_is_killed(sshd, mariadb):
     request = f"SiteRequest('test', database_url={mariadb.url(database_on(mariadb))!r}, ssh={sshd.address!r})"
-    script = f"from phpclaw_admin.sites.discovery import *; discover({request}, Path()); print(flush=True); input()"
-    command = [sys.executable, "-c", f"from pathlib import Path; {script}"]
+    script = f"from phpclaw_admin.sites.discovery import *; discover({request}, Path()); print(); input()"
+    command = [sys.executable, "-u", "-c", f"from pathlib import Path; {script}"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         assert children_of(sshd.process.pid)

@@ -23,6 +23,11 @@ from tests.support.servers import program
 from tests.support.sites import shared_data
 from tests.support.tiny_sites import wordpress_sql
 
+
+def sql_row(values):
+    return f"({','.join(escape_item(value, 'utf8') for value in values)})"
+
+
 NOTES = [
     (1, "it's \"quoted\" \\ \\n \\' 100% _", Decimal("0.10"), b"\xff\x00'"),
     (2, "line\r\nend\0\x1a\t),(3,'x');\n-- no comment /* nor this", Decimal("0.20"), None),
@@ -40,7 +45,7 @@ SITE = (
         DO 1; INSERT INTO wp_notes VALUES (99, 'from a trigger', 0, NULL); END//
     DELIMITER ;
     """
-    + f"INSERT INTO wp_notes VALUES {','.join(escape_item(note, 'utf8') for note in NOTES[1:])};"
+    + f"INSERT INTO wp_notes VALUES {','.join(sql_row(note) for note in NOTES[1:])};"
     + f"INSERT INTO wp_notes VALUES (1, {escape_item(NOTES[0][1], 'utf8')}, 0.1, 0xff0027);"
 )
 PHPMYADMIN = f"""-- phpMyAdmin SQL Dump
@@ -137,7 +142,8 @@ def test_phpmyadmin_with_its_late_indexes_and_nothing_executed(imported, tmp_pat
     assert query(spec, "SELECT id, body FROM wp_notes ORDER BY id") == [(1, "it's café"), (2, "b")]
     assert query(spec, "SELECT SUM(price) FROM wp_notes") == [(0.3,)]
     assert query(spec, "SELECT id FROM wp_notes WHERE body = 'IT''S CAFÉ'") == [(1,)]
-    assert "INDEX" in query(spec, "EXPLAIN QUERY PLAN SELECT id FROM wp_notes WHERE body = 'b'")[0][-1]
+    indexed = "SELECT c.name FROM pragma_index_list('wp_notes') i, pragma_index_info(i.name) c ORDER BY 1"
+    assert query(spec, indexed) == [("body",), ("id",), ("price",)]
     assert Site(spec).snapshot_at == datetime(2026, 3, 5, 14, 7, tzinfo=UTC)
     assert reports[-1] == (len(PHPMYADMIN.encode()),) * 2
     assert not (tmp_path / "made-by-the-dump.db").exists()
@@ -224,7 +230,7 @@ _CELLS = (
 
 @given(st.lists(st.tuples(_CELLS, _CELLS), min_size=1, max_size=5))
 def test_both_ways_of_parsing_undo_a_clients_escaping(rows):
-    text = ",\n".join(escape_item(row, "utf8") for row in rows).encode()
+    text = ",\n".join(sql_row(row) for row in rows).encode()
     expected = [list(row) for row in rows]
     assert RowParser().parse(text) == RowParser().value_by_value(text) == expected
 

@@ -53,7 +53,7 @@ def _has_pattern(value: Any, pattern: str) -> bool:
 
 def _compare(left: str, right: str) -> int:
     left, right = _fold(left), _fold(right)
-    return (left > right) - (left < right)
+    return int(left > right) - int(left < right)
 
 
 class _ExactSum:

@@ -7,14 +7,18 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from io import BufferedIOBase
 from pathlib import Path
-from typing import IO
+from typing import cast
 
 from phpclaw_admin.sites.errors import SiteError
 
 CHUNK_BYTES = 512 * 1024
-_TABLE = re.compile(rb"TABLE\s+(?:IF NOT EXISTS\s+)?(?:`[^`\n]+`\.)?`?([^`\s(]{1,64})`?\s*\(")
+#: Only at the start of a line: a post may quote such a statement, but its line ends are escaped.
+_TABLE = re.compile(
+    rb"CREATE TABLE(?<![^\r\n]CREATE TABLE)\s+(?:IF NOT EXISTS\s+)?(?:`[^`\n]+`\.)?`?([^`\s(]{1,64})`?\s*\("
+)
 _OVERLAP = 256
 
 
@@ -39,7 +43,7 @@ def chunks(path: Path, progress: Callable[[int, int], None] | None = None) -> It
             while chunk:
                 yield chunk
                 # Unlike `read`, this hands over all that comes before the break in a cut-off archive.
-                chunk = sql.read1(CHUNK_BYTES)  # type: ignore[attr-defined]
+                chunk = sql.read1(CHUNK_BYTES)
                 if progress:
                     progress(min(file.tell(), size) if chunk else size, size)
     except EOFError as error:
@@ -54,25 +58,26 @@ def table_names(path: Path) -> frozenset[str]:
     """A quick first pass. The rules for secrets need the prefix, which takes all names to tell."""
     names: set[bytes] = set()
     tail = b""
-    for chunk in chunks(path):
-        text = tail + chunk
-        names.update(_TABLE.findall(text))
-        tail = text[-_OVERLAP:]
+    with suppress(EndsEarlyError):  # The second pass reports this, with the line.
+        for chunk in chunks(path):
+            text = tail + chunk
+            names.update(_TABLE.findall(text))
+            tail = text[-_OVERLAP:]
     return frozenset(name.decode(errors="replace") for name in names)
 
 
-def _unpacked(file: IO[bytes], stack: ExitStack) -> IO[bytes]:
+def _unpacked(file: BufferedIOBase, stack: ExitStack) -> BufferedIOBase:
     magic = file.read(4)
     file.seek(0)
     if magic.startswith(b"\x1f\x8b"):
-        return stack.enter_context(gzip.open(file))  # type: ignore[return-value]
+        return stack.enter_context(gzip.open(file))
     if not magic.startswith(b"PK"):
         return file
     archive = stack.enter_context(zipfile.ZipFile(file))
     names = [name for name in archive.namelist() if name.lower().endswith(".sql") and "__MACOSX" not in name]
     if len(names) != 1:
         raise DumpError(f"The ZIP file must hold exactly one .sql file, and holds {len(names)}.")
-    return stack.enter_context(archive.open(names[0]))
+    return cast(zipfile.ZipExtFile, stack.enter_context(archive.open(names[0])))
 
 
 def _checked_start(start: bytes, path: Path) -> bytes:

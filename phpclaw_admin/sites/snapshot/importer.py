@@ -3,13 +3,14 @@
 import os
 import sqlite3
 import tempfile
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from phpclaw_admin.sites.errors import SiteError
+from phpclaw_admin.sites.errors import SiteUnavailableError
 from phpclaw_admin.sites.snapshot import dumpfile
 from phpclaw_admin.sites.snapshot.dumpfile import DumpError
 from phpclaw_admin.sites.snapshot.landmarks import Landmarks
@@ -25,16 +26,11 @@ def import_dump(
     progress: Callable[[int, int], None] | None = None,
 ) -> SiteSpec:
     """`identify` tells from the dump's table names which site is meant."""
+    names = dumpfile.table_names(dump)
     try:
-        names = dumpfile.table_names(dump)
-        if not names:
-            raise DumpError(f"{dump} creates no tables: it is no MySQL dump, or one of data alone.")
         spec = identify(names)
-    except SiteError as error:
-        if type(error) is not DumpError:
-            # Tables may be missing because the dump is cut off, and that is the cause to report.
-            for _ in _pieces(Scanner(dumpfile.chunks(dump)), Landmarks()):
-                pass
+    except SiteUnavailableError:
+        _explain_missing_tables(dump, names)
         raise
     landmarks = Landmarks()
     with _replacing(snapshot) as database:
@@ -43,6 +39,18 @@ def import_dump(
         writer.finish()
     taken_at = landmarks.taken_at or datetime.fromtimestamp(dump.stat().st_mtime, UTC)
     return replace(spec, snapshot_at=taken_at.isoformat(timespec="seconds"), encoding=writer.parser.encoding)
+
+
+def _explain_missing_tables(dump: Path, names: frozenset[str]) -> None:
+    """Raise if the site's tables are missing because the file is cut off, or is no dump."""
+    landmarks = Landmarks()
+    try:
+        deque(_pieces(Scanner(dumpfile.chunks(dump)), landmarks), maxlen=0)
+    except DumpError:
+        if names or not landmarks.is_whole:
+            raise
+    if not names:
+        raise DumpError(f"{dump} creates no tables: it is no MySQL dump, or one of data alone.")
 
 
 def _pieces(scanner: Scanner, landmarks: Landmarks) -> Iterator[bytes | RowBatch]:

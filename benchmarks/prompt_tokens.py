@@ -4,7 +4,7 @@ Both sides are the request that the loop hands its provider (system prompt, mess
 bytes a token. Run with `python -m benchmarks.prompt_tokens`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -14,9 +14,11 @@ from tempfile import TemporaryDirectory
 from phpclaw_admin.agent.loop import Agent
 from phpclaw_admin.agent.sizes import estimate_tokens
 from phpclaw_admin.agent.skills import LoadSkill, load_local
-from phpclaw_admin.demo.sites import build_demo_sites
+from phpclaw_admin.demo.joomla import build_joomla
+from phpclaw_admin.demo.shop import build as build_shop
 from phpclaw_admin.providers.types import Message, Reply, Request, StreamItem, ToolSpec, Usage
 from phpclaw_admin.sites.site import Site
+from phpclaw_admin.sites.spec import SiteSpec
 from phpclaw_admin.tools import builder, health, joomla, sql, woocommerce, wordpress, workspace
 from phpclaw_admin.tools.base import Workspace
 from phpclaw_admin.tools.caller import CONSOLE
@@ -83,17 +85,19 @@ class Recorder:
 
 def run(quick: bool) -> list[tuple[str, float, float, str]]:
     with TemporaryDirectory() as name:
-        folder = Path(name)
-        sites = {spec.name: GrantedSite(Site(spec)) for spec in build_demo_sites(folder, date.today())}
-        shop, joomla_site = (
-            Toolbox(TOOLS, CONSOLE, [sites[site]], Workspace(folder, folder))
-            for site in ("demo-shop", "demo-joomla")
-        )
+        shop = _toolbox(build_shop, Path(name, "shop"))
+        joomla_site = _toolbox(build_joomla, Path(name, "joomla"))
         questions = [
             (joomla_site if tool.startswith("joomla") else shop, question)
             for tool, question in EXAMPLE_QUESTIONS.items()
         ]
         return [_compare(slug, model, questions) for slug, model in MODELS[: 1 if quick else None]]
+
+
+def _toolbox(build: Callable[[Path, date], SiteSpec], folder: Path) -> Toolbox:
+    folder.mkdir()
+    site = Site(build(folder, date.today()))
+    return Toolbox(TOOLS, CONSOLE, [GrantedSite(site)], Workspace(folder, folder))
 
 
 def _compare(

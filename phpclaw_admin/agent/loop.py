@@ -1,21 +1,19 @@
 """Ask the model, run the tools it calls, and go round again until it answers."""
 
-import logging
-import time
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from phpclaw_admin.agent import prompt
-from phpclaw_admin.agent.asking import Asker, BudgetError
+from phpclaw_admin.agent.asking import Asker
 from phpclaw_admin.agent.calls import CallRunner
 from phpclaw_admin.agent.compaction import compact
+from phpclaw_admin.agent.endings import Steps, see_through
 from phpclaw_admin.agent.events import (
     CallsRequested,
     Ending,
     Event,
     Failed,
-    FailureCode,
     Finished,
     Notice,
     RunTotals,
@@ -23,21 +21,15 @@ from phpclaw_admin.agent.events import (
 )
 from phpclaw_admin.agent.guards import BUILT_IN, Guard, screen
 from phpclaw_admin.agent.history import tokens_in
-from phpclaw_admin.agent.proof import check_figures
 from phpclaw_admin.agent.selection import select_tools
 from phpclaw_admin.agent.sizes import Allowance, allowance_for, estimate_tokens
 from phpclaw_admin.agent.skills import LoadSkill, Skill, named_in
 from phpclaw_admin.agent.state import Run
 from phpclaw_admin.agent.transcript import Transcript
 from phpclaw_admin.net.cancellation import Cancellation
-from phpclaw_admin.providers.types import Message, Provider, ProviderError
-from phpclaw_admin.sites.errors import SiteError
+from phpclaw_admin.providers.types import Message, Provider
 from phpclaw_admin.tools.approval import Approver, nobody_to_ask
 from phpclaw_admin.tools.toolbox import Toolbox
-
-logger = logging.getLogger(__name__)
-
-Steps = Generator[Event, None, Ending]
 
 _EXCERPT = 200
 _MAX_BLANK_REPLIES = 3
@@ -85,7 +77,7 @@ class Agent:
         )
         totals = RunTotals(self.provider.slug, self.provider.model)
         run = Run(self.run_id, self.conversation_id, text, transcript, totals)
-        return self._see_through(run, self._begin(run, allowance, named))
+        return see_through(run, self._begin(run, allowance, named))
 
     def resume(self, state: dict[str, Any]) -> Iterator[Event]:
         """Go on from `Paused.state`. The waiting call is tried again, so the approver is asked again."""
@@ -97,7 +89,7 @@ class Agent:
         self.toolbox.memo.update(state["memo"])
         yield run.event("run.resumed", status="running", iteration=run.totals.iterations)
         yield run.model_event("stream.start", message=run.text)
-        yield from self._see_through(run, self._converse(run))
+        yield from see_through(run, self._converse(run))
 
     def _begin(self, run: Run, allowance: Allowance, named: Sequence[Skill]) -> Steps:
         opening = run.transcript.turn[0].content
@@ -180,38 +172,6 @@ class Agent:
         yield TextChunk(_NO_ANSWER_YET)
         return Finished(run.reply, run.totals)
 
-    def _see_through(self, run: Run, steps: Steps) -> Iterator[Event]:
-        started = time.perf_counter()
-        try:
-            ending = yield from steps
-            if isinstance(ending, Finished):
-                ending = _with_proof(ending, run)
-        except Exception as error:
-            ending = self._ending_for(error, run)
-            if isinstance(ending, Failed):
-                details = {"message": run.text, "error": ending.message, "class": type(error).__name__}
-                yield run.event("agent.error", **details)
-        yield from _closing_events(run, ending, round((time.perf_counter() - started) * 1000))
-        yield ending
-
-    def _ending_for(self, error: Exception, run: Run) -> Ending:
-        code: FailureCode
-        match error:
-            case ProviderError(kind="cancelled"):
-                return _with_proof(Finished(run.reply, run.totals, stopped=True), run)
-            case ProviderError(kind="not_configured" | "rate_limited" as kind):
-                code = kind
-            case ProviderError():
-                code = "provider"
-            case BudgetError():
-                code = "budget_exceeded"
-            case SiteError():
-                code = "site_unavailable"
-            case _:
-                logger.error("Run %s failed", run.run_id, exc_info=error)
-                return Failed("error", "Something went wrong; the server's log has details.", run.totals)
-        return Failed(code, str(error), run.totals)
-
     def _skill_events(self, run: Run, named: Sequence[Skill]) -> Iterator[Event]:
         excerpt = run.text[:_EXCERPT]
         for skill in self.skills:
@@ -223,30 +183,3 @@ class Agent:
         elif self.skills:
             available = [skill.name for skill in self.skills]
             yield run.event("skill.not_matched", message_excerpt=excerpt, available_skills=available)
-
-
-def _with_proof(ending: Finished, run: Run) -> Finished:
-    transcript = run.transcript
-    conversation = [*transcript.history, Message("user", run.text), *transcript.turn[1:]]
-    return replace(ending, figures=check_figures(ending.text, conversation))
-
-
-def _closing_events(run: Run, ending: Ending, duration_ms: int) -> Iterator[Event]:
-    if isinstance(ending, Failed) and ending.code != "guard":
-        yield run.model_event("stream.abort", error=ending.message)
-    if not isinstance(ending, Finished):
-        return
-    if ending.stopped:
-        yield run.event("run.cancelled", reason="stopped")
-    totals = run.totals
-    yield run.model_event("stream.end", message=run.text, duration_ms=duration_ms, chars=len(ending.text))
-    yield run.model_event(
-        "agent.after",
-        message=run.text,
-        text=ending.text,
-        iterations=totals.iterations,
-        duration_ms=duration_ms,
-        tools_called=list(totals.tools_called),
-        cache_read_tokens=totals.usage.cache_read_tokens,
-        cache_write_tokens=totals.usage.cache_write_tokens,
-    )

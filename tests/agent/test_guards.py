@@ -1,11 +1,11 @@
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from phpclaw_admin.agent.guards import BUILT_IN, Guard, rate_limit_guard, screen, screen_arguments
+from tests.support.provider_calls import MemoryState
 from tests.support.scripted_agent import Events, ScriptedProvider, agent_for
 
 ORDINARY = [
@@ -120,8 +120,7 @@ def test_arguments_skip_the_length_code_and_personal_data_guards():
 
 
 def test_the_rate_limit_guard_blocks_once_the_bucket_is_empty(toolbox):
-    waits = iter([0.0, None])
-    guard = rate_limit_guard(SimpleNamespace(reserve=lambda *_: next(waits)), "user:1", per_minute=1)
+    guard = rate_limit_guard(MemoryState(waits=[0, None]), "user:1", per_minute=1)
     agent = agent_for(ScriptedProvider("ok"), toolbox, guards=[guard])
     assert Events(agent.run([], "one")).ending.text == "ok"
     refused = Events(agent.run([], "two"))

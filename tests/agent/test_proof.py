@@ -3,6 +3,7 @@ import re
 from decimal import Decimal
 from pathlib import Path
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -101,3 +102,18 @@ def test_a_date_or_a_link_in_a_result_vouches_for_no_count():
 def test_no_reply_breaks_the_check(text):
     source = result(call("a"), {"text": text, "tiny": 1e-300, "huge": 1e300})
     assert all(figure.text for figure in marked(text, source, typed=text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "| # | Name |\n|---|---|\n| 1 | Mug |\n| 2 | Cap |",
+        "Your #1 seller on 03/17, and in 11/2025",
+        "At 2026-12-25T10:00:00Z, or 3 p.m. on Dec 25",
+        "WooCommerce 10.3 and Akismet 5.3.1 in Q3 2026",
+        "The 2nd item, SKU AB-1234, at 192.168.1.20",
+        "Call +44 20 7946 0958 or write to shop24@example.com",
+    ],
+)
+def test_what_is_not_an_amount_or_a_count_is_ignored(text):
+    assert marked(text) == []

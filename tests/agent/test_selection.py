@@ -10,11 +10,13 @@ from phpclaw_admin.providers.types import Message
 from phpclaw_admin.tools.base import Tool
 from tests.support.scripted_agent import past_turn
 
-LABELLED = [
-    tuple(line.split("\t"))
-    for line in (Path(__file__).parent / "data" / "questions.txt").read_text("utf-8").splitlines()
-    if not line.startswith("#")
-]
+
+def labelled(name):
+    lines = (Path(__file__).parent / "data" / name).read_text("utf-8").splitlines()
+    return [tuple(line.split("\t")) for line in lines if not line.startswith("#")]
+
+
+LABELLED = labelled("questions.txt")
 HELD_OUT = LABELLED[2::3]
 TUNED_ON = [question for question in LABELLED if question not in HELD_OUT]
 SMALL = allowance_for("ollama", "qwen2.5:7b")
@@ -44,6 +46,14 @@ def test_varied_questions_are_offered_their_tool():
     print(f"Missed {tuned} of {len(TUNED_ON)} tuned on, and {held_out} of {len(HELD_OUT)} held out")
     assert len(LABELLED) >= 150
     assert tuned + held_out <= 0.05 * len(LABELLED)
+
+
+@pytest.mark.parametrize(("name", "share"), [("indirect_questions.txt", 0.9), ("unseen_questions.txt", 0.55)])
+def test_most_indirect_questions_are_offered_their_tool(name, share):
+    questions = labelled(name)
+    served = len(questions) - len(misses(questions))
+    print(f"Served {served} of {len(questions)} in {name}")
+    assert served >= share * len(questions)
 
 
 @pytest.mark.parametrize(

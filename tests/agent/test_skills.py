@@ -15,6 +15,7 @@ from phpclaw_admin.agent.skills import (
     unique,
 )
 from phpclaw_admin.tools.builder import SKILLS_FOLDER
+from tests.support.provider_calls import MemoryState
 from tests.support.scripted_agent import Events, ScriptedProvider, agent_for, call, toolbox_for
 
 FILE = "---\nname: tone\ndescription: How we write\ntags: style, voice\n---\nBe brief.\n"
@@ -22,12 +23,13 @@ TONE = Skill("tone", "How we write", "Be brief.", ("style", "voice"))
 PLUGINS = Skill("plugin_maker", "Builds plugins", "Start with <?php echo $x; and go on. " * 200, ("php",))
 
 
-class Remembered(dict):
+class Remembered(MemoryState):
     def __init__(self):
+        super().__init__()
         self.lifetimes = []
 
     def set(self, key, value, ttl_seconds):
-        self[key] = value
+        super().set(key, value, ttl_seconds)
         self.lifetimes.append(ttl_seconds)
 
 

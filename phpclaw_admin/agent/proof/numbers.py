@@ -18,21 +18,29 @@ _WHOLE = r"(?![.,]?\d|\w|\s?%)"
 _SOFTWARE = r"(?:v|version|wordpress|woocommerce|joomla!?|php|mysql|mariadb|postgresql|wp|http|tls)"
 _UNIT_OF_TIME = r"(?:second|minute|hour|day|week|month|quarter|year)s?"
 _NOT_FIGURES = (
+    # Code, links and email addresses.
     r"```.*?(?:```|\Z)",
     r"`[^`\n]*+`",
     r"https?://[^\s)|]++",
     r"(?<![\w.+-])[\w.+-]{1,64}+@[\w.-]++",
+    # The numbering of a list, a table or a ranking.
     r"^[ \t>#*]{0,9}\d{1,3}[.)](?=[\s*])",
+    r"^\|\s?\d\d?\.?\s?\||#\d\b(?![.,]\d)",
+    # Dates and times.
     r"(?<![\d.,])\d{4}[-/]\d\d?(?:[-/]\d\d?(?:T[\d:.+Z-]++)?)?(?![\d.,]\d|\d)",
     r"(?<![\d.,])\d\d?([-/.])\d\d?\1(?:\d{4}|\d\d)(?![.,]?\d)",
     r"\b\d\d?:\d\d(?::\d\d)?|\b\d\d?(?:\.\d\d)?\s?[ap]\.?m\b|\b(?:utc|gmt)\s?[-+−]\d\d?(?::\d\d)?",
     rf"(?<![\d.,])\b{_DAYS}\.?\s(?:of\s|de\s)?{_MONTH}(?:,?\s(?:de\s)?{_YEAR}{_WHOLE})?",
     rf"\b{_MONTH}\s(?:{_YEAR}|{_DAYS}(?:,?\s{_YEAR})?){_WHOLE}",
     rf"\b(?:in|since|for|during|until|year|[qh][1-4]|early|late|vs\.?|than)\s{_YEAR}{_WHOLE}",
+    rf"(?<![\d.,/])(?:0\d/\d\d|\d\d/0\d|\d\d?/{_YEAR})(?![\d/])",
+    # Versions, and places such as a line or a page.
     rf"(?<![\d.,])\b\d{{1,4}}(?:\.\d{{1,2}}){{2,}}(?![\d,]\d|\d)(?:\.\d++)*|\b{_SOFTWARE}\s?\d++(?:\.[\dx]++)++",
     r"\b(?:php|joomla!?|version|line|page|step|week|http)\s\d++(?![.,]\d)",
+    # Periods, and kinds such as 5-star.
     rf"\b(?:last|past|next|previous|prior|every|within)\s\d{{1,3}}\s{_UNIT_OF_TIME}\b",
     rf"\b\d{{1,3}}(?:\s{_UNIT_OF_TIME}\sago|-{_UNIT_OF_TIME}|[\s-]stars?)\b",
+    # "Top 5", "out of 5" and phone numbers.
     r"\b(?:top|first|latest|newest|next)\s\d\d?\b(?![.,]\d)",
     r"(?<=\d)(?:\s?/\s?|\sout\sof\s)5\b(?![.,]?\d)",
     r"\+\d{1,3}(?:[\s-]\(?\d{2,4}\)?){3,5}",

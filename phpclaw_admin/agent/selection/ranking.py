@@ -32,6 +32,8 @@ _SUBJECT_WEIGHT = 0.7
 _EARLIER_MESSAGE_WEIGHT = 0.3
 #: A tool with less than this share of the best score is no match.
 _WEAKEST_MATCH = 0.2
+#: About what one keyword scores. Below it, matches are chance words and must leave room for the usual tools.
+_CONVINCING = 6.0
 _KEPT_TOOLS = 2
 _RECENT_MESSAGES = 16
 _READ_CHARACTERS = 1000
@@ -48,6 +50,8 @@ def rank(cards: Sequence[Card], text: str, history: Sequence[Message]) -> tuple[
     by_score = sorted(scores, key=lambda name: (-scores[name], -_USEFULNESS.get(name, 0), name))
     best = scores[by_score[0]]
     matches = [name for name in by_score if scores[name] > best * _WEAKEST_MATCH]
+    if best < _CONVINCING:
+        del matches[2:]
     lowered = text.lower()
     named = [name for name in by_score if name in lowered]
     skills = [name for name in scores if name == LoadSkill.name]
@@ -57,7 +61,7 @@ def rank(cards: Sequence[Card], text: str, history: Sequence[Message]) -> tuple[
     rest = [name for name in (*_MOST_USEFUL[:2], *by_score) if name in scores]
     by_name = {card.spec.name: card for card in cards}
     ranked = [by_name[name] for name in dict.fromkeys([*likely, *rest])]
-    return ranked, len(likely) if matches else len(ranked)
+    return ranked, len(likely) if best >= _CONVINCING else len(ranked)
 
 
 def _query(cards: Sequence[Card], text: str) -> dict[str, float]:
@@ -79,7 +83,7 @@ def _respelled(cards: Sequence[Card], terms: list[str]) -> list[str]:
     return [
         match
         for word in words
-        for match in get_close_matches(word, [term for term in known if term[0] == word[0]], 1, 0.78)
+        for match in get_close_matches(word, [term for term in known if term[0] == word[0]], 1, 0.8)
     ]
 
 

@@ -1,0 +1,78 @@
+"""However a run's steps end, close its stream with exactly one `Ending`."""
+
+import logging
+import time
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+
+from phpclaw_admin.agent.asking import BudgetError
+from phpclaw_admin.agent.events import Ending, Event, Failed, FailureCode, Finished
+from phpclaw_admin.agent.proof import check_figures
+from phpclaw_admin.agent.state import Run
+from phpclaw_admin.providers.types import Message, ProviderError
+from phpclaw_admin.sites.errors import SiteError
+
+logger = logging.getLogger(__name__)
+
+Steps = Generator[Event, None, Ending]
+
+
+def see_through(run: Run, steps: Steps) -> Iterator[Event]:
+    started = time.perf_counter()
+    try:
+        ending = yield from steps
+        if isinstance(ending, Finished):
+            ending = _with_proof(ending, run)
+    except Exception as error:
+        ending = _ending_for(error, run)
+        if isinstance(ending, Failed):
+            details = {"message": run.text, "error": ending.message, "class": type(error).__name__}
+            yield run.event("agent.error", **details)
+    yield from _closing_events(run, ending, round((time.perf_counter() - started) * 1000))
+    yield ending
+
+
+def _ending_for(error: Exception, run: Run) -> Ending:
+    code: FailureCode
+    match error:
+        case ProviderError(kind="cancelled"):
+            return _with_proof(Finished(run.reply, run.totals, stopped=True), run)
+        case ProviderError(kind="not_configured" | "rate_limited" as kind):
+            code = kind
+        case ProviderError():
+            code = "provider"
+        case BudgetError():
+            code = "budget_exceeded"
+        case SiteError():
+            code = "site_unavailable"
+        case _:
+            logger.error("Run %s failed", run.run_id, exc_info=error)
+            return Failed("error", "Something went wrong; the server's log has details.", run.totals)
+    return Failed(code, str(error), run.totals)
+
+
+def _with_proof(ending: Finished, run: Run) -> Finished:
+    transcript = run.transcript
+    conversation = [*transcript.history, Message("user", run.text), *transcript.turn[1:]]
+    return replace(ending, figures=check_figures(ending.text, conversation))
+
+
+def _closing_events(run: Run, ending: Ending, duration_ms: int) -> Iterator[Event]:
+    if isinstance(ending, Failed) and ending.code != "guard":
+        yield run.model_event("stream.abort", error=ending.message)
+    if not isinstance(ending, Finished):
+        return
+    if ending.stopped:
+        yield run.event("run.cancelled", reason="stopped")
+    totals = run.totals
+    yield run.model_event("stream.end", message=run.text, duration_ms=duration_ms, chars=len(ending.text))
+    yield run.model_event(
+        "agent.after",
+        message=run.text,
+        text=ending.text,
+        iterations=totals.iterations,
+        duration_ms=duration_ms,
+        tools_called=list(totals.tools_called),
+        cache_read_tokens=totals.usage.cache_read_tokens,
+        cache_write_tokens=totals.usage.cache_write_tokens,
+    )

@@ -26,6 +26,7 @@ PRODUCT_BLOCKED_PREFIXES = (
     "_api_key",
 )  # fmt: skip
 EDIT_POST = "post.php?post={id}&action=edit"
+_NARROW_LOOK_AHEAD = 1000
 
 
 class ShopTool(SiteTool):
@@ -37,6 +38,9 @@ class ShopTool(SiteTool):
 class ShopList(ShopTool, TableTool):
     """Finds a page's rows first and their values after, since most are meta that is slow to sort along."""
 
+    #: Slow filters that match few rows: reading past the page saves running them again for the total.
+    narrow_filters: Sequence[str] = ()
+
     @abstractmethod
     def details(self, rows: Sequence[Row], query: Query, context: ToolContext) -> Sequence[Row]:
         """The columns of each row that `source` found, in a fixed number of queries."""
@@ -45,8 +49,10 @@ class ShopList(ShopTool, TableTool):
         return {}
 
     def fetch(self, query: Query, context: ToolContext) -> Page:
-        found = super().fetch(replace(query, columns=()), context)
-        rows = self.details(found.rows, query, context) if found.rows else []
+        is_narrow = not query.arguments.given.isdisjoint(self.narrow_filters)
+        limit = _NARROW_LOOK_AHEAD if is_narrow else query.limit
+        found = super().fetch(replace(query, columns=(), limit=limit), context)
+        rows = self.details(found.rows[: query.limit], query, context) if found.rows else []
         return Page(rows, found.total, self.page_meta(query, rows, context))
 
 

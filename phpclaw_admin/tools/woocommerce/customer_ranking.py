@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 from sqlalchemy import case, func, select
 
-from phpclaw_admin.sites.expressions import money_sum
 from phpclaw_admin.sites.wordpress_tables import users
 from phpclaw_admin.tools.envelope import JsonObject
 from phpclaw_admin.tools.listing import Row
 from phpclaw_admin.tools.woocommerce.order_details import full_name, order_details
-from phpclaw_admin.tools.woocommerce.sales.ledger import Ledger, StoredLedger
+from phpclaw_admin.tools.woocommerce.sales.ledger import Ledger, StoredLedger, exact_sum
 from phpclaw_admin.tools.woocommerce.sales.periods import Span
 from phpclaw_admin.tools.woocommerce.shop import Shop
 from phpclaw_admin.tools.woocommerce.tables import customers
@@ -17,7 +16,7 @@ from phpclaw_admin.tools.woocommerce.tables import customers
 
 def top_customers(ledger: Ledger, span: Span, count: int) -> list[JsonObject]:
     shop, entry = ledger.shop, ledger.entries(span, "date_created", "customer").c
-    own_order, spend = case((entry.parent_id == 0, entry.id)), money_sum(entry.total).label("spend")
+    own_order, spend = case((entry.parent_id == 0, entry.id)), exact_sum(entry.total).label("spend")
     sums = (spend, func.count(own_order).label("orders"), func.max(own_order).label("latest"))
     is_stored = isinstance(ledger, StoredLedger)
     # Orders entered by hand may name nobody.
@@ -48,16 +47,19 @@ def _stored_people(shop: Shop, ranked: Sequence[Row]) -> dict[object, JsonObject
 
 
 def _people_from_orders(shop: Shop, ranked: Sequence[Row]) -> dict[object, JsonObject]:
-    latest = [row["latest"] for row in ranked if row["latest"]]
-    names = {order["id"]: order["customer_name"] for order in order_details(shop, latest, ["customer_name"])}
-    email = func.lower(users.c.user_email).label("email")
-    wanted = select(users.c.ID, email).where(email.in_([row["key"] for row in ranked]), shop.is_member)
-    accounts = {user["email"]: user["ID"] for user in shop.db.rows(wanted)}
+    """Each as on their latest order."""
+    keys = {row["latest"]: row["key"] for row in ranked if row["latest"]}
+    orders = order_details(shop, list(keys), ["customer_id", "customer_name", "billing_email"])
+    accounts = {}
+    if shop.version >= (10, 2):
+        addresses = users.c.user_email.in_([order["billing_email"] for order in orders])
+        wanted = select(users.c.ID, users.c.user_email).where(addresses, shop.is_member)
+        accounts = {user["user_email"].lower(): user["ID"] for user in shop.db.rows(wanted)}
     return {
-        row["key"]: {
-            "customer_id": accounts.get(row["key"], 0),
-            "name": names.get(row["latest"], ""),
-            "email": row["key"],
+        keys[order["id"]]: {
+            "customer_id": order["customer_id"] or accounts.get(order["billing_email"].lower(), 0),
+            "name": order["customer_name"],
+            "email": order["billing_email"],
         }
-        for row in ranked
+        for order in orders
     }

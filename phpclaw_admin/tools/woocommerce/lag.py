@@ -29,7 +29,7 @@ def lag_between(shop: Shop, start: datetime | None, end: datetime | None) -> Ana
     """For the orders placed from `start` and before `end`, both in UTC."""
     orders = shop.orders()
     missing = orders.select(func.count().label("orders"), func.min(orders["date_created"]).label("oldest"))
-    missing = missing.where(shop.counts(orders.status), orders.dated("date_created", start, end))
+    missing = missing.where(shop.is_counted(orders), orders.dated("date_created", start, end))
     if shop.analytics_columns:
         missing = missing.outerjoin(order_stats, order_stats.c.order_id == orders.id)
         missing = missing.where(order_stats.c.order_id.is_(None))

@@ -110,13 +110,10 @@ class OrderRows(ABC):
 
     @property
     def quantity(self) -> Expression:
-        return self.item_sum("line_item", "_qty")
-
-    def item_sum(self, item_type: str, key: str) -> Expression:
         items = tables.order_items.alias("item")
         return (
-            select(func.coalesce(func.sum(money(item_value(items, key))), 0))
-            .where(items.c.order_id == self.id, items.c.order_item_type == item_type)
+            select(func.coalesce(func.sum(money(item_value(items, "_qty"))), 0))
+            .where(items.c.order_id == self.id, items.c.order_item_type == "line_item")
             .correlate_except(items)
             .scalar_subquery()
         )

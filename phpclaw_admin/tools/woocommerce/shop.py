@@ -13,13 +13,13 @@ from phpclaw_admin.sites.wordpress_tables import usermeta, users
 from phpclaw_admin.tools.woocommerce.base import equals_any_case
 from phpclaw_admin.tools.woocommerce.order_store import (
     DISCARDED,
+    ORDER,
     STATUSES,
     Condition,
     Expression,
     OrderRows,
     order_rows,
     shown_status,
-    stored_status,
 )
 from phpclaw_admin.tools.woocommerce.tables import order_stats
 
@@ -126,12 +126,22 @@ class Shop:
         """Whether Analytics counts an order with this stored status."""
         return status.not_in([*(f"wc-{name}" for name in self.excluded_statuses), *DISCARDED])
 
+    def is_counted(self, orders: OrderRows) -> Condition:
+        """The same for orders. Naming the statuses lets the server use its index on status and date."""
+        excluded = self.excluded_statuses
+        return orders.status.in_([name for name in self._used_statuses if shown_status(name) not in excluded])
+
     def statuses(self) -> list[str]:
         """WooCommerce's own, then those that plugins have given to orders."""
+        custom = (shown_status(name) for name in self._used_statuses if name.startswith("wc-"))
+        return list(dict.fromkeys([*STATUSES, *custom]))
+
+    @cached_property
+    def _used_statuses(self) -> list[str]:
         rows = self.orders()
-        used = self.db.rows(rows.select(rows.status.label("status")).distinct())
-        custom = {row["status"] for row in used} - {*map(stored_status, STATUSES), *DISCARDED, None}
-        return [*STATUSES, *sorted(shown_status(status) for status in custom if status.startswith("wc-"))]
+        # With no WHERE the server skips through the index, instead of reading all of it.
+        used = self.db.rows(select(rows.type.label("type"), rows.status.label("status")).distinct())
+        return sorted(row["status"] for row in used if row["type"] == ORDER and row["status"])
 
     def _option(self, name: str) -> str:
         return (self._options.get(f"woocommerce_{name}") or "").strip()

@@ -15,8 +15,9 @@ from phpclaw_admin.tools.params import Arguments, Choice, Flag, Integer, Moment
 from phpclaw_admin.tools.woocommerce.base import ShopTool, facts
 from phpclaw_admin.tools.woocommerce.sales.books import Books, open_books
 from phpclaw_admin.tools.woocommerce.sales.definitions import report_definitions
-from phpclaw_admin.tools.woocommerce.sales.figures import changes, figures, total_sums
+from phpclaw_admin.tools.woocommerce.sales.figures import Figures, changes, figures, total_sums
 from phpclaw_admin.tools.woocommerce.sales.groups import (
+    ENTRY_KEYS,
     GROUPINGS,
     SERIES,
     Group,
@@ -107,7 +108,7 @@ class _Report:
         self.asked = self._asked_span(context)
         self.span = self.asked.clamped()
         self.books = open_books(self.shop, self.span, self.shop.date_basis)
-        self.totals = figures(self.shop, total_sums(self.books.main, self.span))
+        self.totals = self._totals(self.books, self.span)
 
     def build(self) -> Result:
         data = self.result.data
@@ -129,6 +130,9 @@ class _Report:
             for item in data.get("by_currency", ()):
                 item["from_orders"] = plain_sums(self.shop, self.span, item["currency"])
         return self.result
+
+    def _totals(self, books: Books, span: Span) -> Figures:
+        return figures(self.shop, total_sums(books.main, span, ENTRY_KEYS.get(self.arguments["group_by"])))
 
     def _asked_span(self, context: ToolContext) -> Span:
         today = context.site_time(context.now).date()
@@ -204,9 +208,7 @@ class _Report:
         span = self.span.months_earlier(12) if kind == "previous_year" else self.span.previous(self.period)
         books = open_books(self.shop, span, self.shop.date_basis)
         comparison = {"kind": kind, **span.as_json(), "source": books.main.source}
-        self.result.data["comparison"] = comparison | changes(
-            self.totals, figures(self.shop, total_sums(books.main, span))
-        )
+        self.result.data["comparison"] = comparison | changes(self.totals, self._totals(books, span))
         if books.is_mixed:
             self.result.warn("MIXED_CURRENCIES", "Analytics adds several currencies in the earlier period.")
         if books.missing_orders:

@@ -4,39 +4,51 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from decimal import ROUND_HALF_UP, Decimal
 
-from sqlalchemy import case, func, select
+from sqlalchemy import Subquery, case, func, select
 
-from phpclaw_admin.sites.expressions import as_decimal, money_sum
-from phpclaw_admin.tools.woocommerce.sales.ledger import Ledger
+from phpclaw_admin.sites.expressions import as_decimal
+from phpclaw_admin.tools.woocommerce.order_store import Expression
+from phpclaw_admin.tools.woocommerce.sales.ledger import Ledger, Sums, exact_sum
 from phpclaw_admin.tools.woocommerce.sales.periods import Span
 from phpclaw_admin.tools.woocommerce.shop import Shop
 
-#: Unrounded sums of ledger entries. Unlike figures, they can be added to each other.
-Sums = Mapping[str, Decimal]
 Number = int | Decimal
 Figures = dict[str, Number]
 
 
 def sums_by(ledger: Ledger, span: Span, key: str | None = None) -> dict[str, Sums]:
-    shop = ledger.shop
-    entry = ledger.entries(span, shop.date_basis, key).c
+    if (span, key) not in ledger.summed:
+        shop = ledger.shop
+        entries = ledger.entries(span, shop.date_basis, key)
+        discounts = ledger.discounts(span, shop.date_basis, key)
+        sales = _query(shop, entries, _entry_sums(shop, entries), key)
+        coupons = _query(shop, discounts, {"coupons": exact_sum(discounts.c.amount)}, key)
+        ledger.summed[span, key] = {value: add_up([sales[value], coupons.get(value, {})]) for value in sales}
+    return ledger.summed[span, key]
+
+
+def _entry_sums(shop: Shop, entries: Subquery) -> dict[str, Expression]:
+    entry = entries.c
     is_order = entry.parent_id == 0
     whole = entry.net + entry.tax + entry.shipping
     refunded = whole if shop.splits_full_refunds else entry.net
     is_refunded = (whole if shop.nets_earlier_refunds else entry.net) < 0
-    sums = {
+    return {
         "entries": func.count(),
         "orders": func.count(case((is_order, 1))),
         "quantity": func.sum(entry.quantity),
-        "refund_net": money_sum(case((~is_order, entry.net))),
-        "refunds": money_sum(case((is_refunded, refunded))),
-        **{name: money_sum(entry[name]) for name in ("total", "tax", "shipping", "net", "coupons")},
+        "refund_net": exact_sum(case((~is_order, entry.net))),
+        "refunds": exact_sum(case((is_refunded, refunded))),
+        **{name: exact_sum(entry[name]) for name in ("total", "tax", "shipping", "net")},
     }
+
+
+def _query(shop: Shop, rows: Subquery, sums: Mapping[str, Expression], key: str | None) -> dict[str, Sums]:
     statement = select(*(value.label(name) for name, value in sums.items()))
     if key:
-        statement = statement.add_columns(entry.key).group_by(entry.key)
-    rows = shop.db.rows(statement)
-    return {str(row.get("key", "")): {name: as_decimal(row[name]) for name in sums} for row in rows}
+        statement = statement.add_columns(rows.c.key).group_by(rows.c.key)
+    found = shop.db.rows(statement)
+    return {str(row.get("key", "")): {name: as_decimal(row[name]) for name in sums} for row in found}
 
 
 def add_up(parts: Iterable[Sums]) -> Sums:
@@ -47,8 +59,9 @@ def add_up(parts: Iterable[Sums]) -> Sums:
     return total
 
 
-def total_sums(ledger: Ledger, span: Span) -> Sums:
-    return add_up(sums_by(ledger, span).values())
+def total_sums(ledger: Ledger, span: Span, key: str | None = None) -> Sums:
+    """Any key gives the same total. One whose groups are wanted anyway saves a pass over the orders."""
+    return add_up(sums_by(ledger, span, key).values())
 
 
 def figures(shop: Shop, sums: Sums) -> Figures:

@@ -5,10 +5,9 @@ from typing import Any
 
 from sqlalchemy import Subquery, distinct, func, select
 
-from phpclaw_admin.sites.expressions import money_sum
 from phpclaw_admin.sites.wordpress_tables import posts, term_relationships, term_taxonomy, terms
 from phpclaw_admin.tools.woocommerce.sales.figures import add_up, figures, percent, sums_by
-from phpclaw_admin.tools.woocommerce.sales.ledger import Ledger
+from phpclaw_admin.tools.woocommerce.sales.ledger import Ledger, exact_sum
 from phpclaw_admin.tools.woocommerce.sales.periods import DAY, Span
 from phpclaw_admin.tools.woocommerce.shop import Shop
 from phpclaw_admin.tools.woocommerce.tables import order_items
@@ -17,6 +16,8 @@ Group = dict[str, Any]
 
 SERIES = ("day", "week", "month")
 GROUPINGS = (*SERIES, "product", "category", "coupon", "payment_method", "country")
+#: The groupings whose rows hold all ten figures, and the ledger's key for each.
+ENTRY_KEYS = dict.fromkeys(SERIES, "day") | {"payment_method": "payment_method", "country": "billing_country"}
 _NONE = "(none)"
 _IDENTITY = {"product": "product_id", "category": "category_id", "coupon": "label"}
 
@@ -37,7 +38,7 @@ def groups_of(ledger: Ledger, span: Span, grouping: str) -> list[Group]:
     elif grouping == "coupon":
         groups = _coupons(ledger, span)
     else:
-        by_value = sums_by(ledger, span, "billing_country" if grouping == "country" else grouping)
+        by_value = sums_by(ledger, span, ENTRY_KEYS[grouping])
         groups = [
             {"label": value or _NONE, grouping: value, **figures(ledger.shop, sums)}
             for value, sums in by_value.items()
@@ -137,14 +138,14 @@ def _coupons(ledger: Ledger, span: Span) -> list[Group]:
             **row,
             "amount": ledger.shop.rounded(row["amount"]),
         }
-        for row in ledger.shop.db.rows(ledger.coupons(span))
+        for row in ledger.coupons(span)
     ]
 
 
 def _line_sums(lines: Subquery) -> list[Any]:
     return [
         func.sum(lines.c.quantity).label("items_sold"),
-        money_sum(lines.c.net).label("net_revenue"),
+        exact_sum(lines.c.net).label("net_revenue"),
         func.count(distinct(lines.c.order_id)).label("orders_count"),
     ]
 

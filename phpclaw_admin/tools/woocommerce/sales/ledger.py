@@ -1,19 +1,31 @@
 """The rows from which Analytics adds up its reports, and the ledger that reads them from its tables."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
 
-from sqlalchemy import Select, Subquery, case, func, literal, select
+from sqlalchemy import Subquery, case, func, literal, select
 
 from phpclaw_admin.sites.dates import date_text
-from phpclaw_admin.sites.expressions import money
 from phpclaw_admin.sites.wordpress_tables import posts
+from phpclaw_admin.tools.listing import Row
 from phpclaw_admin.tools.woocommerce.order_store import Condition, Expression, within
 from phpclaw_admin.tools.woocommerce.sales.periods import Span
 from phpclaw_admin.tools.woocommerce.shop import Shop
 from phpclaw_admin.tools.woocommerce.tables import coupon_uses, order_stats, product_sales
 
+#: Unrounded sums of entries. Unlike figures, they can be added to each other.
+Sums = Mapping[str, Decimal]
+
 stats = order_stats.c
+
+
+def exact_sum(amount: Expression) -> Expression:
+    """Add whole millionths, the precision that Analytics stores.
+
+    Doubles add whole numbers exactly, and several times faster than MySQL casts them to decimals.
+    """
+    return func.sum(func.round(amount * 1e6)).op("/")(1e6)
 
 
 class Ledger(ABC):
@@ -26,20 +38,26 @@ class Ledger(ABC):
 
     def __init__(self, shop: Shop) -> None:
         self.shop = shop
+        #: What `figures.sums_by` has found, by span and key.
+        self.summed: dict[tuple[Span, str | None], dict[str, Sums]] = {}
 
     @abstractmethod
     def entries(self, span: Span, date_basis: str, key: str | None = None) -> Subquery:
-        """An order or refund a row: id, parent_id, key, quantity, total, tax, shipping, net, coupons.
+        """An order or refund a row: id, parent_id, key, quantity, total, tax, shipping and net.
 
         `key` is "day", "customer" or a field of the order. A refund has negative amounts.
         """
+
+    @abstractmethod
+    def discounts(self, span: Span, date_basis: str, key: str | None = None) -> Subquery:
+        """A use of a coupon a row, for the orders in `entries`: key and amount."""
 
     @abstractmethod
     def lines(self, span: Span) -> Subquery:
         """A product sold or returned a row: item_id, product_id, quantity, net, and order_id if sold."""
 
     @abstractmethod
-    def coupons(self, span: Span) -> Select[Any]:
+    def coupons(self, span: Span) -> Sequence[Row]:
         """A coupon a row: coupon_id, code, amount, orders_count."""
 
 
@@ -53,8 +71,6 @@ class StoredLedger(Ledger):
         self.currency = shop.currency
 
     def entries(self, span: Span, date_basis: str, key: str | None = None) -> Subquery:
-        discounts = select(func.sum(money(coupon_uses.c.discount_amount)))
-        discounts = discounts.where(coupon_uses.c.order_id == stats.order_id)
         rows = select(
             stats.order_id.label("id"),
             stats.parent_id,
@@ -64,9 +80,13 @@ class StoredLedger(Ledger):
             stats.tax_total.label("tax"),
             stats.shipping_total.label("shipping"),
             stats.net_total.label("net"),
-            discounts.scalar_subquery().label("coupons"),
         )
         return rows.where(self.counted(span, stats[date_basis])).subquery("entries")
+
+    def discounts(self, span: Span, date_basis: str, key: str | None = None) -> Subquery:
+        rows = select(self._key(key, date_basis).label("key"), coupon_uses.c.discount_amount.label("amount"))
+        rows = rows.join_from(coupon_uses, order_stats, stats.order_id == coupon_uses.c.order_id)
+        return rows.where(self.counted(span, stats[date_basis])).subquery("discounts")
 
     def lines(self, span: Span) -> Subquery:
         line = product_sales.c
@@ -79,16 +99,16 @@ class StoredLedger(Ledger):
         ).join_from(product_sales, order_stats, stats.order_id == line.order_id)
         return rows.where(self.counted(span, line.date_created)).subquery("sold")
 
-    def coupons(self, span: Span) -> Select[Any]:
+    def coupons(self, span: Span) -> Sequence[Row]:
         use = coupon_uses.c
         code = select(posts.c.post_title).where(use.coupon_id == posts.c.ID).scalar_subquery()
         rows = select(
             use.coupon_id,
             code.label("code"),
-            func.sum(money(use.discount_amount)).label("amount"),
+            exact_sum(use.discount_amount).label("amount"),
             func.count().label("orders_count"),
         ).join_from(coupon_uses, order_stats, stats.order_id == use.order_id)
-        return rows.where(self.counted(span, use.date_created)).group_by(use.coupon_id)
+        return self.shop.db.rows(rows.where(self.counted(span, use.date_created)).group_by(use.coupon_id))
 
     def counted(self, span: Span, local_date: Expression) -> Condition:
         return within(local_date, *map(date_text, span.local())) & self.shop.counts(stats.status)

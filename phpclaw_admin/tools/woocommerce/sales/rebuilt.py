@@ -1,6 +1,6 @@
 """The rows that Analytics would write if it imported the orders now, worked out in SQL."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from sqlalchemy import (
@@ -19,6 +19,7 @@ from sqlalchemy import (
 
 from phpclaw_admin.sites.expressions import money
 from phpclaw_admin.sites.wordpress_tables import posts, users
+from phpclaw_admin.tools.listing import Row
 from phpclaw_admin.tools.woocommerce.order_store import REFUND, Condition, Expression, OrderRows, item_value
 from phpclaw_admin.tools.woocommerce.sales.ledger import Ledger
 from phpclaw_admin.tools.woocommerce.sales.periods import Span
@@ -32,6 +33,8 @@ _MEASURES: dict[str, Measure] = {
     "tax": lambda rows: rows.tax,
     "shipping": lambda rows: rows.amount("shipping"),
 }
+_COUPON = order_items.alias("coupon")
+_DISCOUNT = money(item_value(_COUPON, "discount_amount"))
 
 
 class RebuiltLedger(Ledger):
@@ -53,7 +56,6 @@ class RebuiltLedger(Ledger):
             *(measure(order).label(name) for name, measure in _MEASURES.items()),
             order.amount("total").label("total"),
             literal(0).label("excess"),
-            order.item_sum("coupon", "discount_amount").label("coupons"),
         )
         returns = self._refunds(span).add_columns(
             refund.id,
@@ -62,7 +64,6 @@ class RebuiltLedger(Ledger):
             *map(self._booked, _MEASURES.values()),
             refund.amount("total"),
             self._booked(lambda rows: rows.amount("total")) - refund.amount("total"),
-            literal(0),
         )
         row = union_all(sales, returns).subquery("imported").c
         return select(*row, (row.total + row.excess - row.tax - row.shipping).label("net")).subquery(
@@ -98,20 +99,22 @@ class RebuiltLedger(Ledger):
             parts.append(lines_of(unlisted, order, -quantity, -func.abs(left), null()))
         return union_all(*parts).subquery("sold")
 
-    def coupons(self, span: Span) -> Select[Any]:
-        item = order_items.alias("coupon")
-        code = item.c.order_item_name
-        uses = self._orders(span, "date_created").join(item, item.c.order_id == self._order.id)
-        used = uses.where(item.c.order_item_type == "coupon").group_by(code)
-        totals = used.add_columns(
-            code.label("code"),
-            func.sum(money(item_value(item, "discount_amount"))).label("amount"),
-            func.count().label("orders_count"),
-        ).subquery("used")
-        same_code = (posts.c.post_type == "shop_coupon") & (posts.c.post_title == totals.c.code)
-        return select(
-            select(func.max(posts.c.ID)).where(same_code).scalar_subquery().label("coupon_id"), *totals.c
-        )
+    def discounts(self, span: Span, date_basis: str, key: str | None = None) -> Subquery:
+        key_value = self._key(key, self._order[date_basis], span)
+        uses = self._coupon_uses(span, date_basis)
+        return uses.add_columns(key_value.label("key"), _DISCOUNT.label("amount")).subquery("discounts")
+
+    def coupons(self, span: Span) -> Sequence[Row]:
+        code = _COUPON.c.order_item_name
+        sums = (func.sum(_DISCOUNT).label("amount"), func.count().label("orders_count"))
+        used = self._coupon_uses(span, "date_created").add_columns(code.label("code"), *sums).group_by(code)
+        known = select(posts.c.ID, posts.c.post_title).where(posts.c.post_type == "shop_coupon")
+        ids = {post["post_title"].lower(): post["ID"] for post in self.shop.db.rows(known)}
+        return [{"coupon_id": ids.get(row["code"].lower(), 0), **row} for row in self.shop.db.rows(used)]
+
+    def _coupon_uses(self, span: Span, date_basis: str) -> Select[Any]:
+        uses = self._orders(span, date_basis).join(_COUPON, _COUPON.c.order_id == self._order.id)
+        return uses.where(_COUPON.c.order_item_type == "coupon")
 
     def _orders(self, span: Span, date_basis: str) -> Select[Any]:
         order = self._order
@@ -124,7 +127,7 @@ class RebuiltLedger(Ledger):
         return rows.where(refund.dated("date_created", *span.utc(self.shop.zone)), *self._counted())
 
     def _counted(self) -> list[Condition]:
-        conditions = [self.shop.counts(self._order.status)]
+        conditions = [self.shop.is_counted(self._order)]
         if self._filters_currency:
             conditions.append(self.shop.currency_of(self._order) == self.currency)
         return conditions
@@ -136,12 +139,17 @@ class RebuiltLedger(Ledger):
         if key == "day":
             return local_day(moment, self.shop.zone, *span.utc(self.shop.zone))
         if key == "customer":
-            # Analytics gives a guest's order to the account that has the same address.
-            account = (
-                select(users.c.user_email).where(order.customer_id == users.c.ID).correlate_except(users)
-            )
-            return func.lower(func.coalesce(account.scalar_subquery(), order["billing_email"], ""))
+            return self._customer()
         return func.coalesce(order[key], "")
+
+    def _customer(self) -> Expression:
+        """From 10.2 a guest's order goes to the account with the same address; before, it stays apart."""
+        order = self._order
+        account: Expression = func.nullif(order.customer_id, 0)
+        if self.shop.version >= (10, 2):
+            address = select(comparable(users.c.user_email)).where(order.customer_id == users.c.ID)
+            account = address.correlate_except(users).scalar_subquery()
+        return func.coalesce(account, comparable(order["billing_email"]), "")
 
     def _booked(self, measure: Measure) -> Expression:
         """A refund's own amount, except that from 10.2 a full refund negates its order's."""
@@ -166,6 +174,11 @@ class RebuiltLedger(Ledger):
             cast(item_value(returned, "_refunded_item_id"), Integer) == item.c.order_item_id,
         )
         return rows.correlate(item).scalar_subquery()
+
+
+def comparable(text: Expression) -> Expression:
+    """Tables made at different times often differ in collation, and MySQL refuses to mix their text."""
+    return func.hex(func.lower(text))
 
 
 def other_refunds(shop: Shop, refund: OrderRows, measure: Measure) -> Expression:

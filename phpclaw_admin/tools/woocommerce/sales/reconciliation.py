@@ -10,7 +10,7 @@ from phpclaw_admin.tools.woocommerce.order_store import DISCARDED, REFUND, Condi
 from phpclaw_admin.tools.woocommerce.sales.figures import Figures
 from phpclaw_admin.tools.woocommerce.sales.ledger import Ledger, StoredLedger, stats
 from phpclaw_admin.tools.woocommerce.sales.periods import Span
-from phpclaw_admin.tools.woocommerce.sales.rebuilt import other_refunds
+from phpclaw_admin.tools.woocommerce.sales.rebuilt import comparable, other_refunds
 from phpclaw_admin.tools.woocommerce.shop import Shop
 from phpclaw_admin.tools.woocommerce.tables import order_stats
 
@@ -142,7 +142,7 @@ def _by_reason(ledger: Ledger, span: Span) -> Select[Any]:
             case((is_second, twice), else_=gaps.c.net - twice).label("net"),
             case((is_second, 0), else_=gaps.c.total).label("total"),
         )
-        .select_from(source.join(part, ~is_second | is_overbooked))
+        .select_from(source.join(part, part.c.twice <= case((is_overbooked, 1), else_=0)))
         .subquery("explained")
     ).c
     orders = explained.order_id.distinct()
@@ -163,7 +163,10 @@ def _reason(ledger: Ledger, gaps: Subquery, row: OrderRows, order: OrderRows) ->
     if isinstance(ledger, StoredLedger):
         stale = [
             (stats.order_id.is_(None), "missing_from_analytics"),
-            ((gap.side != 0) & (stats.status != order.status), "analytics_out_of_date"),
+            (
+                (gap.side != 0) & (comparable(stats.status) != comparable(order.status)),
+                "analytics_out_of_date",
+            ),
         ]
     undated = "not_completed" if shop.date_basis == "date_completed" else "unpaid"
     reasons = [

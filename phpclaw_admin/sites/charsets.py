@@ -19,16 +19,37 @@ SINGLE_BYTE = {
     "latin7": "iso8859-13",
     "tis620": "tis-620",
 }
+_MULTI_BYTE = {
+    "big5": "big5",
+    "cp932": "cp932",
+    "euckr": "euc_kr",
+    "gb2312": "gb2312",
+    "gbk": "gbk",
+    "sjis": "shift_jis",
+    "ujis": "euc_jp",
+}
 #: In these no character contains the byte of a quote or a backslash, which would undo SQL's escaping.
 _SAFE_IN_SQL = re.compile(r"utf-8|iso8859-\d+|cp125\d|cp874|koi8-[ru]|tis-620|euc_kr|gb2312")
 
 
-def site_encoding(charset: str, blog_charset: str) -> str:
-    """How to read what a single-byte connection delivers: as WordPress tells browsers to."""
+def connection_settings(named: str, stored: str, blog_charset: str) -> tuple[str, str]:
+    """The character set to connect with, and the encoding of the site's own bytes.
+
+    `named` is DB_CHARSET, if known; `stored` is that of the tables.
+    """
+    encoding = _codec(blog_charset)
+    # Pages in an old encoding can only come through a connection in an old one.
+    charset = named or (stored if encoding != "utf-8" else "utf8mb4")
+    if charset in SINGLE_BYTE:
+        return charset, encoding if _SAFE_IN_SQL.fullmatch(encoding) else SINGLE_BYTE[charset]
+    # From a multi-byte character set the server converts faithfully, but lengths count the old bytes.
+    return "utf8mb4", _MULTI_BYTE.get(charset, "utf-8")
+
+
+def _codec(blog_charset: str) -> str:
+    """Python's name for the encoding in which browsers read the site, or "" if it has none."""
     try:
         name = codecs.lookup(blog_charset.strip() or "utf-8").name
     except (LookupError, ValueError):
-        return SINGLE_BYTE[charset]
-    if name in ("iso8859-1", "ascii"):
-        return "cp1252"
-    return name if _SAFE_IN_SQL.fullmatch(name) else SINGLE_BYTE[charset]
+        return ""
+    return "cp1252" if name in ("iso8859-1", "ascii") else name

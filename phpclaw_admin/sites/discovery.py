@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import Path
 from secrets import token_hex
 
-from sqlalchemy import URL, make_url
+from sqlalchemy import URL, func, make_url, select
 
-from phpclaw_admin.sites.charsets import SINGLE_BYTE, site_encoding
+from phpclaw_admin.sites.charsets import connection_settings
 from phpclaw_admin.sites.config.database import database_url
+from phpclaw_admin.sites.config.files import CONFIGURATION_FILES
 from phpclaw_admin.sites.config.reading import TABLE_PREFIX, SiteConfig, read_config
 from phpclaw_admin.sites.detection import detect
 from phpclaw_admin.sites.drivers.tunnel import ssh_arguments
@@ -22,6 +23,7 @@ from phpclaw_admin.sites.report import SiteReport, check
 from phpclaw_admin.sites.snapshot.importer import import_dump
 from phpclaw_admin.sites.spec import SiteSpec
 from phpclaw_admin.sites.urls import absolute, describe_database, parse_url
+from phpclaw_admin.sites.wordpress_tables import options
 
 __all__ = ["SiteReport", "SiteRequest", "check", "describe_database", "discover", "forget", "refresh"]
 
@@ -141,7 +143,7 @@ def _check_request(request: SiteRequest) -> None:
 
 def _folder(path: str | Path) -> Path:
     folder = absolute(path)
-    if folder.name in ("wp-config.php", "configuration.php"):
+    if folder.name in CONFIGURATION_FILES:
         return folder.parent
     if not os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises where it may not look)
         raise SiteError(f"The folder {folder} does not exist, or may not be read.")
@@ -169,16 +171,15 @@ def _with_database(spec: SiteSpec, request: SiteRequest, config: SiteConfig | No
 
 
 def _with_charset(spec: SiteSpec, config: SiteConfig | None) -> SiteSpec:
-    """Connect as the site does. From any multi-byte character set, the server converts faithfully."""
     named = make_url(spec.database_url).query.get("charset") or (config.text("DB_CHARSET") if config else "")
-    charset = str(named).strip().lower()
     with SiteReader(spec) as db:
         _ = db.profile  # Shows that the account may read the site.
-        if (spec.kind, spec.dialect) != ("wordpress", "mysql") or charset not in SINGLE_BYTE:
+        if (spec.kind, spec.dialect) != ("wordpress", "mysql"):
             return spec
+        stored = db.scalar(select(func.charset(options.c.option_value)).limit(1))
         blog_charset = db.options("blog_charset").get("blog_charset", "")
-    close_pools(spec)
-    return replace(spec, charset=charset, encoding=site_encoding(charset, blog_charset))
+    charset, encoding = connection_settings(str(named).strip().lower(), stored, blog_charset)
+    return replace(spec, charset=charset, encoding=encoding)
 
 
 def _stored(url: URL) -> str:

@@ -1,5 +1,6 @@
 """A small pool of connections for each database, shared by the threads of one process."""
 
+import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
@@ -45,6 +46,15 @@ def close_pools(spec: SiteSpec) -> None:
     with _lock:
         for target in [target for target in _engines if _address(target.url) == address]:
             _engines.pop(target).dispose()
+
+
+def _leave_connections_to_parent() -> None:
+    for engine in _engines.values():
+        engine.dispose(close=False)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leave_connections_to_parent)
 
 
 def current_url(spec: SiteSpec) -> URL:

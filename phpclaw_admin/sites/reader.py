@@ -226,6 +226,8 @@ class SiteReader:
         fault, detail = driver_for(self.dialect).fault(error.orig or error), str(error.orig)
         if fault is Fault.TIMEOUT:
             return _timed_out(seconds)
+        if fault is Fault.DENIED:
+            return QueryError("The database user lacks the SELECT privilege on a table.", detail=detail)
         if fault is Fault.NO_TABLE:
             return MissingTableError("The site's database lacks a table.", detail=detail, malformed=True)
         return QueryError(

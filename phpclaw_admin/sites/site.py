@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from functools import cached_property
 from pathlib import Path
 
 from sqlalchemy import make_url
@@ -29,6 +28,7 @@ class Site:
         self.kind = spec.kind
         self.folder = Path(spec.path) if spec.path else None
         self.snapshot_at = snapshot_moment(spec)
+        self._known_secrets: tuple[str, ...] | None = None
 
     def reader(self) -> SiteReader:
         return SiteReader(self.spec)
@@ -67,10 +67,11 @@ class Site:
 
     def scrub(self, text: str) -> str:
         """Remove what looks like a credential, and this site's own configured secrets."""
+        if self._known_secrets is None:
+            self._known_secrets = self._configured_secrets()
         return scrub_text(text, self._known_secrets)
 
-    @cached_property
-    def _known_secrets(self) -> tuple[str, ...]:
+    def _configured_secrets(self) -> tuple[str, ...]:
         values = {str(value) for name, value in self.settings.items() if _SECRET_SETTING.search(name)}
         values.add(make_url(self.spec.database_url).password or "")
         distinctive = (value for value in values if not _ORDINARY_TEXT.fullmatch(value))

@@ -36,6 +36,7 @@ SPELLINGS = [
     "define('DB_NAME', getenv('NO_SUCH_VARIABLE') !== false ? 'set' : 'unset');",
     "define('DB_NAME', isset($_ENV['NO_SUCH_VARIABLE']) ? 'set' : 'unset');",
     "$db = ['name' => 'in-array']; define('DB_NAME', trim(' ' . $db['name']));",
+    "define('DB_NAME', sprintf('%s_%s', base64_decode('c2hvcA=='), 2));",
     "putenv('SITE_DB=put'); define('DB_NAME', getenv('SITE_DB'));",
     "?>\n<?php define('DB_NAME', 'päss?>wörd') ?>\n<?php",
 ]
@@ -159,6 +160,13 @@ def test_configuration_one_folder_up_unless_it_is_another_sites(folder):
     write(folder.parent / "wp-settings.php", "<?php")
     with pytest.raises(SiteError, match=r"no readable wp-config\.php"):
         read_config(str(folder))
+
+
+def test_a_private_folder_beside_the_site_is_read_but_not_a_neighbouring_site(folder):
+    write(folder.parent / "private/db.php", "<?php define('DB_USER', 'own');")
+    write(folder.parent / "neighbour/wp-config.php", "<?php define('DB_NAME', 'theirs');")
+    config = configured(folder, "require '../private/db.php'; require '../neighbour/wp-config.php';")
+    assert (config.text("DB_USER"), config.text("DB_NAME")) == ("own", "")
 
 
 def test_includes_and_links_do_not_lead_out_of_the_parent_folder(folder, tmp_path):

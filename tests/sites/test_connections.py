@@ -7,15 +7,17 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import trustme
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from phpclaw_admin.sites import wordpress_tables as wp
 from phpclaw_admin.sites.discovery import SiteRequest, discover, forget
 from phpclaw_admin.sites.drivers import mysql
+from phpclaw_admin.sites.drivers.tunnel import forwards_to_sockets
 from phpclaw_admin.sites.errors import SiteUnavailableError
 from phpclaw_admin.sites.site import Site
 from tests.support.servers import IS_ROOT, MariaDB, PostgreSQL, Server, free_port, program, wait_until
@@ -127,6 +129,20 @@ def test_a_server_that_never_answers_is_given_up_on(monkeypatch):
         add(database_url=f"mysql://reader@127.0.0.1:{silent.getsockname()[1]}/shop")
 
 
+def test_a_frozen_postgresql_is_given_up_on(postgresql, monkeypatch):
+    monkeypatch.setattr("phpclaw_admin.sites.drivers.postgresql.CONNECT_SECONDS", 1)
+    spec = add(database_url=postgresql.url(database_on(postgresql))).spec
+    with Site(replace(spec, time_limit=0.1)).reader() as db:
+        backend = db.scalar(select(func.pg_backend_pid()))
+        os.kill(backend, signal.SIGSTOP)
+        try:
+            with pytest.raises(SiteUnavailableError, match="was lost"):
+                db.scalar(select(1))
+        finally:
+            os.kill(backend, signal.SIGCONT)
+        assert db.scalar(select(1)) == 1
+
+
 class SSHD(Server):
     def install(self):
         for name in ("host", "user", "stranger"):
@@ -193,6 +209,17 @@ def test_a_tunnel_survives_a_restart_of_sshd_and_ends_with_the_site(request, ssh
     assert site.profile().title == "Far away"
     forget(site.spec)
     wait_until(lambda: not children_of(sshd.process.pid), "the tunnel to close", 10)
+
+
+def test_a_tunnel_to_the_servers_socket(sshd, mariadb):
+    url = f"mysql://root@localhost/{database_on(mariadb)}?unix_socket={mariadb.socket}"
+    if forwards_to_sockets(program("ssh")):
+        site = add(database_url=url, ssh=sshd.address)
+        assert site.profile().title == "Far away"
+        forget(site.spec)
+    else:
+        with pytest.raises(SiteUnavailableError, match=r"OpenSSH 9\.4"):
+            add(database_url=url, ssh=sshd.address)
 
 
 def test_no_ssh_outlives_a_process_that_is_killed(sshd, mariadb):

@@ -97,6 +97,16 @@ def test_a_select_only_account_with_an_awkward_password_by_socket(add, mariadb, 
     assert (report.profile.title, report.can_write, report.warnings) == ("First", False, ())
 
 
+def test_a_postgresql_role_needs_and_only_needs_select(add, postgresql):
+    name = postgresql.create_database()
+    postgresql.sql(joomla_sql("jos_") + "CREATE ROLE reader LOGIN PASSWORD 'secret';", name)
+    url = f"postgres://reader:secret@127.0.0.1:{postgresql.port}/{name}"
+    with pytest.raises(SiteError, match="lacks the SELECT privilege"):
+        add(database_url=url)
+    postgresql.sql("GRANT SELECT ON ALL TABLES IN SCHEMA public TO reader", name)
+    assert not check(Site(add(database_url=url))).can_write
+
+
 def test_a_changed_password_is_followed_at_once_and_a_changed_database_on_refresh(
     add, mariadb, database, tmp_path
 ):

@@ -94,7 +94,11 @@ def test_text_in_latin1_tables_is_read_as_the_site_shows_it(latin1_site, tmp_pat
         update_option('greeting', ['text' => $title]);
         $wpdb->update($wpdb->posts, ['post_title' => $title], ['ID' => 1]);
     """)
-    with Site(discover(SiteRequest("old", latin1_site.folder), tmp_path)).reader() as db:
-        found = select(wp.posts.c.ID, wp.posts.c.post_title).where(contains(wp.posts.c.post_title, title))
-        assert db.rows(found) == [{"ID": 1, "post_title": title}]
-        assert unserialize(db.options("greeting")["greeting"], db.encoding) == {"text": title}
+    url = latin1_site.server.url(latin1_site.database) + (
+        "?charset=latin1" if blog_charset == "UTF-8" else ""
+    )
+    for request in (SiteRequest("old", latin1_site.folder), SiteRequest("old", database_url=url)):
+        with Site(discover(request, tmp_path)).reader() as db:
+            found = select(wp.posts.c.ID, wp.posts.c.post_title).where(contains(wp.posts.c.post_title, title))
+            assert db.rows(found) == [{"ID": 1, "post_title": title}]
+            assert unserialize(db.options("greeting")["greeting"], db.encoding) == {"text": title}

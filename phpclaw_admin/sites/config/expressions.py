@@ -11,6 +11,7 @@ from phpclaw_admin.sites.config.values import (
     Unknown,
     Unset,
     Value,
+    bounded,
     first_unknown,
     integer,
     is_absent,
@@ -18,7 +19,6 @@ from phpclaw_admin.sites.config.values import (
     truth,
 )
 
-MAX_TEXT_LENGTH = 8192
 _REQUEST_KEYS = ("HTTP", "SERVER_", "REQUEST_", "REMOTE_", "DOCUMENT_", "SCRIPT_")
 _CASTS: dict[str, Callable[[Value], Value]] = {"string": text, "int": integer, "bool": truth}
 
@@ -63,9 +63,10 @@ class Evaluator:
     _on_encapsed_string = _on_heredoc = _on_nowdoc = _on_string
 
     def _joined(self, parts: list[Value]) -> Value:
-        if sum(len(text(part)) for part in parts) > MAX_TEXT_LENGTH:
-            return Unknown(f"is longer than {MAX_TEXT_LENGTH} characters")
-        return first_unknown(*parts) or "".join(map(text, parts))
+        joined: Value = ""
+        for part in parts:
+            joined = first_unknown(joined, part) or bounded(text(joined) + text(part))
+        return joined
 
     def _on_integer(self, node: Node) -> Value:
         digits = source(node)[:20].replace("_", "")

@@ -7,6 +7,7 @@ from pathlib import Path
 from phpclaw_admin.sites.errors import SiteUnavailableError
 from phpclaw_admin.sites.paths import confined
 
+CONFIGURATION_FILES = ("wp-config.php", "configuration.php")
 MAX_FILE_BYTES = 256 * 1024
 _SINGLE_QUOTED = re.compile(r"[^=]*=\s*'")
 _REFERENCE = re.compile(r"\$\{(\w+)\}")
@@ -21,11 +22,18 @@ class ConfigFiles:
         return any(_stamp(path) != stamp for path, stamp in self._seen.items())
 
     def find(self, name: str | Path) -> Path | None:
-        """The file, if it exists within the parent of the site's folder."""
+        """The file, if it exists within the parent of the site's folder and is not a neighbour's."""
         path = self.folder / name
         self._seen[path] = stamp = _stamp(path)
         found = confined(path, self.folder.parent) if stamp else None
-        return found if found and found.is_file() else None
+        return found if found and found.is_file() and not self._is_a_neighbours(found) else None
+
+    def _is_a_neighbours(self, file: Path) -> bool:
+        own = self.folder.resolve()
+        beside = (folder for folder in file.parents if not own.is_relative_to(folder))
+        return not file.is_relative_to(own) and any(
+            _stamp(folder / name) for folder in beside for name in CONFIGURATION_FILES
+        )
 
     def read(self, path: Path) -> bytes:
         self._seen[path] = _stamp(path)

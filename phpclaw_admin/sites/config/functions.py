@@ -1,10 +1,12 @@
 """The PHP functions that configuration files use to build a value. None of them has an effect."""
 
+import base64
 import posixpath
+import re
 from collections.abc import Callable
 from urllib.parse import unquote, unquote_plus, urlsplit
 
-from phpclaw_admin.sites.config.values import Value, integer, text, truth
+from phpclaw_admin.sites.config.values import Value, bounded, integer, text, truth
 
 _SPACE = " \t\n\r\0\v"
 
@@ -29,11 +31,18 @@ def _parse_url(url: Value) -> Value:
     return {name: value for name, value in found.items() if value}
 
 
+def _sprintf(template: Value, *values: Value) -> Value:
+    if re.search("%[^s]", text(template)):
+        raise ValueError("only %s is imitated")
+    return bounded(text(template) % tuple(map(text, values[:20])))
+
+
 def _substr(value: Value, start: Value, length: Value = None) -> Value:
     return text(value)[integer(start) :][: None if length is None else integer(length)]
 
 
 PURE_FUNCTIONS: dict[str, Callable[..., Value]] = {
+    "base64_decode": lambda value: base64.b64decode(text(value)).decode(),
     "boolval": truth,
     "dirname": _dirname,
     "intval": integer,
@@ -42,6 +51,7 @@ PURE_FUNCTIONS: dict[str, Callable[..., Value]] = {
     "rawurldecode": lambda value: unquote(text(value)),
     "realpath": lambda path: posixpath.normpath(text(path)),
     "rtrim": lambda value, characters=_SPACE: text(value).rstrip(text(characters)),
+    "sprintf": _sprintf,
     "strtolower": lambda value: text(value).lower(),
     "strval": text,
     "substr": _substr,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from phpclaw_admin.sites.config.files import ConfigFiles
 from phpclaw_admin.sites.config.functions import PURE_FUNCTIONS
-from phpclaw_admin.sites.config.values import Unknown, Unset, Value, first_unknown, text
+from phpclaw_admin.sites.config.values import Unknown, Unset, Value, bounded, first_unknown, text
 
 _PREDEFINED: dict[str, Value] = {
     "DIRECTORY_SEPARATOR": "/",
@@ -99,8 +99,7 @@ class Scope:
         return self.files.find(Path(text(path))) is not None
 
     def _contents(self, path: Value) -> Value:
-        # Never from the parent folder: a neighbouring site's files are there.
         found = self.files.find(text(path))
         if found is None or not found.is_relative_to(self.files.folder):
             return Unknown(f"comes from the file {text(path)[:200]}, which is not in the site's folder")
-        return self.files.read(found).decode(errors="replace")
+        return bounded(self.files.read(found).decode(errors="replace"))

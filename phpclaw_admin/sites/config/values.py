@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TypeAlias
 
+MAX_TEXT_LENGTH = 8192
+
 
 @dataclass(frozen=True)
 class Unknown:
@@ -37,6 +39,11 @@ def text(value: Value) -> str:
 def integer(value: Value) -> int:
     digits = text(value).strip()[:18]
     return int(digits) if digits.removeprefix("-").isdecimal() else 0
+
+
+def bounded(value: str) -> Value:
+    """A few lines of PHP can double a string until memory runs out."""
+    return value if len(value) <= MAX_TEXT_LENGTH else Unknown(f"is longer than {MAX_TEXT_LENGTH} characters")
 
 
 def first_unknown(*values: Value) -> Unknown | None:

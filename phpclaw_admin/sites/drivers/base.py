@@ -32,6 +32,7 @@ class Fault(Enum):
     #: The author of the statement can mend it.
     MALFORMED = auto()
     NO_TABLE = auto()
+    DENIED = auto()
     OTHER = auto()
 
 

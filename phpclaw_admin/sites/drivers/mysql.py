@@ -19,9 +19,35 @@ from phpclaw_admin.sites.errors import SiteUnavailableError
 _TIMEOUTS = (1969, 3024, ER.LOCK_WAIT_TIMEOUT)
 _NO_LOGIN = (ER.ACCESS_DENIED_ERROR, 1698)
 _TLS_NEEDED = (2026, 3159)
-_SERVER_TROUBLE = (ER.CANT_OPEN_FILE, ER.GET_ERRNO, ER.NOT_KEYFILE, ER.CRASHED_ON_USAGE, ER.DISK_FULL)
+_SERVER_TROUBLE = (
+    ER.QUERY_INTERRUPTED,
+    ER.CANT_OPEN_FILE,
+    ER.GET_ERRNO,
+    ER.NOT_KEYFILE,
+    ER.CRASHED_ON_USAGE,
+    ER.DISK_FULL,
+)
 _WRITE_GRANT = re.compile(r"GRANT .*\b(?:ALL|ALTER|CREATE|DELETE|DROP|FILE|INSERT|UPDATE)\b.* ON (\S+) TO ")
 _OURS = "table_schema = DATABASE() AND table_name LIKE :pattern"
+
+
+class _Connection(pymysql.connections.Connection):  # type: ignore[type-arg]
+    """The two settings that PyMySQL takes only when connecting, or not at all."""
+
+    def make_tls_optional(self) -> None:
+        # PyMySQL's own way to prefer TLS first loads all the system's certificates, in vain.
+        self._ssl_required = False
+
+    def wait_for_answers(self, seconds: float) -> None:
+        self._read_timeout = seconds
+
+    def ping(self, reconnect: object = False) -> None:
+        """A query may take long, but a server that is alive answers this at once."""
+        usual, self._read_timeout = self._read_timeout, CONNECT_SECONDS
+        try:
+            super().ping(reconnect=False)
+        finally:
+            self._read_timeout = usual
 
 
 class MySQL(Driver):
@@ -39,7 +65,7 @@ class MySQL(Driver):
 
     def connect(self, target: Target) -> Any:
         url = target.url
-        connection: Any = pymysql.Connection(
+        connection = _Connection(
             user=url.username,
             password=(url.password or "").encode(),
             host=url.host,
@@ -53,16 +79,15 @@ class MySQL(Driver):
             defer_connect=True,
             **_tls_options(url),
         )
-        # Left to itself, PyMySQL prefers TLS too, but first loads all the system's certificates in vain.
-        connection._ssl_required &= url.query.get("ssl_mode", "preferred") != "preferred"
+        if url.query.get("ssl_mode", "preferred") == "preferred":
+            connection.make_tls_optional()
         if target.ssh:
             destination = url.query.get("unix_socket") or base.place_of(url.set(port=connection.port))
             with tunnel(target.ssh, str(destination)) as port:
                 _open(connection, target, socket.create_connection(("127.0.0.1", port)))
         else:
             _open(connection, target, None)
-        # PyMySQL has one timeout for the greeting, which should be short, and for answers.
-        connection._read_timeout = target.time_limit + CONNECT_SECONDS
+        connection.wait_for_answers(target.time_limit + CONNECT_SECONDS)
         if target.charset != "utf8mb4":
             _pass_bytes_through(connection, target.encoding)
         return connection
@@ -74,6 +99,8 @@ class MySQL(Driver):
         code = error.args[0] if error.args else 0
         if code in _TIMEOUTS or (code == ER.FILSORT_ABORT and "time" in str(error)):
             return Fault.TIMEOUT
+        if code in (ER.TABLEACCESS_DENIED_ERROR, ER.COLUMNACCESS_DENIED_ERROR):
+            return Fault.DENIED
         if code == ER.NO_SUCH_TABLE:
             return Fault.NO_TABLE
         return Fault.OTHER if code in _SERVER_TROUBLE else Fault.MALFORMED

@@ -24,6 +24,19 @@ _OURS = (
 )
 
 
+class _Connection(psycopg.Connection[Any]):
+    """libpq would wait for ever on a server that has frozen."""
+
+    patience: float | None = None
+
+    def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
+        try:
+            return super().wait(gen, interval, timeout or self.patience)
+        except psycopg.errors._WaitTimeout as error:
+            self.close()
+            raise psycopg.OperationalError("the server does not answer") from error
+
+
 class PostgreSQL(Driver):
     scheme = "postgresql+psycopg"
     version_sql = "SELECT 'PostgreSQL', current_setting('server_version')"
@@ -52,6 +65,8 @@ class PostgreSQL(Driver):
         state = getattr(error, "sqlstate", None) or ""
         if state == "57014":
             return Fault.TIMEOUT
+        if state == "42501":
+            return Fault.DENIED
         if state == "42P01":
             return Fault.NO_TABLE
         return Fault.MALFORMED if state.startswith(("0A", "21", "22", "42")) else Fault.OTHER
@@ -83,7 +98,8 @@ def _open(target: Target, **overrides: Any) -> Any:
         "tcp_user_timeout": round((target.time_limit + CONNECT_SECONDS) * 1000),
     }
     try:
-        connection = psycopg.connect(cursor_factory=psycopg.ClientCursor, **options | overrides)
+        connection = _Connection.connect(cursor_factory=psycopg.ClientCursor, **options | overrides)
+        connection.patience = target.time_limit + CONNECT_SECONDS
         connection.execute(
             "SET default_transaction_read_only = on; SET standard_conforming_strings = on; "
             f"SET TIME ZONE 'UTC'; SET statement_timeout = {target.time_limit * 1000:.0f}"

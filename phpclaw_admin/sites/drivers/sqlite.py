@@ -12,7 +12,7 @@ from phpclaw_admin.sites.drivers.base import CONNECT_SECONDS, MAX_VALUE_BYTES, D
 from phpclaw_admin.sites.drivers.sqlite_functions import add_functions
 from phpclaw_admin.sites.errors import SiteUnavailableError
 
-_STEPS_BETWEEN_CLOCK_READINGS = 10_000
+_STEPS_BETWEEN_CLOCK_READINGS = 1000
 
 
 class _Connection(sqlite3.Connection):

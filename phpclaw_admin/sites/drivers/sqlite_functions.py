@@ -11,7 +11,7 @@ from phpclaw_admin.sites.expressions import as_decimal
 
 #: Compares text without regard to case or accents. SQLite's own NOCASE is faster, and knows only ASCII.
 ANY_CASE = "ANYCASE"
-_SECONDS_PER_MATCH = 2
+_SECONDS_PER_MATCH = 0.25
 _WITHOUT_ACCENTS = dict.fromkeys(range(0x300, 0x370))
 
 

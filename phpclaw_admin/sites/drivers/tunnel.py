@@ -47,6 +47,10 @@ def tunnel(address: str, destination: str) -> Iterator[int]:
     program = shutil.which("ssh")
     if program is None:
         raise SiteUnavailableError("The ssh program is not installed.")
+    if destination.startswith("/") and not forwards_to_sockets(program):
+        raise SiteUnavailableError(
+            "A database socket needs OpenSSH 9.4 or later. Give the database's host and port in --db-url."
+        )
     options = [word for option in _OPTIONS for word in ("-o", option)]
     command = [program, *options, "-W", destination, *ssh_arguments(address)]
     carriers: list[_Carrier] = []
@@ -64,6 +68,13 @@ def tunnel(address: str, destination: str) -> Iterator[int]:
             raise
         finally:
             acceptor.join()
+
+
+def forwards_to_sockets(program: str) -> bool:
+    """An older ssh would take no notice of the socket, and open a shell."""
+    banner = subprocess.run([program, "-V"], capture_output=True, text=True).stderr
+    found = re.search(r"OpenSSH_\D*(\d+)\.(\d+)", banner)
+    return found is not None and (int(found[1]), int(found[2])) >= (9, 4)
 
 
 class _Carrier:

@@ -12,22 +12,11 @@ from io import BufferedIOBase
 from pathlib import Path
 from typing import cast
 
-from phpclaw_admin.sites.errors import SiteError
+from phpclaw_admin.sites.snapshot.scanner import CHUNK_BYTES, DumpError, EndsEarlyError, unquoted
+from phpclaw_admin.sites.snapshot.schema import CREATE_TABLE
 
-CHUNK_BYTES = 512 * 1024
-#: Only at the start of a line: a post may quote such a statement, but its line ends are escaped.
-_TABLE = re.compile(
-    rb"CREATE TABLE(?<![^\r\n]CREATE TABLE)\s+(?:IF NOT EXISTS\s+)?(?:`[^`\n]+`\.)?`?([^`\s(]{1,64})`?\s*\("
-)
+_CREATE = re.compile(rb"create\s+table")
 _OVERLAP = 256
-
-
-class DumpError(SiteError):
-    pass
-
-
-class EndsEarlyError(DumpError):
-    """The archive around the dump is incomplete."""
 
 
 def chunks(path: Path, progress: Callable[[int, int], None] | None = None) -> Iterator[bytes]:
@@ -56,14 +45,23 @@ def chunks(path: Path, progress: Callable[[int, int], None] | None = None) -> It
 
 def table_names(path: Path) -> frozenset[str]:
     """A quick first pass. The rules for secrets need the prefix, which takes all names to tell."""
-    names: set[bytes] = set()
+    names: set[str] = set()
     tail = b""
     with suppress(EndsEarlyError):  # The second pass reports this, with the line.
         for chunk in chunks(path):
             text = tail + chunk
-            names.update(_TABLE.findall(text))
+            names.update(_created_in(text))
             tail = text[-_OVERLAP:]
-    return frozenset(name.decode(errors="replace") for name in names)
+    return frozenset(names)
+
+
+def _created_in(text: bytes) -> Iterator[str]:
+    # Lowering the text is many times faster than a search that ignores case.
+    for start in (found.start() for found in _CREATE.finditer(text.lower())):
+        # A post may quote such a statement, but then its line ends are escaped.
+        opens_statement = text[max(start - 80, 0) : start].rstrip(b" \t")[-1:] in b"\r\n;"
+        if opens_statement and (found := CREATE_TABLE.match(text, start)):
+            yield unquoted(found[1])
 
 
 def _unpacked(file: BufferedIOBase, stack: ExitStack) -> BufferedIOBase:

@@ -12,9 +12,8 @@ from pathlib import Path
 
 from phpclaw_admin.sites.errors import SiteUnavailableError
 from phpclaw_admin.sites.snapshot import dumpfile
-from phpclaw_admin.sites.snapshot.dumpfile import DumpError
 from phpclaw_admin.sites.snapshot.landmarks import Landmarks
-from phpclaw_admin.sites.snapshot.scanner import RowBatch, Scanner
+from phpclaw_admin.sites.snapshot.scanner import DumpError, RowBatch, Scanner
 from phpclaw_admin.sites.snapshot.writer import SnapshotWriter, UnusableError
 from phpclaw_admin.sites.spec import SiteSpec
 

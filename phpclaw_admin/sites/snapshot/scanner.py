@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from phpclaw_admin.sites.snapshot.dumpfile import CHUNK_BYTES, DumpError, EndsEarlyError
+from phpclaw_admin.sites.errors import SiteError
 
+CHUNK_BYTES = 512 * 1024
 #: The longest row, or statement other than an INSERT.
 MAX_PIECE_BYTES = 32 * 1024 * 1024
 
@@ -33,6 +34,14 @@ _NEXT = re.compile(
     % (TABLE_NAME, _LINE_COMMENT, _BLOCK_COMMENT, _STATEMENT),
     re.DOTALL | re.IGNORECASE | re.VERBOSE,
 )
+
+
+class DumpError(SiteError):
+    pass
+
+
+class EndsEarlyError(DumpError):
+    """The archive around the dump is incomplete."""
 
 
 @dataclass(frozen=True)

@@ -125,7 +125,7 @@ def _add_articles(rows: SiteWriter, random: Random, now: datetime) -> None:
         title, age = f"{subject} {happening}", now - created
         state = random.choices((1, 0, 2, -2), (84, 7, 6, 3))[0]
         is_scheduled, has_expired = (
-            age.days < 10 and random.random() < 0.6,
+            age.days < 25 and random.random() < 0.6,
             age.days > 60 and random.random() < 0.06,
         )
         is_featured = state == 1 and age.days < 90 and random.random() < 0.3

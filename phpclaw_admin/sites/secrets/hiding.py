@@ -30,7 +30,6 @@ _RULES: dict[Kind, _Rules] = {
         secret_tables=(*_OWN_TABLES, "wfconfig", "wfls_2fa_secrets", "wfls_settings"),
         settings_tables={"options": "wp_option", "sitemeta": "wp_option"},
         secret_columns=(
-            "woocommerce_sessions.session_value",
             "woocommerce_downloadable_product_permissions.download_id",
             "signups.meta",
         ),

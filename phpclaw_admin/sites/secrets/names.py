@@ -8,12 +8,13 @@ import re
 from functools import lru_cache
 
 
-def _not_after(words: str) -> str:
-    return "".join(f"(?<!{word})" for word in words.split())
+def _not_after(beginnings: str, word: str) -> str:
+    """Placed after `word`: it must not have one of these just before it."""
+    return "".join(f"(?<!{beginning}{word})" for beginning in beginnings.split())
 
 
 _START, _END = "(?<![a-z])", "(?![a-z])"
-_HARMLESS_KEYS = """
+_BEFORE_A_HARMLESS_KEY = """
     meta meta_ option_ setting_ config_ profile_ field_ cache_ sort_ group_ item_ primary_ foreign_
     language_ title_ description_ action_ public_ publishable_ hot mon don tur hoc joc whis
 """
@@ -23,11 +24,11 @@ _GATEWAYS = "stripe|ppcp|paypal|square|braintree|authorize_net"
 SECRET_NAME = "|".join(
     (
         "pass(?:word|wd|phrase|code|hash)|pwd|secret(?!ar)|token(?!_id|i[sz])|credential|bearer|nonce",
-        f"pass{_not_after('bypass compass surpass trespass')}{_END}|salts?{_not_after('basalt')}{_END}",
+        f"pass{_not_after('by com sur tres', 'pass')}{_END}|salt{_not_after('ba', 'salt')}s?{_END}",
         "(?:api|auth|access|private|secure|licen[cs]e|logged_in)[_-]?key",
-        f"key(?<=[a-z0-9_.-]key){_not_after(' '.join(word + 'key' for word in _HARMLESS_KEYS.split()))}s?{_END}",
+        f"key(?<=[a-z0-9_.-]key){_not_after(_BEFORE_A_HARMLESS_KEY, 'key')}s?{_END}",
         "(?:backup|recovery|auth|access|purchase|activation|verification|reset|sort)[_-]?code",
-        "(?:account|card|routing)[_-]?number|session[_-]?id|authorization|downloadable_files",
+        "(?:account|card|routing)[_-]?number|session[_-]?(?:id|value|data)|authorization|downloadable_files",
         f"{_START}(?:t?otp|otep|jwt|hmac|dsn|dlid|iban|cvv|cvc|sk|pw|auth|licen[cs]e(?![_-])){_END}",
         f"(?<![a-z0-9])_(?:wc_)?(?:{_GATEWAYS})_(?!fee|net|currency)",
     )

@@ -72,5 +72,6 @@ def protected_content_updates(posts: str, postmeta: str) -> list[str]:
             f"UPDATE {posts} SET {column} = '{WITHHELD}' WHERE {column} <> '' AND ID IN ({affected})"
             for column in PROTECTED_POST_COLUMNS
         ),
-        f"UPDATE {postmeta} SET meta_value = '{WITHHELD}' WHERE meta_key IN ({keys}) AND post_id IN ({affected})",
+        f"UPDATE {postmeta} SET meta_value = '{WITHHELD}' "
+        f"WHERE meta_key IN ({keys}) AND post_id IN ({affected})",
     ]

@@ -88,6 +88,8 @@ def _check_characters(sql: str, spec: SiteSpec) -> None:
 def _explained(detail: str, views: list[TableView]) -> InvalidSqlError:
     """The server's own words are safe to pass on: any value they quote came out of a view."""
     message = _MYSQL_ERROR.sub(r"\1", detail).partition("\n")[0][:300]
+    # After an overflow MySQL prints the whole expression, and with it the inside of a view.
+    message = re.sub("(?<=out of range) in .*", "", message)
     if not _UNKNOWN_COLUMN.search(message):
         return InvalidSqlError(f"The database refused the query: {message}")
     columns = {view.table.name: " ".join(column.name for column in view.columns) for view in views[:8]}

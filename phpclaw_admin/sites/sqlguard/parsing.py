@@ -4,7 +4,7 @@ from itertools import accumulate
 
 from sqlglot import exp
 from sqlglot.errors import ParseError, TokenError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from phpclaw_admin.sites.spec import Dialect
 from phpclaw_admin.sites.sqlguard.dialects import SYNTAXES
@@ -32,6 +32,8 @@ def parse_query(sql: str, dialect: Dialect) -> exp.Query:
     try:
         [tree] = syntax.parser(dialect=syntax.dialect).parse(tokens, sql)
     except ParseError as error:
+        if isinstance(error.__cause__, RecursionError):
+            raise error.__cause__ from None
         if any(token.text.upper() in _WRITING and token.token_type != TokenType.STRING for token in tokens):
             raise BlockedStatementError(_ONE_SELECT) from None
         place = error.errors[0] if error.errors else {}

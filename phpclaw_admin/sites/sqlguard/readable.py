@@ -7,6 +7,10 @@ from phpclaw_admin.sites.secrets.hiding import Hiding
 from phpclaw_admin.sites.sqlguard.errors import BlockedIdentifierError, InvalidSqlError
 from phpclaw_admin.sites.sqlguard.views import TableView
 
+_ALWAYS_RESTRICTED = """
+    password passwd secret salt session_tokens api_key api_token access_token auth_key private_key secure_key
+"""
+
 
 class ReadableTables:
     def __init__(self, db: SiteReader) -> None:
@@ -44,6 +48,3 @@ class ReadableTables:
         return BlockedIdentifierError(
             message, blocked_tables=self.blocked, restricted_identifiers=restricted, **details
         )
-
-
-_ALWAYS_RESTRICTED = "password passwd secret salt session_tokens api_key api_token access_token auth_key private_key secure_key"

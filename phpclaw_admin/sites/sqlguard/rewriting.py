@@ -75,11 +75,7 @@ def limit_rows(tree: exp.Query, default: int, most: int) -> bool:
 
 
 def _named(item: exp.Expr) -> exp.Expr:
-    if (
-        isinstance(item, exp.Alias | exp.Star | exp.National)
-        or item.is_string
-        or isinstance(item.unnest(), exp.Column)
-    ):
+    if item.is_string or isinstance(item.unnest(), exp.Alias | exp.Column | exp.Star | exp.National):
         return item
     name = item.meta.get(SOURCE, "")[:_LONGEST_COLUMN_NAME]
     return exp.Alias(this=item, alias=exp.to_identifier(name, quoted=True)) if name else item

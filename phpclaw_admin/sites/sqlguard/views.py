@@ -17,23 +17,17 @@ from phpclaw_admin.sites.secrets.hiding import (
 )
 from phpclaw_admin.sites.secrets.names import LONG_VALUE, SECRET_NAME, VAGUE_NAME
 from phpclaw_admin.sites.secrets.text import PRIVATE_KEY, SECRET_FORMAT, URL_LOGIN, WEBHOOK_ADDRESS
-from phpclaw_admin.sites.spec import SiteSpec
+from phpclaw_admin.sites.spec import Dialect, SiteSpec
 from phpclaw_admin.sites.sqlguard.dialects import quote
 from phpclaw_admin.sites.sqlguard.templates import literal
 
 _QUOTE = r"""\\*["']"""
+#: What follows a name in a serialized value, in JSON or PHP, in a name-and-value pair, and in a URL or log.
 _THEN_A_VALUE = (
-    rf"""(?:{_QUOTE}(?:;[saOCi]:|\s?(?:=>|:)\s?(?:{_QUOTE}|[{{0-9\[])|,\s?{_QUOTE}val)|\]?=[^\s=]|\] =>)"""
+    rf"(?:{_QUOTE}(?:;[saOCi]:|\s?(?:=>|:)\s?(?:{_QUOTE}|[{{0-9\[])|,\s?{_QUOTE}val)|\]?=[^\s=]|%3d|\] =>)"
 )
-#: A secret under its name in JSON, a serialized value, a URL or a log line. Letter case is ignored.
-_NAMED_SECRET = "|".join(
-    (
-        f"(?:{SECRET_NAME})[a-z0-9_.-]{{0,30}}{_THEN_A_VALUE}",
-        rf"""["'?&;](?:{VAGUE_NAME})(?:=|{_QUOTE}(?:;s:[0-9]+:|\s?:\s?){_QUOTE}){LONG_VALUE}""",
-        rf":\\?/\\?/{URL_LOGIN}",
-        WEBHOOK_ADDRESS,
-    )
-)
+_LETTER = "[a-z0-9_.-]"
+_UNDER_A_VAGUE_NAME = rf"""["'?&;](?:{VAGUE_NAME})(?:=|{_QUOTE}(?:;s:[0-9]+:|\s?:\s?){_QUOTE}){LONG_VALUE}"""
 _SHORTEST_SECRET = 8
 
 _TEXT_TYPE = re.compile(r"char|text|json|clob|xml|^$")
@@ -41,11 +35,21 @@ _BINARY_TYPE = re.compile(r"blob|bytea|varbinary")
 _SHORT_TYPE = re.compile(r"\([1-3]?[0-9]\)")
 #: Columns that rows are looked up by. They hold no settings, and a mask would keep their indexes from use.
 _LABEL = re.compile(
-    r"(?:^|_)(?:key|name|slug|status|type|email|login|id|hook|taxonomy|alias|sku|code|context)$|name$",
+    r"(?:^|_)(?:key|name|slug|status|type|email|login|id|hook|taxonomy|alias|sku)$|name$",
     re.IGNORECASE,
 )
 _POST_COLUMNS = {"ID", "post_parent", "post_type", "post_password"}
 _NO_LIMIT = {"mysql": "LIMIT 18446744073709551615", "postgresql": "OFFSET 0", "sqlite": "LIMIT -1 OFFSET 0"}
+
+
+def _secrets_in_text(dialect: Dialect) -> list[str]:
+    """Secrets in JSON, serialized values, URLs and log lines. Apart, the patterns run faster than joined."""
+    if dialect == "postgresql":
+        named = f"(?:{SECRET_NAME}){_LETTER}*{_THEN_A_VALUE}"
+    else:
+        # An engine that backtracks is six times as fast if it tries the names only on a word before a value.
+        named = f"(?<!{_LETTER})(?={_LETTER}++{_THEN_A_VALUE}){_LETTER}*?(?:{SECRET_NAME})"
+    return [named, _UNDER_A_VAGUE_NAME, rf":\\?/\\?/{URL_LOGIN}", WEBHOOK_ADDRESS]
 
 
 class TableView:
@@ -107,9 +111,11 @@ class TableView:
                 for post in ("t", "parent")
             ]
         if not (_SHORT_TYPE.search(column.type) or self._is_label(column)):
-            by_form = self._matches(cell, f"{SECRET_FORMAT}|{PRIVATE_KEY}", any_case=False)
-            by_name = self._matches(cell, _NAMED_SECRET, any_case=True)
-            reasons.append(f"(LENGTH({cell}) >= {_SHORTEST_SECRET} AND ({by_form} OR {by_name}))")
+            tests = [
+                self._matches(cell, pattern, any_case=True) for pattern in _secrets_in_text(self.dialect)
+            ]
+            tests.append(self._matches(cell, f"{SECRET_FORMAT}|{PRIVATE_KEY}", any_case=False))
+            reasons.append(f"(LENGTH({cell}) >= {_SHORTEST_SECRET} AND ({' OR '.join(tests)}))")
         return reasons
 
     def _is_label(self, column: ColumnInfo) -> bool:

@@ -54,7 +54,7 @@ class JoomlaCategories(JoomlaListTool):
     definitions = ("An article count takes a category's own published articles, not its subcategories'.",)
     admin_link = "index.php?option=com_categories&task=category.edit&id={id}&extension={extension}"
     schema_facts = PERMISSION_FACTS | {
-        "hierarchy_info": "A nested set: lft order is tree order. Top-level categories have parent_id 1 and level 1."
+        "hierarchy_info": "A nested set: lft order is tree order. The top level has parent_id 1 and level 1."
     }
     rows_key = "categories"
     always = "id"

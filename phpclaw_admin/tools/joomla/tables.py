@@ -18,7 +18,8 @@ content = site_table(
 )
 extensions = site_table(
     "extensions",
-    "extension_id name type element folder client_id enabled access protected locked manifest_cache params state",
+    "extension_id name type element folder client_id enabled access protected locked manifest_cache "
+    "params state",
 )
 frontpage = site_table("content_frontpage", "content_id featured_up featured_down")
 groups = site_table("usergroups", "id lft rgt title")

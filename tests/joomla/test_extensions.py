@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 
 from phpclaw_admin.tools.joomla.updates import version_order
@@ -65,5 +67,5 @@ def test_filters(any_joomla, arguments, matches):
 
 def test_versions_compare_as_numbers():
     ascending = ["", "1.3.1", "1.13", "2.0-dev", "2.0.0-beta1", "2.0.0-beta2", "2.0-RC1", "v2.0.0", "2.0.1"]
-    assert sorted(ascending[::-1], key=version_order) == ascending
+    assert all(version_order(older) < version_order(newer) for older, newer in pairwise(ascending))
     assert version_order("2.0") == version_order("2.0.0")

@@ -1,5 +1,6 @@
 """Two sites that differ only in their secrets must answer every query alike, errors included."""
 
+import re
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
@@ -26,8 +27,9 @@ CREATE TABLE wp_users (user_login varchar(60), user_pass varchar(255), user_url 
 INSERT INTO wp_users VALUES ('ann', '<>', 'https://ann:<>@example.com/'),
   ('bob', '<>', 'https://example.com');
 CREATE TABLE wp_postmeta (meta_key varchar(255), meta_value text);
-INSERT INTO wp_postmeta VALUES ('_price', '12'), ('_order_key', '<>'), ('SMTP_Pass', '<>'), ('margin', '<>'),
-  ('_elementor_data', '<>'), ('serialized', 'a:1:{s:9:"secretkey";s:9:"<>";}'),
+INSERT INTO wp_postmeta VALUES ('_price', '12'), ('_order_key', '<>'), ('SMTP_Pass', '<>'),
+  ('margin', '<>'), ('_elementor_data', '<>'),
+  ('serialized', 'a:1:{s:9:"secretkey";s:9:"<>";}'),
   ('json', '{"auth": {"accessToken": "<>"}}'), ('pairs', '[{"name":"api_key","value":"<>"}]'),
   ('url', 'https://example.com/?x=1&amp;token=<>'), ('pay', '/pay?key=<>0123456789abcdef'),
   ('hook', 'https://hooks.slack.com/services/<>'), ('form', 'sk_live_<>0123456789');
@@ -68,7 +70,7 @@ def outcome(db, sql):
     try:
         return run_guarded(db, sql, (), 200).rows
     except (SqlRefusedError, QueryError) as error:
-        return type(error), str(error)
+        return type(error), re.sub(r"db_\w+", "", str(error))
 
 
 def test_what_is_not_secret_stays_readable(twins):

@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from uuid import uuid4
 
@@ -13,6 +14,7 @@ from tests.support.shops import (
     NOON,
     ask,
     assert_reconciled,
+    envelope,
     order_of,
     reasons,
     report,
@@ -216,3 +218,18 @@ def test_a_period_is_compared_with_its_like(period, span, previous):
     assert [found, found.previous(period)] == [
         Span(*map(date.fromisoformat, text.split())) for text in (span, previous)
     ]
+
+
+def test_another_blogs_user_is_no_customer(make):
+    shop = make([order_of(10)], hpos=True, analytics=True)
+    change(
+        shop,
+        "CREATE TABLE wp_blogs (blog_id, site_id); CREATE TABLE wp_sitemeta (site_id, meta_key, meta_value);"
+        "INSERT INTO wp_users SELECT 2, user_login, user_pass, user_nicename, 'other@example.com', user_url,"
+        " user_registered, user_activation_key, user_status, display_name FROM wp_users",
+    )
+    network = replace(shop, blog_id=1)
+    assert ask(shop, "wc_get_customer", customer_id=2)["meta"]["count"] == 1
+    assert ask(network, "wc_get_customer", customer_id=1)["meta"]["count"] == 1
+    for who in ({"customer_id": 2}, {"email": "other@example.com"}):
+        assert envelope(network, "wc_get_customer", **who)["error"]["code"] == "CUSTOMER_NOT_FOUND"

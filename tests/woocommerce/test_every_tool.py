@@ -108,6 +108,7 @@ def test_personal_data_cannot_be_searched_or_ranked_into_view(any_shop):
     email = any_shop.truth["customers"][0]["email"]
     assert envelope(any_shop, "wc_get_orders", CLERK, customer_email=email)["error"]["code"] == "FORBIDDEN"
     assert envelope(any_shop, "wc_get_customer", CLERK, email=email)["error"]["code"] == "FORBIDDEN"
+    assert envelope(any_shop, "wc_report", CLERK, group_by="country")["error"]["code"] == "FORBIDDEN"
     ranking = ask(any_shop, "wc_get_customer", CLERK, top=3)
     assert {"name", "email"}.isdisjoint(ranking["data"]["customers"][0])
     assert "COLUMNS_WITHHELD" in warning_codes(ranking)

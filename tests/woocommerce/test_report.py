@@ -213,3 +213,22 @@ def test_ten_years_are_allowed_and_more_are_clamped(any_shop):
 )
 def test_bad_arguments_are_refused(shared_site, arguments, code):
     assert envelope(shared_site("shop-hpos"), "wc_report", **arguments)["error"]["code"] == code
+
+
+@pytest.mark.parametrize("name", ["shop-hpos", "shop-legacy"])
+def test_tables_may_differ_in_collation(fresh_site, name):
+    shop = fresh_site(name)
+    set_option(shop, "woocommerce_version", "11.0.1")
+    conversion = "CONVERT TO CHARACTER SET utf8mb4 COLLATE utf8mb4_general_ci"
+    for table in ("users", "wc_order_stats", "woocommerce_order_items"):
+        shop.sql(f"ALTER TABLE {shop.spec.prefix}{table} {conversion}")
+    assert_reconciled(report(shop, group_by="coupon", reconcile=True)["data"])
+    assert len(ask(shop, "wc_get_customer", top=3)["data"]["customers"]) == 3
+
+
+def test_rebuilding_gives_guest_orders_to_the_account_from_10_2(emptied):
+    ranked = ask(emptied, "wc_get_customer", top=10)["data"]["customers"]
+    assert [(row["customer_id"], row["orders_count"], float(row["total_spend"])) for row in ranked] == [
+        (row["user_id"], row["orders_count"], row["total_spend"])
+        for row in emptied.truth["analytics_top_customers"]
+    ]

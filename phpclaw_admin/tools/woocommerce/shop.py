@@ -2,9 +2,8 @@
 
 import re
 from decimal import ROUND_HALF_UP, Decimal
-from functools import cached_property
 
-from sqlalchemy import func, literal_column, select, true
+from sqlalchemy import func, select, text, true
 
 from phpclaw_admin.sites.expressions import as_decimal
 from phpclaw_admin.sites.phpvalues import php_array
@@ -53,6 +52,8 @@ class Shop:
         self.first_weekday = (self._number("start_of_week", 1) - 1) % 7
         self.low_stock_amount = max(self._number("woocommerce_notify_low_stock_amount", 2), 1)
         self.no_stock_amount = self._number("woocommerce_notify_no_stock_amount", 0)
+        self._analytics_columns: frozenset[str] | None = None
+        self._used_statuses: list[str] | None = None
 
     def orders(self, alias: str = "orders") -> OrderRows:
         return order_rows(self.uses_hpos, alias, self.decimals)
@@ -86,7 +87,7 @@ class Shop:
     @property
     def splits_full_refunds(self) -> bool:
         """Whether Analytics books refunds by the rules that came with 10.2."""
-        data_version = _version(self._option("db_version")) or self.version
+        data_version = min(_version(self._option("db_version")) or self.version, self.version)
         return data_version >= (10, 2) and self._option("analytics_uses_old_full_refund_data") in ("", "no")
 
     @property
@@ -94,13 +95,14 @@ class Shop:
         """From 11.1 a full refund books only what earlier refunds left."""
         return self.splits_full_refunds and self.version >= (11, 1)
 
-    @cached_property
+    @property
     def analytics_columns(self) -> frozenset[str]:
         """The columns of `wc_order_stats`; none if it is missing or empty."""
-        if not self.db.has_table("wc_order_stats"):
-            return frozenset()
-        sample = self.db.rows(select(literal_column("*")).select_from(order_stats).limit(1))
-        return frozenset(sample[0] if sample else ())
+        if self._analytics_columns is None:
+            any_row = select(text("*")).select_from(order_stats).limit(1)
+            sample = self.db.rows(any_row) if self.db.has_table("wc_order_stats") else []
+            self._analytics_columns = frozenset(sample[0] if sample else ())
+        return self._analytics_columns
 
     @property
     def date_basis(self) -> str:
@@ -113,14 +115,13 @@ class Shop:
             return "date_created"
         return chosen if chosen in DATE_BASES else "date_paid"
 
-    @cached_property
+    @property
     def excluded_statuses(self) -> list[str]:
         """The statuses that Analytics leaves out, without their prefix."""
         setting = self._options.get("woocommerce_excluded_report_order_statuses")
         chosen = ("pending", "failed", "cancelled") if setting is None else php_array(setting).values()
-        return list(
-            dict.fromkeys([*(shown_status(str(name)) for name in chosen), "checkout-draft", *DISCARDED])
-        )
+        names = [shown_status(str(name)) for name in chosen]
+        return list(dict.fromkeys([*names, "checkout-draft", *DISCARDED]))
 
     def counts(self, status: Expression) -> Condition:
         """Whether Analytics counts an order with this stored status."""
@@ -128,28 +129,29 @@ class Shop:
 
     def is_counted(self, orders: OrderRows) -> Condition:
         """The same for orders. Naming the statuses lets the server use its index on status and date."""
-        excluded = self.excluded_statuses
-        return orders.status.in_([name for name in self._used_statuses if shown_status(name) not in excluded])
+        used, excluded = self._statuses_in_use(), self.excluded_statuses
+        return orders.status.in_([name for name in used if shown_status(name) not in excluded])
 
     def statuses(self) -> list[str]:
         """WooCommerce's own, then those that plugins have given to orders."""
-        custom = (shown_status(name) for name in self._used_statuses if name.startswith("wc-"))
+        custom = (shown_status(name) for name in self._statuses_in_use() if name.startswith("wc-"))
         return list(dict.fromkeys([*STATUSES, *custom]))
 
-    @cached_property
-    def _used_statuses(self) -> list[str]:
-        rows = self.orders()
-        # With no WHERE the server skips through the index, instead of reading all of it.
-        used = self.db.rows(select(rows.type.label("type"), rows.status.label("status")).distinct())
-        return sorted(row["status"] for row in used if row["type"] == ORDER and row["status"])
+    def _statuses_in_use(self) -> list[str]:
+        if self._used_statuses is None:
+            rows = self.orders()
+            # With no WHERE the server skips through the index, instead of reading all of it.
+            used = self.db.rows(select(rows.type.label("type"), rows.status.label("status")).distinct())
+            self._used_statuses = sorted(row["status"] or "" for row in used if row["type"] == ORDER)
+        return self._used_statuses
 
     def _option(self, name: str) -> str:
         return (self._options.get(f"woocommerce_{name}") or "").strip()
 
     def _number(self, name: str, default: int) -> int:
-        text = self._options.get(name)
-        return default if text is None else max(int(as_decimal(text)), 0)
+        stored = self._options.get(name)
+        return default if stored is None else max(int(as_decimal(stored)), 0)
 
 
-def _version(text: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d{1,6}", text)[:2]))
+def _version(release: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d{1,6}", release)[:2]))

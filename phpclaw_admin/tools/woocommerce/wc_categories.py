@@ -15,9 +15,10 @@ from phpclaw_admin.tools.woocommerce.order_store import Expression
 from phpclaw_admin.tools.wordpress.permalinks import TERMS, term_links
 from phpclaw_admin.tools.wordpress.text import plain_text
 
+tree = term_taxonomy.c
+
 _TAXONOMY = "product_cat"
-_COUNT = term_taxonomy.c["count"]
-_PARENT = term_taxonomy.c.parent
+_COUNT = tree["count"]
 
 
 class WcCategories(ShopList):
@@ -39,7 +40,8 @@ class WcCategories(ShopList):
         ),
         Filter(Flag("hide_empty", default=False), lambda hide, context: _COUNT > 0 if hide else None),
         Filter(
-            Integer("parent_id", "0 for the top level.", minimum=0), lambda parent, context: parent == _PARENT
+            Integer("parent_id", "0 for the top level.", minimum=0),
+            lambda parent, context: tree.parent == parent,
         ),
     )
     aggregate_ignores = PAGING
@@ -59,11 +61,11 @@ class WcCategories(ShopList):
             terms.c.term_id.label("id"),
             terms.c.name,
             terms.c.slug,
-            term_taxonomy.c.description,
+            tree.description,
             _COUNT.label("product_count"),
-            _PARENT.label("parent_id"),
+            tree.parent.label("parent_id"),
         )
-        return rows.select_from(TERMS).where(term_taxonomy.c.taxonomy == _TAXONOMY)
+        return rows.select_from(TERMS).where(tree.taxonomy == _TAXONOMY)
 
     def ordering(self, arguments: Arguments, context: ToolContext) -> Sequence[Expression]:
         return func.lower(terms.c.name), terms.c.term_id
@@ -100,7 +102,7 @@ class WcCategories(ShopList):
             self.matching(arguments, context).with_only_columns(
                 func.count().label("total_categories"),
                 func.count(case((_COUNT == 0, 1))).label("empty_categories"),
-                func.count(case((_PARENT == 0, 1))).label("top_level_categories"),
+                func.count(case((tree.parent == 0, 1))).label("top_level_categories"),
                 func.sum(_COUNT).label("assigned_products"),
             )
         )

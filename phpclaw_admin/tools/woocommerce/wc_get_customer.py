@@ -65,7 +65,7 @@ class WcGetCustomer(ShopTool):
 
 def _lookup(shop: Shop, user_id: int | None, email: str | None) -> Result:
     db = shop.db
-    is_them = equals_any_case(users.c.user_email, email, db) if email else user_id == users.c.ID
+    is_them = equals_any_case(users.c.user_email, email, db) if email else users.c["ID"] == user_id
     account = db.scalar(select(users.c.ID).where(is_them, shop.is_member).order_by(users.c.ID).limit(1))
     if account:
         row = {"customer_id": account, **_history(shop, shop.placed_by(account))}

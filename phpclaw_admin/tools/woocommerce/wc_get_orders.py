@@ -78,12 +78,14 @@ def _placed_until(moment: datetime, context: ToolContext) -> Condition:
 
 
 def _has_product(product_id: int, context: ToolContext) -> Condition:
-    post_type = context.db.scalar(select(posts.c.post_type).where(product_id == posts.c.ID))
+    post_type = context.db.scalar(select(posts.c.post_type).where(posts.c["ID"] == product_id))
     key, meta = "_variation_id" if post_type == "product_variation" else "_product_id", order_item_meta.c
     lines = select(order_items.c.order_id).join(
         order_item_meta, meta.order_item_id == order_items.c.order_item_id
     )
-    return _orders(context).id.in_(lines.where(meta.meta_key == key, meta.meta_value == str(product_id)))
+    holding = lines.where(meta.meta_key == key, meta.meta_value == str(product_id))
+    # As a table of its own it is read once; MariaDB would otherwise search the items of every order.
+    return _orders(context).id.in_(select(holding.distinct().subquery("holding")))
 
 
 def _paid_with(method: str, context: ToolContext) -> Condition:

@@ -91,7 +91,7 @@ class WcGetProducts(ProductList):
             Text("sku", "Exact."), lambda sku, context: equals_any_case(product_lookup.c.sku, sku, context.db)
         ),
         Filter(Text("category", "Name or slug."), _in_category),
-        Filter(Integer("product_id", minimum=1), lambda product_id, context: product_id == posts.c.ID),
+        Filter(Integer("product_id", minimum=1), lambda product_id, context: posts.c["ID"] == product_id),
         Filter(
             Choice(
                 "stock_status",

@@ -88,7 +88,7 @@ def percent(part: Number, whole: Number) -> Decimal | None:
     """To one decimal place. A rise from a negative figure is still a rise."""
     if not whole:
         return None
-    return (Decimal(part) * 100 / abs(whole)).quantize(Decimal("0.1"), ROUND_HALF_UP) + 0
+    return (Decimal(part) * 100 / abs(Decimal(whole))).quantize(Decimal("0.1"), ROUND_HALF_UP) + 0
 
 
 def changes(now: Figures, before: Figures) -> dict[str, Mapping[str, Number | None]]:

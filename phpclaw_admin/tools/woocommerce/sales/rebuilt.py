@@ -52,7 +52,7 @@ class RebuiltLedger(Ledger):
         sales = self._orders(span, date_basis).add_columns(
             order.id.label("id"),
             literal(0).label("parent_id"),
-            self._key(key, order[date_basis], span).label("key"),
+            self._detail(key, order[date_basis]).label("detail"),
             *(measure(order).label(name) for name, measure in _MEASURES.items()),
             order.amount("total").label("total"),
             literal(0).label("excess"),
@@ -60,15 +60,15 @@ class RebuiltLedger(Ledger):
         returns = self._refunds(span).add_columns(
             refund.id,
             refund.parent_id,
-            self._key(key, refund["date_created"], span),
+            self._detail(key, refund["date_created"]),
             *map(self._booked, _MEASURES.values()),
             refund.amount("total"),
             self._booked(lambda rows: rows.amount("total")) - refund.amount("total"),
         )
         row = union_all(sales, returns).subquery("imported").c
-        return select(*row, (row.total + row.excess - row.tax - row.shipping).label("net")).subquery(
-            "entries"
-        )
+        # Worked out from the union's rows, so that no field is looked up twice.
+        net = row.total + row.excess - row.tax - row.shipping
+        return select(*row, net.label("net"), self._key(key, row.detail, span)).subquery("entries")
 
     def lines(self, span: Span) -> Subquery:
         order, refund = self._order, self._refund
@@ -100,9 +100,9 @@ class RebuiltLedger(Ledger):
         return union_all(*parts).subquery("sold")
 
     def discounts(self, span: Span, date_basis: str, key: str | None = None) -> Subquery:
-        key_value = self._key(key, self._order[date_basis], span)
+        key_value = self._key(key, self._detail(key, self._order[date_basis]), span)
         uses = self._coupon_uses(span, date_basis)
-        return uses.add_columns(key_value.label("key"), _DISCOUNT.label("amount")).subquery("discounts")
+        return uses.add_columns(key_value, _DISCOUNT.label("amount")).subquery("discounts")
 
     def coupons(self, span: Span) -> Sequence[Row]:
         code = _COUPON.c.order_item_name
@@ -132,15 +132,17 @@ class RebuiltLedger(Ledger):
             conditions.append(self.shop.currency_of(self._order) == self.currency)
         return conditions
 
-    def _key(self, key: str | None, moment: Expression, span: Span) -> Expression:
-        order = self._order
+    def _detail(self, key: str | None, moment: Expression) -> Expression:
+        """The stored value that a key is made from."""
         if key is None:
             return literal("")
         if key == "day":
-            return local_day(moment, self.shop.zone, *span.utc(self.shop.zone))
-        if key == "customer":
-            return self._customer()
-        return func.coalesce(order[key], "")
+            return moment
+        return self._customer() if key == "customer" else func.coalesce(self._order[key], "")
+
+    def _key(self, key: str | None, detail: Expression, span: Span) -> Expression:
+        zone = self.shop.zone
+        return (local_day(detail, zone, *span.utc(zone)) if key == "day" else detail).label("key")
 
     def _customer(self) -> Expression:
         """From 10.2 a guest's order goes to the account with the same address; before, it stays apart."""
@@ -156,7 +158,8 @@ class RebuiltLedger(Ledger):
         order, refund = self._order, self._refund
         if not self.shop.splits_full_refunds:
             return measure(refund)
-        is_full, whole = refund.meta("_refund_type") == "full", -measure(order)
+        is_full = refund.meta("_refund_type") == "full"
+        whole: Expression = -measure(order)
         if self.shop.nets_earlier_refunds:
             is_alone = other_refunds(self.shop, refund, lambda rows: literal(1)) == 0
             is_full |= (refund.amount("total") == -order.amount("total")) & is_alone

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Select, Subquery, case, func, literal, select, union_all
+from sqlalchemy import Executable, Select, Subquery, case, func, literal, select, union_all
 
 from phpclaw_admin.sites.expressions import money, money_sum
 from phpclaw_admin.tools.envelope import JsonObject
@@ -121,7 +121,7 @@ def _gaps(ledger: Ledger, span: Span) -> Subquery:
     return gaps.having((side != 0) | _is_some(net) | _is_some(gross) | _is_some(excess)).subquery("gaps")
 
 
-def _by_reason(ledger: Ledger, span: Span) -> Select[Any]:
+def _by_reason(ledger: Ledger, span: Span) -> Executable:
     shop, gaps = ledger.shop, _gaps(ledger, span)
     row, order = shop.orders("own"), shop.orders()
     order_id = case((gaps.c.parent_id == 0, gaps.c.id), else_=gaps.c.parent_id)

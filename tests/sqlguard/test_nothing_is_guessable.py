@@ -33,8 +33,8 @@ INSERT INTO wp_postmeta VALUES ('_price', '12'), ('_order_key', '<>'), ('SMTP_Pa
   ('json', '{"auth": {"accessToken": "<>"}}'), ('pairs', '[{"name":"api_key","value":"<>"}]'),
   ('url', 'https://example.com/?x=1&amp;token=<>'), ('pay', '/pay?key=<>0123456789abcdef'),
   ('hook', 'https://hooks.slack.com/services/<>'), ('form', 'sk_live_<>0123456789');
-CREATE TABLE wp_posts ("ID" int PRIMARY KEY, post_parent int, post_type varchar(20), post_password varchar(255),
-  post_content text, post_excerpt text);
+CREATE TABLE wp_posts ("ID" int PRIMARY KEY, post_parent int, post_type varchar(20),
+  post_password varchar(255), post_content text, post_excerpt text);
 INSERT INTO wp_posts VALUES (1, 0, 'post', '', 'Hello', ''), (2, 0, 'post', '<>', '<>', '<>'),
   (3, 2, 'revision', '', '<>', '<>'), (4, 0, 'shop_order', '<>', '', 'Ring twice'),
   (5, 1, 'revision', '', 'Hi', '');

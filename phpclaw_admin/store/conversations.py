@@ -1,0 +1,76 @@
+"""Conversations and their messages. Every query here is limited to what the caller may see."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, and_, delete, exists, false, or_, select, true
+
+from phpclaw_admin.store.database import db
+from phpclaw_admin.store.errors import InvalidError
+from phpclaw_admin.store.models import Conversation, ConversationSite, StoredMessage
+from phpclaw_admin.tools.caller import EVERY, MANAGE_ALL_CONVERSATIONS, USE_CHAT, Caller
+
+TITLE_LENGTH = 60
+
+
+def title_from(message: str) -> str:
+    return message if len(message) <= TITLE_LENGTH else f"{message[:TITLE_LENGTH]}…"
+
+
+def visible_to(caller: Caller, *, everyones: bool = True) -> ColumnElement[bool]:
+    if not caller.can(USE_CHAT):
+        return false()
+    sees_all = everyones and caller.can(MANAGE_ALL_CONVERSATIONS)
+    owned = true() if sees_all else Conversation.owner == caller.id
+    if EVERY in caller.sites:
+        return owned
+    drew_on_another_site = exists().where(
+        ConversationSite.conversation_id == Conversation.id, ConversationSite.site.not_in(caller.sites)
+    )
+    across_own_sites = and_(Conversation.site == EVERY, ~drew_on_another_site)
+    return and_(owned, or_(Conversation.site.in_(caller.sites), across_own_sites))
+
+
+def list_conversations(
+    caller: Caller,
+    *,
+    everyones: bool = False,
+    site: str | None = None,
+    search: str = "",
+    limit: int = 50,
+    offset: int = 0,
+) -> list[Conversation]:
+    """Most recently used first. `search` looks in titles."""
+    found = select(Conversation).where(visible_to(caller, everyones=everyones))
+    if site:
+        found = found.where(Conversation.site == site)
+    for word in search.split()[:10]:
+        found = found.where(Conversation.title.icontains(word, autoescape=True))
+    newest = found.order_by(Conversation.updated_at.desc(), Conversation.id.desc())
+    return list(db.session.scalars(newest.limit(limit).offset(offset)))
+
+
+def find_conversation(caller: Caller, conversation_id: str) -> tuple[Conversation, bool] | None:
+    """The conversation as it now stands, and whether the caller may see it."""
+    found = select(Conversation, visible_to(caller).label("visible")).where(
+        Conversation.id == conversation_id
+    )
+    row = db.session.execute(found.execution_options(populate_existing=True)).first()
+    return None if row is None else (row[0], bool(row[1]))
+
+
+def messages_of(conversation: Conversation, after: int = 0) -> Sequence[StoredMessage]:
+    later = (StoredMessage.conversation_id == conversation.id, StoredMessage.id > after)
+    return db.session.scalars(select(StoredMessage).where(*later).order_by(StoredMessage.id)).all()
+
+
+def rename_conversation(conversation: Conversation, title: str) -> None:
+    title = " ".join(title.split())
+    if not 1 <= len(title) <= 255:
+        raise InvalidError("A title needs 1 to 255 characters.", "title")
+    conversation.title = title
+    db.session.commit()
+
+
+def delete_conversation(conversation: Conversation) -> None:
+    db.session.execute(delete(Conversation).where(Conversation.id == conversation.id))
+    db.session.commit()

@@ -1,0 +1,27 @@
+"""Failures with a message that is one line and safe to show."""
+
+from sqlalchemy.exc import SQLAlchemyError
+
+
+class StoreError(Exception):
+    """The data folder, the store or Redis cannot be used."""
+
+
+class InvalidError(Exception):
+    """Input that was refused, with nothing changed. `field` names the form field at fault."""
+
+    def __init__(self, message: str, field: str = "") -> None:
+        super().__init__(message)
+        self.field = field
+
+
+def describe_failure(error: StoreError | SQLAlchemyError | OSError) -> str:
+    """A driver's own text is left out, since it may quote the statement's values."""
+    if isinstance(error, StoreError):
+        return str(error)
+    cause = str(getattr(error, "orig", error)).lower()
+    if "is full" in cause or "no space left" in cause:
+        return "The console's disk is full. Free some space and try again."
+    if isinstance(error, OSError):
+        return f"{error.strerror or error}: {error.filename}" if error.filename else str(error)
+    return "The console's own database is not available. Check it, then try again."

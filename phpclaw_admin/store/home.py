@@ -1,0 +1,102 @@
+"""The data folder, and the keys kept in it."""
+
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
+
+from phpclaw_admin.store.errors import StoreError
+
+_DRIVERS = {
+    "mysql": "mysql+pymysql",
+    "mariadb": "mysql+pymysql",
+    "postgres": "postgresql+psycopg",
+    "postgresql": "postgresql+psycopg",
+    "sqlite": "sqlite",
+}
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def locate(cls) -> "Home":
+        if named := os.environ.get("PHPCLAW_HOME"):
+            return cls(Path(named).expanduser().absolute())
+        from platformdirs import user_data_path
+
+        return cls(user_data_path("phpclaw-admin", appauthor=False))
+
+    @property
+    def key_file(self) -> Path:
+        return self.path / "secret.key"
+
+    @property
+    def config_file(self) -> Path:
+        return self.path / "config.toml"
+
+    @property
+    def store_file(self) -> Path:
+        return self.path / "phpclaw.db"
+
+    def create(self) -> None:
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise StoreError(f"Cannot use the data folder {self.path}: {error.strerror}.") from error
+
+    def database_url(self) -> URL:
+        named = os.environ.get("PHPCLAW_DATABASE_URL", "").strip()
+        if not named:
+            # SQLite itself would make the file readable by everyone.
+            with suppress(FileExistsError):
+                self.store_file.touch(0o600, exist_ok=False)
+            return URL.create("sqlite", database=str(self.store_file))
+        try:
+            url = make_url(named)
+            url = url.set(drivername=_DRIVERS[url.get_backend_name().lower()])
+        except (ArgumentError, KeyError, ValueError):
+            raise StoreError(
+                "PHPCLAW_DATABASE_URL must start with sqlite:///, postgresql:// or mysql://."
+            ) from None
+        if url.drivername == "sqlite":
+            return url.set(database=str(Path(url.database or self.store_file).absolute()))
+        return url
+
+    def read_keys(self) -> list[str]:
+        """The key that encrypts, then older ones that may still decrypt."""
+        named = os.environ.get("PHPCLAW_SECRET_KEY", "").strip()
+        if not named and not self.key_file.exists():
+            self._create_key()
+        stored = self.key_file.read_text("utf-8").splitlines() if self.key_file.exists() else []
+        previous = os.environ.get("PHPCLAW_PREVIOUS_SECRET_KEY", "")
+        if keys := [key.strip() for key in (named, *stored, previous) if key.strip()]:
+            return keys
+        raise StoreError(f"{self.key_file} is empty. Restore it from a backup.")
+
+    def write_keys(self, keys: list[str]) -> None:
+        self._draft(keys).replace(self.key_file)
+
+    def _create_key(self) -> None:
+        draft = self._draft([new_key()])
+        # Linking fails if the file exists, so two first runs agree on one key.
+        with suppress(FileExistsError):
+            os.link(draft, self.key_file)
+        draft.unlink()
+
+    def _draft(self, keys: list[str]) -> Path:
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=self.path, delete=False) as draft:
+            draft.write("\n".join(keys) + "\n")
+            draft.flush()
+            os.fsync(draft.fileno())
+        return Path(draft.name)
+
+
+def new_key() -> str:
+    return secrets.token_urlsafe(32)

@@ -15,7 +15,7 @@ from phpclaw_admin.agent.loop import Agent
 from phpclaw_admin.agent.sizes import estimate_tokens
 from phpclaw_admin.agent.skills import LoadSkill, load_local
 from phpclaw_admin.demo.joomla import build_joomla
-from phpclaw_admin.demo.shop import build as build_shop
+from phpclaw_admin.demo.shop import build_shop
 from phpclaw_admin.providers.types import Message, Reply, Request, StreamItem, ToolSpec, Usage
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.sites.spec import SiteSpec

@@ -1,76 +1,47 @@
-"""Fill a WordPress site with a gardening journal: writers, posts, comments, pages, media and a menu."""
+"""Fill a WordPress site with a journal: writers, posts, comments, pages, media and a menu."""
 
 from datetime import date, datetime, timedelta
 from random import Random
 
 from phpclaw_admin.demo import wordpress_schema as wp
+from phpclaw_admin.demo.topics import GARDENING, Topic
 from phpclaw_admin.demo.wordpress import THEME
 from phpclaw_admin.demo.wordpress_writer import WordPressWriter
 from phpclaw_admin.demo.words import latest_moment, moments, person, slugify
 
-_SUBJECTS = {
-    "Vegetables": ("tomatoes", "broad beans", "garlic", "winter squash", "chard", "leeks"),
-    "Flowers": ("dahlias", "sweet peas", "tulips", "foxgloves"),
-    "Herbs & Fruit": ("basil", "rhubarb", "figs", "blackcurrants", "lemon thyme"),
-}
-_TITLES = (
-    "How to grow {} from scratch",
-    "Five mistakes we made with {}",
-    "A small-space guide to {}",
-    "What a wet year taught us about {}",
-    "Your questions on {}, answered",
-    "Growing {} in pots",
-    "A month-by-month plan for {}",
-    "Why we changed our minds about {}",
-)
-_SENTENCES = (
-    "We have grown {} on the same plot for six seasons, and no two have been alike.",
-    "Good drainage matters more to {} than any feed you can buy.",
-    "Start later than the packet says, because cold soil costs more time than it saves.",
-    "A thick mulch in spring halved our watering.",
-    "Keep notes, since next year you will not remember which bed did best.",
-    "Our neighbours swear by the opposite, and their {} are just as good.",
-)
-_TAGS = ("beginners", "containers", "no-dig", "seed saving", "pests", "shade")
-_COMMENTS = (
-    "Tried this last year and it worked a treat.",
-    "Would this work on a north-facing balcony?",
-    "Thank you, this is the clearest guide I have found.",
-    "Slugs had all of mine. Any advice?",
-    "Which variety would you pick for heavy clay?",
-    "We do the same, but two weeks later this far north.",
-)
 _SPAM = 'Great post! <a href="https://pills.example.net">Cheap watches here</a>'
-_PAGES = ("About", "Contact", "Planting calendar", "Privacy Policy")
 _STAFF = ("editor", "author", "author", "contributor")
 _HISTORY_DAYS = 540
 
 
-def add_blog(site: WordPressWriter, today: date, *, posts: int = 110, readers: int = 36) -> None:
-    _Journal(site, latest_moment(today)).write(posts, readers)
+def add_blog(
+    site: WordPressWriter, today: date, *, topic: Topic = GARDENING, posts: int = 110, readers: int = 36
+) -> None:
+    _Journal(site, topic, latest_moment(today)).write(posts, readers)
 
 
 class _Journal:
-    def __init__(self, site: WordPressWriter, now: datetime) -> None:
+    def __init__(self, site: WordPressWriter, topic: Topic, now: datetime) -> None:
         self.site = site
+        self.topic = topic
         self.now = now
         self.founded = now - timedelta(days=_HISTORY_DAYS + 10)
         self.random = Random("journal")
-        self.categories = {name: site.add_term("category", name) for name in _SUBJECTS}
-        self.tags = [site.add_term("post_tag", name) for name in _TAGS]
+        self.categories = {name: site.add_term("category", name) for name in topic.subjects}
+        self.tags = [site.add_term("post_tag", name) for name in topic.tags]
         staff = (
             site.add_user(person(self.random, n), role, self.founded) for n, role in enumerate(_STAFF, 1)
         )
         self.writers = [1, *staff]
 
     def write(self, posts: int, readers: int) -> None:
-        random, now = self.random, self.now
-        self.site.options["blogdescription"] = "Notes from a small garden"
+        random, now, topic = self.random, self.now, self.topic
+        self.site.options["blogdescription"] = topic.tagline
         for number, joined in enumerate(moments(random, readers, now, _HISTORY_DAYS), len(self.writers)):
             self.site.add_user(person(random, number), "subscriber", joined)
         self._add_pages_and_menu()
-        topics = [(c, s, t) for c, subjects in _SUBJECTS.items() for s in subjects for t in _TITLES]
-        random.shuffle(topics)
+        ideas = [(c, s, t) for c, subjects in topic.subjects.items() for s in subjects for t in topic.titles]
+        random.shuffle(ideas)
         published = [
             *moments(random, posts - 2, now - timedelta(7), _HISTORY_DAYS),
             *moments(random, 2, now, 5),
@@ -78,16 +49,14 @@ class _Journal:
         plan = [(when, "publish") for when in published]
         plan += zip(moments(random, 4, now, 20), ("draft", "draft", "pending", "draft"), strict=True)
         plan.append((now + timedelta(days=6, hours=9), "future"))
-        ids = [
-            self._add_post(*topics[n % len(topics)], when, status) for n, (when, status) in enumerate(plan)
-        ]
+        ids = [self._add_post(*ideas[n % len(ideas)], when, status) for n, (when, status) in enumerate(plan)]
         self.site.options["sticky_posts"] = [ids[posts // 2]]
 
     def _add_post(self, category: str, subject: str, title: str, when: datetime, status: str) -> int:
         random = self.random
         count = random.choice((0, 0, 1, 2, 3, 5)) if status == "publish" else 0
         states = random.choices(("1", "0", "spam"), (16, 2, 1), k=count)
-        text = " ".join(random.sample(_SENTENCES, 4)).replace("{}", subject)
+        text = " ".join(random.sample(self.topic.sentences, 4)).replace("{}", subject)
         post_id = self.site.add_post(
             "post",
             title.format(subject),
@@ -100,7 +69,7 @@ class _Journal:
         )
         for state in states:
             written = when + min(self.now - when, timedelta(days=12)) * random.random()
-            comment = _SPAM if state == "spam" else random.choice(_COMMENTS)
+            comment = _SPAM if state == "spam" else random.choice(self.topic.comments)
             reader = person(random, random.randrange(100, 999))
             self.site.add_comment(post_id, reader, comment, written, comment_approved=state)
         if status == "publish" and random.random() < 0.3:
@@ -122,7 +91,7 @@ class _Journal:
             meta={
                 "_wp_attached_file": file,
                 "_wp_attachment_metadata": facts,
-                "_wp_attachment_image_alt": self.random.choice(("", f"A bed of {subject}")),
+                "_wp_attachment_image_alt": self.random.choice(("", self.topic.photo.format(subject))),
             },
         )
 
@@ -130,7 +99,7 @@ class _Journal:
         site = self.site
         pages = [
             site.add_post("page", title, self.founded, post_content=f"<p>{title}: the details.</p>")
-            for title in _PAGES
+            for title in self.topic.pages
         ]
         menu = site.add_term("nav_menu", "Main menu")
         site.options[f"theme_mods_{THEME}"] = {"nav_menu_locations": {"primary": menu}}

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from datetime import date, datetime, timedelta
-from functools import partial
 from pathlib import Path
 from random import Random
 
 from phpclaw_admin.demo import shop_schema as woo
+from phpclaw_admin.demo.blog import add_blog
 from phpclaw_admin.demo.shop_catalog import add_coupons, add_products, pounds
 from phpclaw_admin.demo.shop_orders import (
     FREE_DELIVERY_FROM,
@@ -17,7 +17,8 @@ from phpclaw_admin.demo.shop_orders import (
     customer,
 )
 from phpclaw_admin.demo.shop_storage import CURRENCY, OrderWriter
-from phpclaw_admin.demo.wordpress import COMMON_PLUGINS, WOOCOMMERCE
+from phpclaw_admin.demo.topics import COFFEE
+from phpclaw_admin.demo.wordpress import SHOP_PLUGINS, WOOCOMMERCE
 from phpclaw_admin.demo.wordpress_folder import build_wordpress
 from phpclaw_admin.demo.wordpress_schema import POSTMETA
 from phpclaw_admin.demo.wordpress_writer import WordPressWriter
@@ -28,11 +29,15 @@ _DAYS_OPEN = 760
 _ORDERS_PER_CUSTOMER = 4
 
 
-def build(folder: Path, today: date, seed: int = 0) -> SiteSpec:
-    plugins = [WOOCOMMERCE, *COMMON_PLUGINS]
+def build_shop(folder: Path, today: date) -> SiteSpec:
     return build_wordpress(
-        "demo-shop", "Harbour Bean Coffee", plugins, partial(add_shop, seed=seed), folder, today
+        "demo-shop", "Harbour Bean Coffee", SHOP_PLUGINS, _add_shop_and_blog, folder, today
     )
+
+
+def _add_shop_and_blog(site: WordPressWriter, today: date) -> None:
+    add_shop(site, today)
+    add_blog(site, today, topic=COFFEE, posts=34, readers=8)
 
 
 def add_shop(

@@ -5,7 +5,9 @@ from pathlib import Path
 from shutil import rmtree
 
 from phpclaw_admin.demo.blog import add_blog
-from phpclaw_admin.demo.wordpress import COMMON_PLUGINS
+from phpclaw_admin.demo.joomla import build_joomla
+from phpclaw_admin.demo.shop import build_shop
+from phpclaw_admin.demo.wordpress import BLOG_PLUGINS
 from phpclaw_admin.demo.wordpress_folder import build_wordpress
 from phpclaw_admin.sites.spec import SiteSpec
 
@@ -16,7 +18,7 @@ def build_demo_sites(folder: Path, today: date) -> list[SiteSpec]:
 
 
 def build_blog(folder: Path, today: date) -> SiteSpec:
-    return build_wordpress("demo-blog", "The Potting Shed", COMMON_PLUGINS, add_blog, folder, today)
+    return build_wordpress("demo-blog", "The Potting Shed", BLOG_PLUGINS, add_blog, folder, today)
 
 
 def _emptied(folder: Path) -> Path:
@@ -26,4 +28,4 @@ def _emptied(folder: Path) -> Path:
     return folder.resolve()
 
 
-_BUILDERS = {"demo-blog": build_blog}
+_BUILDERS = {"demo-blog": build_blog, "demo-shop": build_shop, "demo-joomla": build_joomla}

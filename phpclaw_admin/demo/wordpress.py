@@ -25,7 +25,6 @@ _SHOP_ROLES = {"customer": ("read",), "shop_manager": (*_EDITING, "manage_woocom
 _INTERVALS = {"hourly": 3600, "twicedaily": 43_200, "daily": 86_400, "weekly": 604_800}
 #: Each hook's schedule, and the hours from the start of today to its next run.
 _CRON = {
-    "newsletter_send_digest": ("weekly", -70),
     "wp_privacy_delete_old_export_files": ("hourly", 25),
     "wp_version_check": ("twicedaily", 27),
     "wp_update_plugins": ("twicedaily", 28),
@@ -45,6 +44,10 @@ class Plugin:
     description: str
     active: bool = True
     new_version: str | None = None
+    #: The hook of a weekly task that has stopped running.
+    stalled_task: str | None = None
+    #: What it has logged: hours before today, and the message.
+    log: tuple[tuple[int, str], ...] = ()
 
     @property
     def file(self) -> str:
@@ -52,12 +55,33 @@ class Plugin:
 
 
 WOOCOMMERCE = Plugin("woocommerce", "WooCommerce", "10.3.5", "Automattic", "Runs the shop.")
-COMMON_PLUGINS = (
-    Plugin("postbox-forms", "Postbox Forms", "4.2.0", "Postbox", "Contact forms.", new_version="4.3.1"),
-    Plugin("lantern-seo", "Lantern SEO", "2.9.4", "Lantern", "Titles, descriptions and sitemaps."),
-    Plugin("tiny-newsletter", "Tiny Newsletter", "1.4.0", "Quill Labs", "Sends a weekly digest."),
-    Plugin("carousel-lite", "Carousel Lite", "0.9.7", "Quill Labs", "A slide show.", False, "1.0.2"),
+_FORMS = Plugin(
+    *("postbox-forms", "Postbox Forms", "4.2.0", "Postbox", "Contact forms."),
+    new_version="4.3.1",
+    log=tuple((hours, 'Warning:  Undefined array key "reply_to"') for hours in (121, 44, 5)),
 )
+_SEO = Plugin(
+    *("lantern-seo", "Lantern SEO", "2.9.4", "Lantern", "Titles, descriptions and sitemaps."),
+    log=((96, "Notice:  Function register_block_type was called incorrectly"),),
+)
+_NEWSLETTER = Plugin(
+    *("tiny-newsletter", "Tiny Newsletter", "1.4.0", "Quill Labs", "Sends a weekly digest."),
+    stalled_task="newsletter_send_digest",
+    log=((70, "Fatal error:  Allowed memory size of 134217728 bytes exhausted"),),
+)
+_CAROUSEL = Plugin(
+    *("carousel-lite", "Carousel Lite", "0.9.7", "Quill Labs", "A slide show."),
+    active=False,
+    new_version="1.0.2",
+    log=((150, "Deprecated:  Creation of dynamic property Carousel::$speed is deprecated"),),
+)
+_LABELS = Plugin(
+    *("parcel-labels", "Parcel Labels", "3.0.2", "Gull and Anchor", "Prints postage labels."),
+    stalled_task="parcel_labels_fetch_rates",
+    log=((410, "Fatal error:  Maximum execution time of 30 seconds exceeded"),),
+)
+BLOG_PLUGINS = (_FORMS, _SEO, _NEWSLETTER, _CAROUSEL)
+SHOP_PLUGINS = (WOOCOMMERCE, _FORMS, _SEO, _LABELS)
 
 
 def install_wordpress(
@@ -86,17 +110,18 @@ def install_wordpress(
             slug: {"name": slug.replace("_", " ").capitalize(), "capabilities": dict.fromkeys(granted, True)}
             for slug, granted in roles.items()
         },
-        "cron": _cron(int(now.timestamp())),
+        "cron": _cron(plugins, int(now.timestamp())),
         **_update_checks(plugins, int(now.timestamp())),
     }
 
 
-def _cron(now: int) -> dict[object, object]:
+def _cron(plugins: Sequence[Plugin], now: int) -> dict[object, object]:
+    stalled = {plugin.stalled_task: ("weekly", -70) for plugin in plugins if plugin.stalled_task}
     events: dict[object, object] = {
         now + hours * 3600: {
             hook: {"0": {"schedule": schedule, "args": [], "interval": _INTERVALS[schedule]}}
         }
-        for hook, (schedule, hours) in _CRON.items()
+        for hook, (schedule, hours) in (stalled | _CRON).items()
     }
     return events | {"version": 2}
 

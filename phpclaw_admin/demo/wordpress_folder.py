@@ -18,15 +18,6 @@ define( 'WP_DEBUG_LOG', true );
 $table_prefix = '{PREFIX}';
 require_once __DIR__ . '/wp-settings.php';
 """
-#: Hours before today, the message, and the plugin that caused it.
-_LOG = (
-    (150, "Deprecated:  Creation of dynamic property Carousel::$speed is deprecated", "carousel-lite"),
-    (121, 'Warning:  Undefined array key "reply_to"', "postbox-forms"),
-    (96, "Notice:  Function register_block_type was called incorrectly", "lantern-seo"),
-    (70, "Fatal error:  Allowed memory size of 134217728 bytes exhausted", "tiny-newsletter"),
-    (44, 'Warning:  Undefined array key "reply_to"', "postbox-forms"),
-    (5, 'Warning:  Undefined array key "reply_to"', "postbox-forms"),
-)
 
 
 def build_wordpress(
@@ -53,7 +44,7 @@ def _write_files(folder: Path, plugins: Sequence[Plugin], today: date) -> Path:
         "wp-config.php": _CONFIG,
         "wp-includes/version.php": f"<?php\n$wp_version = '{WORDPRESS_VERSION}';\n",
         "wp-content/db.php": "<?php\n// Stands for the SQLite drop-in.\n",
-        "wp-content/debug.log": _log(today),
+        "wp-content/debug.log": _log(plugins, today),
         **{f"wp-content/plugins/{plugin.file}": _header(plugin) for plugin in plugins},
     }
     for name, text in files.items():
@@ -75,9 +66,10 @@ def _header(plugin: Plugin) -> str:
 """
 
 
-def _log(today: date) -> str:
+def _log(plugins: Sequence[Plugin], today: date) -> str:
+    entries = [(hours, message, plugin.slug) for plugin in plugins for hours, message in plugin.log]
     return "".join(
         f"[{latest_moment(today) - timedelta(hours=hours, minutes=17):%d-%b-%Y %H:%M:%S} UTC] PHP {message}"
         f" in /var/www/html/wp-content/plugins/{slug}/{slug}.php on line {40 + len(message)}\n"
-        for hours, message, slug in _LOG
+        for hours, message, slug in sorted(entries, reverse=True)
     )

@@ -113,6 +113,12 @@ def create_conversations() -> None:
     )
     table("conversation_sites", key("conversation_id", 26, part_of("conversations")), key("site", 60))
     table(
+        "title_words",
+        key("word", sa.String(20).with_variant(sa.String(20, collation="C"), "postgresql")),
+        key("conversation_id", 26, part_of("conversations")),
+    )
+    indexes("title_words", ["conversation_id"])
+    table(
         "messages",
         key("id", SERIAL),
         column("conversation_id", 26, part_of("conversations")),
@@ -157,7 +163,7 @@ def create_records() -> None:
         column("duration_ms", sa.Integer()),
         optional("conversation_id", 26),
     )
-    indexes("audit_log", ["at"], ["owner", "id"], ["site", "id"], ["tool", "id"])
+    indexes("audit_log", ["at"], *([name, "id"] for name in ("owner", "site", "tool", "door", "status")))
 
 
 def create_values() -> None:
@@ -184,7 +190,7 @@ def daily_totals(name: str, keys: list[sa.Column[Any]], counts: list[str]) -> No
     totals = (column(count, sa.BigInteger()) for count in [*counts, "errors", "duration_ms"])
     where = (key("day", sa.Date()), key("owner", 60), key("site", 60))
     table(name, *where, *keys, column("owner_name", 100), *totals)
-    indexes(name, ["owner", "day"])
+    indexes(name, ["owner", "day"], ["site", "day"], ["owner", "site", "day"])
 
 
 def table(name: str, *columns: sa.Column[Any], **options: Any) -> sa.Table:

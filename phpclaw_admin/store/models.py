@@ -123,6 +123,19 @@ class ConversationSite(Model):
     site: Mapped[str] = mapped_column(String(60), primary_key=True)
 
 
+class TitleWord(Model):
+    """The index behind the search in titles. It is looked up by range, which needs code point order."""
+
+    __tablename__ = "title_words"
+
+    word: Mapped[str] = mapped_column(
+        String(20).with_variant(String(20, collation="C"), "postgresql"), primary_key=True
+    )
+    conversation_id: Mapped[str] = mapped_column(
+        ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True, index=True
+    )
+
+
 class StoredMessage(Model):
     __tablename__ = "messages"
     __table_args__ = (Index(None, "conversation_id", "id"), _NEVER_REUSE_IDS)
@@ -153,6 +166,8 @@ class Approval(Model):
 
 
 class _DailyTotal:
+    """A row whose `owner` or `site` is empty is a subtotal, over everyone or over every site."""
+
     day: Mapped[date] = mapped_column(primary_key=True, sort_order=-3)
     owner: Mapped[str] = mapped_column(String(60), primary_key=True, sort_order=-2)
     site: Mapped[str] = mapped_column(String(60), primary_key=True, sort_order=-1)
@@ -165,7 +180,11 @@ class UsageDay(_DailyTotal, Model):
     """Kept as turns end, so that Analytics never reads the messages."""
 
     __tablename__ = "usage_days"
-    __table_args__ = (Index(None, "owner", "day"),)
+    __table_args__ = (
+        Index(None, "owner", "day"),
+        Index(None, "site", "day"),
+        Index(None, "owner", "site", "day"),
+    )
 
     provider: Mapped[str] = mapped_column(Label(60), primary_key=True)
     model: Mapped[str] = mapped_column(Label(160), primary_key=True)
@@ -181,7 +200,11 @@ class UsageDay(_DailyTotal, Model):
 
 class ToolDay(_DailyTotal, Model):
     __tablename__ = "tool_days"
-    __table_args__ = (Index(None, "owner", "day"),)
+    __table_args__ = (
+        Index(None, "owner", "day"),
+        Index(None, "site", "day"),
+        Index(None, "owner", "site", "day"),
+    )
 
     tool: Mapped[str] = mapped_column(Label(100), primary_key=True)
     calls: Mapped[int] = mapped_column(BigInteger, default=0)
@@ -189,7 +212,7 @@ class ToolDay(_DailyTotal, Model):
 
 class AuditRecord(Model):
     __tablename__ = "audit_log"
-    __table_args__ = (Index(None, "owner", "id"), Index(None, "site", "id"), Index(None, "tool", "id"))
+    __table_args__ = tuple(Index(None, name, "id") for name in ("owner", "site", "tool", "door", "status"))
 
     id: Mapped[int] = mapped_column(Serial, primary_key=True)
     at: Mapped[datetime] = mapped_column(index=True)

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from phpclaw_admin.tools.base import Proposal, ToolContext
 from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
-from phpclaw_admin.tools.workspace.downloads import new_download
+from phpclaw_admin.tools.workspace.downloads import new_download, reference_to
 from phpclaw_admin.tools.workspace.paths import MIB, Entry, locate
 from phpclaw_admin.tools.workspace.visible import reveal
 
@@ -79,7 +79,7 @@ class Bundle:
             "zip_path": str(target),
             "files": len(self.files),
             "size_bytes": target.stat().st_size,
-            "download": f"{target.parent.name}/{target.name}",
+            "download": reference_to(target),
         }
         result = Result(data | {"package": package}, {"mode": "build"} | meta)
         if self.left_out:

@@ -23,8 +23,8 @@ _BANNED = {
     "changes privileges": "sudo su doas pkexec runuser passwd chroot mount umount useradd usermod userdel",
     "schedules jobs": "cron crontab at batch systemd-run",
     "shows or changes the environment": "env printenv export set unset source",
-    "is a shell or an interpreter": "sh bash dash ash zsh ksh csh tcsh fish busybox pwsh powershell cmd eval php "
-    "php-cgi python pypy perl ruby node nodejs deno bun lua tclsh expect java awk gawk mawk sed",
+    "is a shell or an interpreter": "sh bash dash ash zsh ksh csh tcsh fish busybox pwsh powershell cmd "
+    "eval php php-cgi python pypy perl ruby node nodejs deno bun lua tclsh expect java awk gawk mawk sed",
     "walks whole disks": "find du",
 }
 

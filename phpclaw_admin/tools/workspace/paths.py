@@ -5,7 +5,7 @@ import re
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from phpclaw_admin.tools.envelope import ToolError
@@ -28,7 +28,7 @@ class Entry:
     """A file or folder under `root`, which may not exist."""
 
     root: Path
-    relative: PurePosixPath = PurePosixPath()
+    relative: PurePosixPath = field(default_factory=PurePosixPath)
 
     def __str__(self) -> str:
         # A name on disk need not be valid UTF-8, and a result must be.

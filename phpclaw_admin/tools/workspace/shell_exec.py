@@ -15,7 +15,7 @@ from phpclaw_admin.tools.envelope import Result, ToolError
 from phpclaw_admin.tools.params import Arguments, Text
 from phpclaw_admin.tools.workspace.changes import require_person_for_php
 from phpclaw_admin.tools.workspace.commands import Command, vet
-from phpclaw_admin.tools.workspace.downloads import new_download
+from phpclaw_admin.tools.workspace.downloads import new_download, reference_to
 from phpclaw_admin.tools.workspace.paths import MIB
 
 MAX_SECONDS = 5.0
@@ -63,7 +63,7 @@ class ShellExec(Tool):
         if len(output) > SHOWN_BYTES:
             saved = new_download(context.workspace.downloads, "output.txt")
             saved.write_bytes(output)
-            result.data["output_path"] = str(saved)
+            result.data.update(output_path=str(saved), download=reference_to(saved))
             result.warn(
                 "OUTPUT_TRUNCATED", f"stdout is cut at {SHOWN_BYTES:,} bytes; output_path has it all."
             )

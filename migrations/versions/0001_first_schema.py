@@ -177,7 +177,7 @@ def create_values() -> None:
     )
     table(
         "memory",
-        key("namespace", 100),
+        key("namespace", 200),
         key("name", 255),
         column("value", TEXT),
         optional("expires_at", sa.Double()),

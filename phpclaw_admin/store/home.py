@@ -45,6 +45,10 @@ class Home:
     def store_file(self) -> Path:
         return self.path / "phpclaw.db"
 
+    @property
+    def memory_folder(self) -> Path:
+        return self.path / "memory"
+
     def create(self) -> None:
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -242,7 +242,7 @@ class ModelPrice(Model):
 class MemoryEntry(Model):
     __tablename__ = "memory"
 
-    namespace: Mapped[str] = mapped_column(String(100), primary_key=True)
+    namespace: Mapped[str] = mapped_column(String(200), primary_key=True)
     name: Mapped[str] = mapped_column(String(255), primary_key=True)
     value: Mapped[Any] = mapped_column(Json, nullable=False)
     #: A Unix time.

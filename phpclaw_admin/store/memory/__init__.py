@@ -1,0 +1,34 @@
+"""Where remembered values are kept. `DRIVERS` holds the built-in factories, to call in an app context."""
+
+import os
+from collections.abc import Callable, Mapping
+
+from phpclaw_admin.store.database import current_home, db
+from phpclaw_admin.store.errors import StoreError
+from phpclaw_admin.store.memory.driver import MemoryDriver
+from phpclaw_admin.store.memory.files import FileMemory
+from phpclaw_admin.store.memory.table import TableMemory
+
+__all__ = ["DRIVERS", "MemoryDriver"]
+
+_A_DAY = 86_400
+
+
+def _redis_url() -> str:
+    return os.environ.get("PHPCLAW_REDIS_URL", "").strip()
+
+
+def _redis() -> MemoryDriver:
+    from phpclaw_admin.store.memory.redis import RedisMemory
+
+    if not _redis_url():
+        raise StoreError("The redis memory driver needs PHPCLAW_REDIS_URL.")
+    return RedisMemory(_redis_url(), default_ttl=_A_DAY)
+
+
+DRIVERS: Mapping[str, Callable[[], MemoryDriver]] = {
+    "database": lambda: TableMemory(db.engine),
+    "file": lambda: FileMemory(current_home().memory_folder),
+    "cache": lambda: _redis() if _redis_url() else TableMemory(db.engine, default_ttl=_A_DAY),
+    "redis": _redis,
+}

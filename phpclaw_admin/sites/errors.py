@@ -27,5 +27,9 @@ class QueryError(SiteError):
         self.malformed = malformed
 
 
+class HiddenTableError(QueryError):
+    code = "BLOCKED_IDENTIFIER"
+
+
 class MissingTableError(QueryError):
     pass

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Self
 
 from sqlalchemy import Connection, Executable, Result, Row, bindparam, func, select, table
@@ -21,6 +22,7 @@ from phpclaw_admin.sites.errors import (
     SiteError,
     SiteUnavailableError,
 )
+from phpclaw_admin.sites.masking import Masks
 from phpclaw_admin.sites.pools import REWRITE, engine_for
 from phpclaw_admin.sites.profile import SiteProfile
 from phpclaw_admin.sites.profiling import joomla_profile, wordpress_profile
@@ -54,7 +56,8 @@ _ANY_EXTENSION = select(site_table("extensions", "extension_id")).limit(1)
 class SiteReader:
     """Connects on first use, and serves one thread. Failures are `SiteError`s."""
 
-    def __init__(self, spec: SiteSpec) -> None:
+    def __init__(self, spec: SiteSpec, *, masked: bool = False) -> None:
+        """With `masked`, `rows` and `scalar` cannot see what an administrator has hidden."""
         self.spec = spec
         self.dialect = spec.dialect
         #: This blog's table prefix, and the one that a whole network shares.
@@ -64,6 +67,8 @@ class SiteReader:
         #: The SQL that has run, with its values, for a person to check.
         self.queries: list[str] = []
         self._connection: Connection | None = None
+        self._is_masked = masked and bool(spec.hidden)
+        self._masks: Masks | None = None
         self._options: dict[str, str | None] = {}
         # Not `cached_property`: on Python 3.11 it has one lock, and a hanging site would stall all others.
         self._profile: SiteProfile | None = None
@@ -89,13 +94,18 @@ class SiteReader:
 
     def rows(self, statement: Executable) -> Sequence[Mapping[str, Any]]:
         """Run a statement on tables declared with `site_table`."""
-        rows = self._execute(statement)
+        rows = self._execute(statement, self._current_masks())
         names = rows[0]._fields if rows else ()
         return [dict(zip(names, row, strict=True)) for row in rows]
 
     def scalar(self, statement: Executable) -> Any:
         """The first value of the first row, or None."""
-        return next((row[0] for row in self._execute(statement)), None)
+        return next((row[0] for row in self._execute(statement, self._current_masks())), None)
+
+    @property
+    def masked(self) -> set[str]:
+        """The hidden columns and keys that statements have asked for so far."""
+        return self._masks.met if self._masks else set()
 
     def run_sql(self, sql: str, max_rows: int) -> tuple[list[str], list[tuple[Any, ...]]]:
         """Run SQL that the guard has written, exactly as it stands. Return its column names and rows."""
@@ -156,6 +166,11 @@ class SiteReader:
             self._catalog = self._read_catalog()
         return self._catalog
 
+    def _current_masks(self) -> Masks | None:
+        if self._is_masked and self._masks is None:
+            self._masks = Masks(self.spec, self.catalog())
+        return self._masks
+
     def _read_profile(self) -> SiteProfile:
         if self.spec.kind == "joomla":
             self._inspect(_ANY_EXTENSION)
@@ -193,14 +208,18 @@ class SiteReader:
         finally:
             del self.queries[recorded:]
 
-    def _execute(self, statement: Executable, **values: Any) -> Sequence[_AnyRow]:
+    def _execute(
+        self, statement: Executable, masks: Masks | None = None, /, **values: Any
+    ) -> Sequence[_AnyRow]:
         with self._translating_errors(self.spec.time_limit):
             if self._connection is None:
                 self._connection = engine_for(self.spec, self.spec.time_limit).connect()
-            options = {REWRITE: self._fill_in_prefix}
+            options = {REWRITE: partial(self._rewrite, masks)}
             return self._connection.execute(statement, values, execution_options=options).all()
 
-    def _fill_in_prefix(self, sql: str, parameters: Any) -> str:
+    def _rewrite(self, masks: Masks | None, sql: str, parameters: Any) -> str:
+        if masks:
+            sql = masks.apply(sql, parameters)
         sql = sql.replace(PREFIX, self.prefix).replace(BASE_PREFIX, self.base_prefix)
         self.queries.append(with_values(sql, parameters, self.dialect))
         return sql

@@ -30,8 +30,8 @@ class Site:
         self.snapshot_at = snapshot_moment(spec)
         self._known_secrets: tuple[str, ...] | None = None
 
-    def reader(self) -> SiteReader:
-        return SiteReader(self.spec)
+    def reader(self, *, masked: bool = False) -> SiteReader:
+        return SiteReader(self.spec, masked=masked)
 
     def profile(self) -> SiteProfile:
         with self.reader() as db:

@@ -25,6 +25,8 @@ class ApprovalRequest:
 class Decision(Enum):
     APPROVE = "approve"
     DENY = "deny"
+    #: The operator allows changes with nobody asked. The call runs, but does not count as approved.
+    WAIVE = "waive"
     #: Somebody will be asked: pause the run.
     LATER = "later"
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement
 
+from phpclaw_admin.sites.secrets.hiding import Hiding
 from phpclaw_admin.tools.base import Tool, ToolContext
 from phpclaw_admin.tools.caller import READ_PERSONAL_DATA
 from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
@@ -192,7 +193,9 @@ class ListTool(SiteTool):
 
     def _list(self, arguments: Arguments, context: ToolContext, personal: bool) -> Result:
         asked = self.columns_for(arguments)
-        columns = [column for column in asked if personal or not column.sensitive]
+        hidden = Hiding(context.site.spec).added - {self.always}
+        shown = [column for column in asked if column.name.lower() not in hidden]
+        columns = [column for column in shown if personal or not column.sensitive]
         query = Query(arguments, columns, *self.window(arguments))
         page = self.fetch(query, context)
         names = [column.name for column in columns]
@@ -202,7 +205,8 @@ class ListTool(SiteTool):
         result = Result({self.rows_key: rows}, meta, page.warnings, admin_link=self.admin_link)
         if withheld := [column.name for column in asked if column.name not in names]:
             result.meta["withheld_columns"] = withheld
-            result.warn("COLUMNS_WITHHELD", f"Your role may not read {', '.join(withheld)}.")
+            reason = "Your role may not read" if len(shown) == len(asked) else "You are not shown"
+            result.warn("COLUMNS_WITHHELD", f"{reason} {', '.join(withheld)}.")
         self.annotate(result, query, page, context)
         return result
 

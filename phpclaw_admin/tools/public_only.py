@@ -1,12 +1,16 @@
 """A role without `phpclaw_read_unpublished` sees only public content, and is told so."""
 
 from phpclaw_admin.tools.base import ToolContext
-from phpclaw_admin.tools.caller import READ_UNPUBLISHED
+from phpclaw_admin.tools.caller import READ_PERSONAL_DATA, READ_UNPUBLISHED
 from phpclaw_admin.tools.envelope import Result, ToolError
 
 
 def sees_unpublished(context: ToolContext) -> bool:
     return context.caller.can(READ_UNPUBLISHED)
+
+
+def sees_everything(context: ToolContext) -> bool:
+    return sees_unpublished(context) and context.caller.can(READ_PERSONAL_DATA)
 
 
 def require_unpublished(context: ToolContext, what: str) -> None:

@@ -5,10 +5,11 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import cached_property, partial
+from functools import partial
 
 from phpclaw_admin.sites.errors import SiteError, SiteUnavailableError
 from phpclaw_admin.sites.profile import SiteProfile
+from phpclaw_admin.sites.secrets import scrub_value
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.tools.approval import (
     ApprovalPendingError,
@@ -19,7 +20,7 @@ from phpclaw_admin.tools.approval import (
 )
 from phpclaw_admin.tools.base import Tool, ToolContext, Workspace
 from phpclaw_admin.tools.caller import Caller
-from phpclaw_admin.tools.cleaning import decode_entities, map_strings
+from phpclaw_admin.tools.cleaning import decode_entities, map_strings, well_formed
 from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
 from phpclaw_admin.tools.fanout import fan_out
 from phpclaw_admin.tools.fitting import fit
@@ -30,6 +31,8 @@ from phpclaw_admin.tools.policy import GrantedSite
 logger = logging.getLogger(__name__)
 
 MAX_RESULT_BYTES = 512 * 1024
+#: Among all sites each gets an equal share of that, but never less than this.
+_LEAST_SHARE_BYTES = 32 * 1024
 SITE_DEADLINE_SECONDS = 10.0
 _NOT_APPLICABLE = "UNKNOWN_TOOL"
 
@@ -47,10 +50,21 @@ class Toolbox:
     clock: Callable[[], datetime] = lambda: datetime.now(UTC)
     site_deadline: float = SITE_DEADLINE_SECONDS
     memo: JsonObject = field(default_factory=dict)
+    # Not `cached_property`: on Python 3.11 it has one lock, and a hanging site would stall all others.
+    _profiles: dict[str, SiteProfile | None] | None = field(default=None, init=False, repr=False)
 
-    @cached_property
+    def __post_init__(self) -> None:
+        if self.all_sites:
+            self.sites = [granted for granted in self.sites if self.caller.may_use_site(granted.site.name)]
+
+    @property
     def profiles(self) -> dict[str, SiteProfile | None]:
         """Each site's profile. A lone site that is unreachable raises; among all sites it is None."""
+        if self._profiles is None:
+            self._profiles = self._read_profiles()
+        return self._profiles
+
+    def _read_profiles(self) -> dict[str, SiteProfile | None]:
         if not self.all_sites:
             return {granted.site.name: granted.site.profile() for granted in self.sites}
         jobs = {granted.site.name: partial(_profile_or_none, granted.site) for granted in self.sites}
@@ -65,17 +79,21 @@ class Toolbox:
     def run(self, name: str, arguments: JsonObject, approver: Approver = nobody_to_ask) -> Outcome:
         """Always return an envelope, except that an approver's LATER raises `ApprovalPendingError`."""
         started_at, started = self.clock(), time.perf_counter()
+        name, arguments = well_formed(name), well_formed(arguments)
         tool = next((tool for tool in self.tools if tool.name == name), None)
-        if tool is not None and self.all_sites and tool.groups:
+        statuses: dict[str, str | None] = {}
+        if not self.sites:
+            outcome = Outcome(ToolError("FORBIDDEN", "You have no access to any site.").envelope())
+        elif tool is not None and self.all_sites and tool.groups:
             outcome, statuses = self._run_everywhere(tool, arguments)
         else:
             outcome = self._run_on(self.sites[0], tool, name, arguments, approver)
-            statuses = {}
         statuses = statuses or {"*" if self.all_sites else self.sites[0].site.name: outcome.error_code}
         elapsed = round((time.perf_counter() - started) * 1000)
+        logged = scrub_value(arguments)
         self.audit(
             [
-                AuditEntry(site, name, arguments, started_at, elapsed, code or "ok")
+                AuditEntry(site, name, logged, started_at, elapsed, code or "ok")
                 for site, code in statuses.items()
             ]
         )
@@ -116,15 +134,15 @@ class Toolbox:
 
     def _execute(self, tool: Tool, sent: JsonObject, site: Site, approver: Approver) -> Outcome:
         arguments = Arguments(tool.params, sent)
-        with site.reader() as db:
+        with site.reader(masked=True) as db:
             if tool.feature and tool.feature not in db.profile.features:
                 raise ToolError(_NOT_APPLICABLE, f"{tool.name} needs {tool.feature}, which this site lacks.")
             context = ToolContext(self.caller, site, db, self.workspace, self.clock(), self.memo)
             if proposal := tool.propose(arguments, context):
                 # A person may take minutes, and the site's connection must not wait with them.
                 db.close()
-                self._seek_approval(ApprovalRequest(tool.name, sent, proposal), approver)
-                context = replace(context, approved=True)
+                decision = _seek_approval(ApprovalRequest(tool.name, sent, proposal), approver)
+                context = replace(context, approved=decision is Decision.APPROVE)
                 if tool.propose(arguments, context) != proposal:
                     raise ToolError(
                         "DENIED", "Things changed while approval was awaited, so nothing was done."
@@ -133,13 +151,6 @@ class Toolbox:
             for sentence in arguments.ignored:
                 result.warn("IGNORED_ARGUMENT", sentence)
             return _finish(tool, result, context)
-
-    def _seek_approval(self, request: ApprovalRequest, approver: Approver) -> None:
-        decision = approver(request)
-        if decision is Decision.LATER:
-            raise ApprovalPendingError(request)
-        if decision is not Decision.APPROVE:
-            raise ToolError("DENIED", f"{request.tool} was not approved, so nothing was changed.")
 
     def _run_everywhere(self, tool: Tool, sent: JsonObject) -> tuple[Outcome, dict[str, str | None]]:
         try:
@@ -157,6 +168,8 @@ class Toolbox:
             for name, outcome in fan_out(jobs, self.site_deadline).items()
             if outcome is None or outcome.error_code != _NOT_APPLICABLE
         }
+        if not outcomes:
+            return Outcome(self._unknown(f"{tool.name} applies to none of your sites.").envelope()), {}
         return _combine(outcomes), {name: outcome.error_code for name, outcome in outcomes.items()}
 
     def _sites_for(self, tool: Tool) -> list[GrantedSite]:
@@ -172,6 +185,15 @@ class Toolbox:
 
     def _unknown(self, message: str) -> ToolError:
         return ToolError(_NOT_APPLICABLE, message, available_tools=[tool.name for tool in self.available()])
+
+
+def _seek_approval(request: ApprovalRequest, approver: Approver) -> Decision:
+    decision = approver(request)
+    if decision is Decision.LATER:
+        raise ApprovalPendingError(request)
+    if decision not in (Decision.APPROVE, Decision.WAIVE):
+        raise ToolError("DENIED", f"{request.tool} was not approved, so nothing was changed.")
+    return decision
 
 
 def _profile_or_none(site: Site) -> SiteProfile | None:
@@ -190,6 +212,9 @@ def _finish(tool: Tool, result: Result, context: ToolContext) -> Outcome:
             day = site.snapshot_at.date().isoformat()
             result.meta["snapshot_date"] = day
             result.warn("SNAPSHOT", f"This is a snapshot taken on {day}, not the live site. Say so.")
+        if db.masked:
+            hidden = ", ".join(sorted(db.masked))
+            result.warn("HIDDEN_DATA", f"An administrator hid {hidden}. Its values are unknown, not zero.")
         if result.admin_link and db.profile.admin_url:
             admin_link = f"{db.profile.admin_url}/{result.admin_link}"
     queries = [site.scrub(query) for query in db.queries]
@@ -200,8 +225,9 @@ def _finish(tool: Tool, result: Result, context: ToolContext) -> Outcome:
 
 def _combine(outcomes: dict[str, Outcome]) -> Outcome:
     failed = [name for name, outcome in outcomes.items() if not outcome.success]
+    share = max(MAX_RESULT_BYTES // len(outcomes), _LEAST_SHARE_BYTES)
     result = Result(
-        {"sites": {name: outcome.envelope for name, outcome in outcomes.items()}},
+        {"sites": {name: fit(outcome.envelope, share) for name, outcome in outcomes.items()}},
         {"mode": "all_sites", "count": len(outcomes), "failed_sites": failed},
     )
     if failed:

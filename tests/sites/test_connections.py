@@ -199,6 +199,9 @@ def sshd(tmp_path, monkeypatch):
 @pytest.mark.parametrize("server_name", ["mariadb", "postgresql"])
 def test_a_tunnel_survives_a_restart_of_sshd_and_ends_with_the_site(request, sshd, server_name):
     server = request.getfixturevalue(server_name)
+    key = sshd.folder / "user.pub"
+    only_forwarding = f'restrict,port-forwarding,permitopen="127.0.0.1:{server.port}",command="false"'
+    key.write_text(f"{only_forwarding} {key.read_text()}")
     site = add(database_url=server.url(database_on(server)), ssh=sshd.address)
     assert site.profile().title == "Far away"
     assert children_of(sshd.process.pid)

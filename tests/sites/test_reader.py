@@ -23,7 +23,7 @@ INSERT INTO t_items VALUES (1, 'ÉCLAIR Привет', '0.10', '2024-01-01 10:00
     (2, '100% pure', '0.20', '2024-02-01 10:00:00'), (3, '1000 a_b a/b', '10.5', '2024-03-01 10:00:00'),
     (4, 'it''s axb', '9', '2024-04-01 10:00:00'), (5, 'blank', '', '2024-05-01 10:00:00');
 """
-HUGE_JOIN = "SELECT COUNT(*) FROM " + ", ".join(f"t_items t{number}" for number in range(16))
+HUGE_JOIN = "SELECT SUM(t0.id * t15.id) FROM " + ", ".join(f"t_items t{number}" for number in range(16))
 
 
 @pytest.fixture(scope="module", params=["mariadb", "postgresql", "sqlite"])

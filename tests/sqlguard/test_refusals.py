@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from phpclaw_admin.tools.sql import DbQuery, JoomlaDatabaseQuery
+from phpclaw_admin.tools.sql.db_query import DbQuery
+from phpclaw_admin.tools.sql.joomla_database_query import JoomlaDatabaseQuery
 
 
 @pytest.fixture

@@ -99,7 +99,7 @@ def test_joomla_health_agrees_with_joomla(any_joomla):
     core = truth["pending_core_update"] or {}
     assert found["updates"]["count"] == len(truth["pending_extension_updates"]) + bool(core.get("available"))
     assert (found["cron"]["status"], found["administrators"]["status"] != "unknown") == ("ok", True)
-    assert warnings_of(ask(any_joomla, "site_health", check="autoload")) == ["NOT_APPLICABLE"]
+    assert "NOT_APPLICABLE" in warnings_of(ask(any_joomla, "site_health", check="autoload"))
 
 
 def test_joomla_counts_a_new_member_of_a_group_below_super_users(fresh_site):

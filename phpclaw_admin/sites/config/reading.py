@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from phpclaw_admin.sites.config.files import ConfigFiles
-from phpclaw_admin.sites.config.scope import Scope
-from phpclaw_admin.sites.config.script import Script
 from phpclaw_admin.sites.config.values import Unknown, text
 from phpclaw_admin.sites.errors import SiteError, SiteUnavailableError
 from phpclaw_admin.sites.paths import confined
@@ -72,6 +70,10 @@ def read_config(folder: str, env_file: str | None = None) -> SiteConfig:
 
 
 def _parse(folder: Path, env_file: Path | None) -> SiteConfig:
+    # A site without files need not wait for the PHP parser to load.
+    from phpclaw_admin.sites.config.scope import Scope
+    from phpclaw_admin.sites.config.script import Script
+
     files = ConfigFiles(folder)
     kind, file = _locate(files)
     scope = Scope(files, files.environment(env_file))

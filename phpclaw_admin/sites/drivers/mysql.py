@@ -31,7 +31,7 @@ _WRITE_GRANT = re.compile(r"GRANT .*\b(?:ALL|ALTER|CREATE|DELETE|DROP|FILE|INSER
 _OURS = "table_schema = DATABASE() AND table_name LIKE :pattern"
 
 
-class _Connection(pymysql.connections.Connection):  # type: ignore[type-arg]
+class _Connection(pymysql.connections.Connection):
     """The two settings that PyMySQL takes only when connecting, or not at all."""
 
     def make_tls_optional(self) -> None:

@@ -1,4 +1,4 @@
-"""Which tables, columns and rows of a site are secret. The SQL guard and the snapshots both obey this.
+"""Which tables, columns and rows of a site are secret. The SQL guard, masks and snapshots obey this.
 
 Tables are named without their prefix, and letter case never matters.
 """
@@ -105,6 +105,10 @@ class Hiding:
         """Whether the value under a meta key or an option's name is secret."""
         return looks_secret(key) or key.lower() in self.added
 
+    def adds_column(self, table: str, column: str) -> bool:
+        """Whether the administrator has hidden it."""
+        return not self.added.isdisjoint((f"{table}.{column}".lower(), column.lower()))
+
     def hidden_columns(self, table: str, columns: Iterable[str]) -> list[str]:
         columns = list(columns)
         keys = key_columns(columns).values()
@@ -112,7 +116,7 @@ class Hiding:
 
     def _hides_column(self, table: str, column: str, names_a_value: bool) -> bool:
         place = f"{table}.{column}".lower()
-        if place in self._rules.secret_columns or not self.added.isdisjoint((place, column.lower())):
+        if place in self._rules.secret_columns or self.adds_column(table, column):
             return True
         if names_a_value or place in self._rules.harmless_columns:
             return False

@@ -1,6 +1,8 @@
 """Checks on a site's state that need neither a model nor the site's PHP."""
 
-from phpclaw_admin.tools.base import Tool
-from phpclaw_admin.tools.health.site_health import SiteHealth
+from phpclaw_admin.tools.pack import ToolPack
 
-TOOLS: tuple[Tool, ...] = (SiteHealth(),)
+TOOLS = ToolPack(
+    __name__,
+    site_health="site_health.SiteHealth",
+)

@@ -13,6 +13,7 @@ from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.caller import EVERY
 from phpclaw_admin.tools.health import findings
 from phpclaw_admin.tools.health.findings import Check, Finding, counted, some_of
+from phpclaw_admin.tools.public_only import sees_everything
 from phpclaw_admin.tools.woocommerce.lag import analytics_lag
 from phpclaw_admin.tools.wordpress import logfile, schedule
 from phpclaw_admin.tools.wordpress.inventory import plugin_inventory
@@ -21,7 +22,6 @@ from phpclaw_admin.tools.wordpress.roles import administrators_among, is_member,
 from phpclaw_admin.tools.wordpress.stored import network_array, option
 from phpclaw_admin.tools.wordpress.text import human_size
 from phpclaw_admin.tools.wordpress.updates import last_update_check
-from phpclaw_admin.tools.wordpress.visibility import sees_everything
 
 #: The limit of WordPress's own Site Health screen.
 AUTOLOAD_LIMIT_BYTES = 800_000

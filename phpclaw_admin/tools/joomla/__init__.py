@@ -1,9 +1,11 @@
 """The tools that read a Joomla site."""
 
-from phpclaw_admin.tools.base import Tool
-from phpclaw_admin.tools.joomla.articles import JoomlaArticles
-from phpclaw_admin.tools.joomla.categories import JoomlaCategories
-from phpclaw_admin.tools.joomla.extensions import JoomlaExtensions
-from phpclaw_admin.tools.joomla.users import JoomlaUsers
+from phpclaw_admin.tools.pack import ToolPack
 
-TOOLS: list[Tool] = [JoomlaArticles(), JoomlaCategories(), JoomlaExtensions(), JoomlaUsers()]
+TOOLS = ToolPack(
+    __name__,
+    joomla_articles="articles.JoomlaArticles",
+    joomla_categories="categories.JoomlaCategories",
+    joomla_extensions="extensions.JoomlaExtensions",
+    joomla_users="users.JoomlaUsers",
+)

@@ -5,10 +5,11 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, func, select
 
+from phpclaw_admin.sites.joomla_access import guest_levels
+from phpclaw_admin.sites.joomla_tables import categories, content, frontpage, taggings, tags, users
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.envelope import JsonObject, Result
 from phpclaw_admin.tools.joomla import dates
-from phpclaw_admin.tools.joomla.access import guest_levels
 from phpclaw_admin.tools.joomla.conventions import (
     PERMISSION_FACTS,
     Condition,
@@ -22,7 +23,6 @@ from phpclaw_admin.tools.joomla.conventions import (
     tally,
     titles_by_owner,
 )
-from phpclaw_admin.tools.joomla.tables import categories, content, frontpage, taggings, tags, users
 from phpclaw_admin.tools.joomla.visibility import (
     ARTICLES,
     STATES,

@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlalchemy import Select, select
 
+from phpclaw_admin.sites.joomla_tables import categories, content
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.envelope import Result
 from phpclaw_admin.tools.joomla.conventions import (
@@ -17,7 +18,6 @@ from phpclaw_admin.tools.joomla.conventions import (
     search_filter,
     tally,
 )
-from phpclaw_admin.tools.joomla.tables import categories, content
 from phpclaw_admin.tools.joomla.visibility import (
     ARTICLES,
     STATES,

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Select, select
 
+from phpclaw_admin.sites.joomla_tables import extensions, json_object
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.envelope import JsonObject, Result
 from phpclaw_admin.tools.joomla.conventions import (
@@ -20,7 +21,6 @@ from phpclaw_admin.tools.joomla.conventions import (
     search_filter,
     tally,
 )
-from phpclaw_admin.tools.joomla.tables import extensions, json_object
 from phpclaw_admin.tools.joomla.updates import pending_updates
 from phpclaw_admin.tools.listing import Column, Filter, Row
 from phpclaw_admin.tools.params import Arguments, Integer, Text, TextList

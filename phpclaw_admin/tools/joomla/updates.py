@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import select
 
+from phpclaw_admin.sites.joomla_tables import extensions, json_object, updates
 from phpclaw_admin.sites.reader import SiteReader
-from phpclaw_admin.tools.joomla.tables import extensions, json_object, updates
 
 _RELEASE = re.compile(r"\s*v?([0-9.]*)(.*)", re.DOTALL | re.IGNORECASE)
 _STAGES = ("dev", "alpha", "beta", "rc")

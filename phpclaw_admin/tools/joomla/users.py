@@ -5,10 +5,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, false, func, select
 
+from phpclaw_admin.sites import joomla_access as access
+from phpclaw_admin.sites.joomla_tables import groups, memberships, second_factors, users
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.caller import READ_PERSONAL_DATA
 from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
-from phpclaw_admin.tools.joomla import access, dates
+from phpclaw_admin.tools.joomla import dates
 from phpclaw_admin.tools.joomla.conventions import (
     PERMISSION_FACTS,
     Condition,
@@ -21,7 +23,6 @@ from phpclaw_admin.tools.joomla.conventions import (
     tally,
     titles_by_owner,
 )
-from phpclaw_admin.tools.joomla.tables import groups, memberships, second_factors, users
 from phpclaw_admin.tools.listing import Column, Filter, Row
 from phpclaw_admin.tools.params import Arguments, Flag, Integer, Text
 from phpclaw_admin.tools.tabletool import count_by

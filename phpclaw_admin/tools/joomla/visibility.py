@@ -4,10 +4,10 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, and_, case, func, literal_column, or_, select
 
+from phpclaw_admin.sites.joomla_access import guest_levels
+from phpclaw_admin.sites.joomla_tables import categories, content
 from phpclaw_admin.tools.base import ToolContext
-from phpclaw_admin.tools.joomla.access import guest_levels
 from phpclaw_admin.tools.joomla.dates import has_begun, has_not_ended
-from phpclaw_admin.tools.joomla.tables import categories, content
 
 STATES = {"published": 1, "unpublished": 0, "archived": 2, "trashed": -2}
 LIVE = "live"

@@ -1,7 +1,9 @@
 """The two tools that run SQL of the model's own."""
 
-from phpclaw_admin.tools.base import Tool
-from phpclaw_admin.tools.sql.db_query import DbQuery
-from phpclaw_admin.tools.sql.joomla_database_query import JoomlaDatabaseQuery
+from phpclaw_admin.tools.pack import ToolPack
 
-TOOLS: list[Tool] = [DbQuery(), JoomlaDatabaseQuery()]
+TOOLS = ToolPack(
+    __name__,
+    db_query="db_query.DbQuery",
+    joomla_database_query="joomla_database_query.JoomlaDatabaseQuery",
+)

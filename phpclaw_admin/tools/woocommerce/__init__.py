@@ -1,26 +1,17 @@
 """WooCommerce tools."""
 
-from phpclaw_admin.tools.base import Tool
-from phpclaw_admin.tools.woocommerce.wc_categories import WcCategories
-from phpclaw_admin.tools.woocommerce.wc_coupons import WcCoupons
-from phpclaw_admin.tools.woocommerce.wc_get_customer import WcGetCustomer
-from phpclaw_admin.tools.woocommerce.wc_get_orders import WcGetOrders
-from phpclaw_admin.tools.woocommerce.wc_get_products import WcGetProducts
-from phpclaw_admin.tools.woocommerce.wc_report import WcReport
-from phpclaw_admin.tools.woocommerce.wc_reviews import WcReviews
-from phpclaw_admin.tools.woocommerce.wc_shipping import WcShipping
-from phpclaw_admin.tools.woocommerce.wc_stock import WcStock
-from phpclaw_admin.tools.woocommerce.wc_tax import WcTax
+from phpclaw_admin.tools.pack import ToolPack
 
-TOOLS: tuple[Tool, ...] = (
-    WcGetOrders(),
-    WcGetProducts(),
-    WcGetCustomer(),
-    WcReport(),
-    WcStock(),
-    WcCoupons(),
-    WcCategories(),
-    WcReviews(),
-    WcShipping(),
-    WcTax(),
+TOOLS = ToolPack(
+    __name__,
+    wc_get_orders="wc_get_orders.WcGetOrders",
+    wc_get_products="wc_get_products.WcGetProducts",
+    wc_get_customer="wc_get_customer.WcGetCustomer",
+    wc_report="wc_report.WcReport",
+    wc_stock="wc_stock.WcStock",
+    wc_coupons="wc_coupons.WcCoupons",
+    wc_categories="wc_categories.WcCategories",
+    wc_reviews="wc_reviews.WcReviews",
+    wc_shipping="wc_shipping.WcShipping",
+    wc_tax="wc_tax.WcTax",
 )

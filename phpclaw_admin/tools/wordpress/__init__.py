@@ -1,26 +1,17 @@
 """The tools that read a WordPress site."""
 
-from phpclaw_admin.tools.base import Tool
-from phpclaw_admin.tools.wordpress.comments import WpComments
-from phpclaw_admin.tools.wordpress.cron import WpCron
-from phpclaw_admin.tools.wordpress.log import ReadLog
-from phpclaw_admin.tools.wordpress.media import WpMedia
-from phpclaw_admin.tools.wordpress.menus import WpMenus
-from phpclaw_admin.tools.wordpress.option import WpOption
-from phpclaw_admin.tools.wordpress.plugins import WpPlugins
-from phpclaw_admin.tools.wordpress.query import WpQuery
-from phpclaw_admin.tools.wordpress.taxonomy import WpTaxonomy
-from phpclaw_admin.tools.wordpress.users import WpUsers
+from phpclaw_admin.tools.pack import ToolPack
 
-TOOLS: tuple[Tool, ...] = (
-    WpQuery(),
-    WpUsers(),
-    WpOption(),
-    WpPlugins(),
-    WpTaxonomy(),
-    WpComments(),
-    WpMedia(),
-    WpMenus(),
-    WpCron(),
-    ReadLog(),
+TOOLS = ToolPack(
+    __name__,
+    wp_query="query.WpQuery",
+    wp_users="users.WpUsers",
+    wp_option="option.WpOption",
+    wp_plugins="plugins.WpPlugins",
+    wp_taxonomy="taxonomy.WpTaxonomy",
+    wp_comments="comments.WpComments",
+    wp_media="media.WpMedia",
+    wp_menus="menus.WpMenus",
+    wp_cron="cron.WpCron",
+    read_log="log.ReadLog",
 )

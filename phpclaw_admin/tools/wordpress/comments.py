@@ -12,6 +12,12 @@ from phpclaw_admin.tools.caller import READ_PERSONAL_DATA
 from phpclaw_admin.tools.envelope import Result, ToolError
 from phpclaw_admin.tools.listing import PAGING, Column, Filter, search_param
 from phpclaw_admin.tools.params import Arguments, Text
+from phpclaw_admin.tools.public_only import (
+    require_unpublished,
+    sees_everything,
+    sees_unpublished,
+    warn_public_only,
+)
 from phpclaw_admin.tools.tabletool import TableTool, count_by, directed
 from phpclaw_admin.tools.wordpress import conventions, visibility
 from phpclaw_admin.tools.wordpress.keywords import occurs_in
@@ -36,7 +42,7 @@ _ITS_POST = select(posts.c.post_title).where(comments.c.comment_post_ID == posts
 
 def _has_status(status: str, context: ToolContext) -> ColumnElement[bool]:
     if status not in ("all", "approve"):
-        visibility.require_unpublished(context, "held, spam or trashed comments")
+        require_unpublished(context, "held, spam or trashed comments")
     return comments.c.comment_approved.in_(_STORED_STATUSES[status])
 
 
@@ -44,7 +50,7 @@ def _has_type(wanted: str, context: ToolContext) -> ColumnElement[bool]:
     wanted = wanted.lower()
     if wanted == "all":
         return _IS_DISCUSSION
-    if wanted not in _PUBLIC_TYPES and not visibility.sees_everything(context):
+    if wanted not in _PUBLIC_TYPES and not sees_everything(context):
         raise ToolError("FORBIDDEN", f"Your role may list only these types: {', '.join(_PUBLIC_TYPES)}.")
     # Before WordPress 5.5 an ordinary comment had an empty type.
     return comments.c.comment_type.in_(("", wanted) if wanted == "comment" else (wanted,))
@@ -118,7 +124,7 @@ class WpComments(TableTool):
     options = conventions.sorting(_SORT_KEYS)
 
     def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
-        if visibility.sees_unpublished(context):
+        if sees_unpublished(context):
             return _COMMENTS
         on_public_post = _ITS_POST.where(visibility.is_public(posts, context)).exists()
         return _COMMENTS.where(comments.c.comment_approved == "1", on_public_post)
@@ -132,4 +138,4 @@ class WpComments(TableTool):
         stats = {name: counts.get(stored, 0) for stored, name in _STATUS_NAMES.items()}
         result = Result({"stats": {"total": sum(stats.values()) - stats["trash"], **stats}})
         result.definitions.append("The total includes spam but not the trash.")
-        return visibility.warn_public_only(result, context)
+        return warn_public_only(result, context)

@@ -14,6 +14,7 @@ from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.envelope import Result
 from phpclaw_admin.tools.listing import Column, Filter, Page, Query, Row, search_param
 from phpclaw_admin.tools.params import Arguments, Flag, Text
+from phpclaw_admin.tools.public_only import sees_unpublished, warn_public_only
 from phpclaw_admin.tools.tabletool import TableTool, count_by, count_rows, directed
 from phpclaw_admin.tools.wordpress import conventions, visibility
 from phpclaw_admin.tools.wordpress.keywords import matches_keywords, occurs_in
@@ -127,7 +128,7 @@ class WpMedia(TableTool):
     options = conventions.sorting(_SORT_KEYS)
 
     def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
-        if visibility.sees_unpublished(context):
+        if sees_unpublished(context):
             return _ATTACHMENTS
         hidden_parent = select(_parent.c.ID).where(
             posts.c.post_parent == _parent.c.ID, not_(visibility.is_public(_parent, context))
@@ -160,4 +161,4 @@ class WpMedia(TableTool):
             **{family: by_family[family] for family in (*_FAMILIES.values(), "other")},
             "unattached": count_rows(matching.where(posts.c.post_parent == 0), context),
         }
-        return visibility.warn_public_only(Result({"stats": stats, "by_mime_type": by_mime_type}), context)
+        return warn_public_only(Result({"stats": stats, "by_mime_type": by_mime_type}), context)

@@ -14,7 +14,8 @@ from phpclaw_admin.tools.cleaning import decode_entities
 from phpclaw_admin.tools.envelope import JsonObject, Result
 from phpclaw_admin.tools.listing import Column, Filter, ListTool, Page, Query, offset_meta, warn_ignored
 from phpclaw_admin.tools.params import Arguments, Integer, Text
-from phpclaw_admin.tools.wordpress import conventions, menu_items, visibility
+from phpclaw_admin.tools.public_only import sees_unpublished
+from phpclaw_admin.tools.wordpress import conventions, menu_items
 from phpclaw_admin.tools.wordpress.menu_items import MenuItem
 from phpclaw_admin.tools.wordpress.permalinks import TERMS
 from phpclaw_admin.tools.wordpress.stored import as_int, option, option_array
@@ -108,7 +109,7 @@ def _block_menus(db: SiteReader) -> list[_Menu]:
 def _drop_unreachable(menus: Sequence[_Menu], context: ToolContext) -> None:
     """WordPress hides a link to a deleted or trashed post. A role may hide unpublished ones as well."""
     status = posts.c.post_status
-    is_visible = status != "trash" if visibility.sees_unpublished(context) else status == "publish"
+    is_visible = status != "trash" if sees_unpublished(context) else status == "publish"
     ids = menu_items.target_ids([item for menu in menus for item in menu.items], "post_type")
     visible = {
         row["ID"] for row in context.db.rows(select(posts.c.ID).where(posts.c.ID.in_(ids), is_visible))

@@ -14,6 +14,12 @@ from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.envelope import JsonObject, Result
 from phpclaw_admin.tools.listing import Column, Filter, Page, Query, Row, search_param, warn_untrusted
 from phpclaw_admin.tools.params import Arguments, Flag, Integer, Param, Text
+from phpclaw_admin.tools.public_only import (
+    require_unpublished,
+    sees_everything,
+    sees_unpublished,
+    warn_public_only,
+)
 from phpclaw_admin.tools.tabletool import TableTool, count_by, count_rows, directed
 from phpclaw_admin.tools.wordpress import conventions, visibility
 from phpclaw_admin.tools.wordpress.keywords import matches_keywords
@@ -75,17 +81,17 @@ def _has_term(taxonomy: str, wanted: str, context: ToolContext) -> ColumnElement
 
 
 def _has_status(status: str, context: ToolContext) -> ColumnElement[bool]:
-    if status == "any" and visibility.sees_unpublished(context):
+    if status == "any" and sees_unpublished(context):
         return posts.c.post_status.not_in(("trash", "auto-draft"))
     if status not in ("publish", "any"):
-        visibility.require_unpublished(context, f"{status} posts")
+        require_unpublished(context, f"{status} posts")
     return posts.c.post_status == ("publish" if status == "any" else status)
 
 
 def _listed_types(context: ToolContext) -> list[str]:
     """The public types. Without rewrite rules to tell them by, trusted roles get every custom one."""
     public = public_post_types(context.db)
-    if routes(context.db).post_types or not visibility.sees_unpublished(context):
+    if routes(context.db).post_types or not sees_unpublished(context):
         return public
     stored = (row["post_type"] for row in context.db.rows(select(posts.c.post_type).distinct()))
     return list(dict.fromkeys([*public, *(name for name in stored if not is_internal_type(name))]))
@@ -95,7 +101,7 @@ def _is_known_type(name: str, context: ToolContext) -> bool:
     if name in ("post", "page", "any") or name in _listed_types(context):
         return True
     example = select(posts.c.ID).where(posts.c.post_type == name).limit(1)
-    return visibility.sees_everything(context) and context.db.scalar(example) is not None
+    return sees_everything(context) and context.db.scalar(example) is not None
 
 
 def _has_type(name: str, context: ToolContext) -> ColumnElement[bool]:
@@ -226,7 +232,7 @@ class WpQuery(TableTool):
 
     def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
         status = arguments["post_status"] if "post_status" in arguments.given else "any"
-        visible = () if visibility.sees_unpublished(context) else (_has_status(status, context),)
+        visible = () if sees_unpublished(context) else (_has_status(status, context),)
         matching = self.matching(arguments, context, without=["post_status"]).where(*visible)
         counts = count_by(matching, posts.c.post_status, context)
         by_status = {name: counts.get(name, 0) for name in _COUNTED_STATUSES}
@@ -241,4 +247,4 @@ class WpQuery(TableTool):
         }
         result = Result({"stats": stats})
         result.definitions.append("The total leaves out scheduled posts. By type counts all published posts.")
-        return visibility.warn_public_only(result, context)
+        return warn_public_only(result, context)

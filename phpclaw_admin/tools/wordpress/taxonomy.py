@@ -10,8 +10,9 @@ from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.envelope import Result, ToolError
 from phpclaw_admin.tools.listing import Column, Filter, Page, Query, Row, search_param
 from phpclaw_admin.tools.params import Arguments, Flag, Text
+from phpclaw_admin.tools.public_only import sees_everything, sees_unpublished
 from phpclaw_admin.tools.tabletool import TableTool, count_by, directed
-from phpclaw_admin.tools.wordpress import conventions, visibility
+from phpclaw_admin.tools.wordpress import conventions
 from phpclaw_admin.tools.wordpress.keywords import occurs_in
 from phpclaw_admin.tools.wordpress.permalinks import TERMS, term_links
 from phpclaw_admin.tools.wordpress.registry import is_internal_taxonomy, public_taxonomies, routes
@@ -41,7 +42,7 @@ def _label(taxonomy: str) -> str:
 def _listed(context: ToolContext) -> list[str]:
     """The public taxonomies. Without rewrite rules to tell them by, trusted roles get every custom one."""
     public = public_taxonomies(context.db)
-    if routes(context.db).taxonomies or not visibility.sees_unpublished(context):
+    if routes(context.db).taxonomies or not sees_unpublished(context):
         return public
     stored = (row["taxonomy"] for row in context.db.rows(select(_TAXONOMY).distinct().order_by(_TAXONOMY)))
     return list(dict.fromkeys([*public, *(name for name in stored if not is_internal_taxonomy(name))]))
@@ -55,7 +56,7 @@ def _chosen(wanted: str | None, context: ToolContext) -> list[str]:
         return [wanted.lower()]
     counts = count_by(_TERMS, _TAXONOMY, context)
     # A product's attributes show in the shop even where they have no pages of their own.
-    others = (name for name in counts if visibility.sees_everything(context) or name.startswith("pa_"))
+    others = (name for name in counts if sees_everything(context) or name.startswith("pa_"))
     valid = list(dict.fromkeys([*listed, *others]))
     spellings = _EVERYDAY_NAMES | {name.lower(): name for name in valid}
     if (name := spellings.get(wanted.lower())) in valid:

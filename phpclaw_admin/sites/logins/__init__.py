@@ -1,0 +1,1 @@
+"""Check a site's own API credentials against its database, by the rules of its CMS."""

@@ -1,0 +1,15 @@
+"""The web application: the console's core, with the pages, the API and MCP on it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from flask import Flask
+
+from phpclaw_admin import web
+from phpclaw_admin.chat.bootstrap import create_core_app
+
+
+def create_app(config: Mapping[str, Any] | None = None) -> Flask:
+    app = create_core_app(config)
+    web.init_app(app)
+    return app

@@ -46,8 +46,8 @@ def _ending_for(error: Exception, run: Run) -> Ending:
         case SiteError():
             code = "site_unavailable"
         case _:
-            logger.error("Run %s failed", run.run_id, exc_info=error)
-            return Failed("error", "Something went wrong; the server's log has details.", run.totals)
+            logger.error("The run failed", exc_info=error, extra={"run_id": run.run_id})
+            return Failed("error", "Something went wrong; the server's log has details.", run.totals, error)
     return Failed(code, str(error), run.totals)
 
 

@@ -119,6 +119,8 @@ class Failed:
     code: FailureCode
     message: str
     totals: RunTotals = field(default_factory=RunTotals)
+    #: What was raised, when the engine did not recognise it. A layer above may.
+    cause: Exception | None = field(default=None, compare=False, repr=False)
 
 
 Ending = Finished | Paused | Failed

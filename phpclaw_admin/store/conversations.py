@@ -20,7 +20,9 @@ def visible_to(caller: Caller, *, everyones: bool = True) -> ColumnElement[bool]
     if not caller.can(USE_CHAT):
         return false()
     sees_all = everyones and caller.can(MANAGE_ALL_CONVERSATIONS)
-    owned = true() if sees_all else Conversation.owner == caller.id
+    # A site's own administrator manages that site's users, not the console's.
+    peers = Conversation.owner.startswith(f"{caller.id.rpartition(':')[0]}:")
+    owned = (peers if caller.site_data_only else true()) if sees_all else Conversation.owner == caller.id
     if EVERY in caller.sites:
         return owned
     drew_on_another_site = exists().where(

@@ -121,7 +121,7 @@ _TABLE = (
     Setting("api_key", "secret", N_("API Key"), group=MODEL,
             help=N_("Stored encrypted, and sent only to the provider and address that it was typed for.")),
     Setting("base_url", "url", N_("Base URL"), group=MODEL,
-            help=N_("The address of a Custom server, or of an Ollama that is not on this machine.")),
+            help=N_("The address of a Custom server. Ollama uses it too, unless OLLAMA_HOST is set.")),
     Setting("system_prompt", "prose", N_("System Prompt"), group=BEHAVIOUR, maximum=8000,
             help=N_("Your own instructions, added to every request.")),
     Setting("max_iterations", "number", N_("Max Iterations"), group=BEHAVIOUR, default=20, minimum=1, maximum=50,

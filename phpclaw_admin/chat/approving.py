@@ -1,0 +1,94 @@
+"""Approval in the browser: a run pauses, and any worker takes it up again on its owner's word."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from ulid import ULID
+
+from phpclaw_admin.chat.access import open_to_continue
+from phpclaw_admin.chat.asking import take_lease
+from phpclaw_admin.chat.errors import RefusedError
+from phpclaw_admin.chat.recorder import Progress, Recorder
+from phpclaw_admin.chat.scope import Door, open_scope
+from phpclaw_admin.chat.sources import resume_agent
+from phpclaw_admin.chat.turn import Turn
+from phpclaw_admin.store.approvals import drop_approvals, waiting_approval
+from phpclaw_admin.store.database import db
+from phpclaw_admin.store.models import Conversation
+from phpclaw_admin.store.vault import vault
+from phpclaw_admin.tools.approval import ApprovalRequest, Approver, Decision
+from phpclaw_admin.tools.base import Proposal
+from phpclaw_admin.tools.caller import APPROVE_CHANGES, Caller
+
+_STALE = "That request was already answered, replaced or has expired. Nothing was changed."
+
+
+@dataclass(frozen=True)
+class Pending:
+    id: str
+    request: ApprovalRequest
+    #: The id of the one caller who may decide.
+    asked: str
+    expires_at: datetime
+
+
+def ask_later(request: ApprovalRequest) -> Decision:
+    """The approver that pauses a run."""
+    return Decision.LATER
+
+
+def pending_approval(conversation: Conversation) -> Pending | None:
+    approval = waiting_approval(conversation.id)
+    if approval is None:
+        return None
+    run = vault().unseal(approval.sealed_run)
+    return Pending(approval.id, _request(run), run["asked"], approval.expires_at)
+
+
+def resume_turn(
+    caller: Caller, door: Door, conversation_id: str, approval_id: str, *, approved: bool
+) -> Turn:
+    conversation = open_to_continue(caller, conversation_id)
+    if not caller.can(APPROVE_CHANGES):
+        raise RefusedError("forbidden", "Your role does not allow approving changes.")
+    scope, turn_id = open_scope(caller, door, conversation.site), str(ULID())
+    try:
+        take_lease(caller, conversation, turn_id, wait=0)
+    except RefusedError:
+        raise RefusedError("stale", _STALE) from None
+    approval = waiting_approval(conversation.id)
+    run = vault().unseal(approval.sealed_run) if approval and approval.id == approval_id else None
+    if run is None or run["asked"] != caller.id:
+        db.session.rollback()
+        raise (
+            RefusedError("stale", _STALE)
+            if run is None
+            else RefusedError("forbidden", "Someone else was asked.")
+        )
+    drop_approvals(conversation.id)
+    db.session.commit()
+    recorder = Recorder(scope, conversation.id, turn_id, Progress(**run["progress"]))
+    return Turn(
+        recorder, partial(resume_agent, run["state"], _once(_request(run), approved)), conversation.title
+    )
+
+
+def _request(run: dict[str, Any]) -> ApprovalRequest:
+    request = run["request"]
+    return ApprovalRequest(request["tool"], request["arguments"], Proposal(**request["proposal"]))
+
+
+def _once(shown: ApprovalRequest, approved: bool) -> Approver:
+    """The answer covers the waiting call only. If that would now do something else, it is shown again."""
+    unused = [approved]
+
+    def decide(request: ApprovalRequest) -> Decision:
+        if not unused:
+            return Decision.LATER
+        if not unused.pop():
+            return Decision.DENY
+        return Decision.APPROVE if request.fingerprint == shown.fingerprint else Decision.LATER
+
+    return decide

@@ -1,0 +1,59 @@
+"""What one process keeps for the life of the app. Nothing here needs to be shared between workers."""
+
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from flask import current_app
+from sqlalchemy import Engine
+
+from phpclaw_admin.chat.config import Config, read_config
+from phpclaw_admin.chat.heartbeat import Heartbeat
+from phpclaw_admin.providers.types import SharedState
+from phpclaw_admin.store.home import Home
+from phpclaw_admin.store.shared import StoreState
+
+if TYPE_CHECKING:
+    from phpclaw_admin.chat.registry import Registry
+
+
+class Console:
+    def __init__(self, home: Home, engine: Engine) -> None:
+        self.home = home
+        self.redis_url = os.environ.get("PHPCLAW_REDIS_URL", "").strip()
+        self.heartbeat = Heartbeat(engine)
+        self._engine = engine
+        self._config: tuple[object, Config] | None = None
+        self._registry: tuple[Config, Registry] | None = None
+
+    @property
+    def config(self) -> Config:
+        """Follows changes to config.toml, with no restart."""
+        path = self.home.config_file
+        status = path.stat() if path.exists() else None
+        version = status and (status.st_mtime_ns, status.st_size)
+        if self._config is None or self._config[0] != version:
+            self._config = version, read_config(path)
+        return self._config[1]
+
+    @property
+    def registry(self) -> "Registry":
+        from phpclaw_admin.chat.registry import Registry
+
+        config = self.config
+        if self._registry is None or self._registry[0] != config:
+            self._registry = config, Registry(config, self.home.path)
+        return self._registry[1]
+
+    @cached_property
+    def state(self) -> SharedState:
+        if not self.redis_url:
+            return StoreState(self._engine)
+        from phpclaw_admin.store.redis_state import RedisState
+
+        return RedisState(self.redis_url)
+
+
+def console() -> Console:
+    found: Console = current_app.extensions["phpclaw"]
+    return found

@@ -1,0 +1,205 @@
+"""Write a turn to the store as its events pass. Every write first checks the turn's lease."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from sqlalchemy import insert, update
+
+from phpclaw_admin.agent.events import (
+    CallsRequested,
+    Compacted,
+    Ending,
+    Event,
+    Failed,
+    Finished,
+    Notice,
+    Paused,
+    RunTotals,
+    TextChunk,
+    ToolFinished,
+)
+from phpclaw_admin.chat.scope import Scope
+from phpclaw_admin.chat.transcript import Entry
+from phpclaw_admin.store import leases
+from phpclaw_admin.store.approvals import add_approval
+from phpclaw_admin.store.columns import utc_now
+from phpclaw_admin.store.database import changed_rows, db
+from phpclaw_admin.store.errors import StoreError
+from phpclaw_admin.store.models import StoredMessage
+from phpclaw_admin.store.usage import add_usage
+from phpclaw_admin.tools.envelope import to_json
+
+
+@dataclass
+class Progress:
+    """What the recorder must remember across a pause for approval. It is JSON."""
+
+    question_id: int = 0
+    history_ids: list[int] = field(default_factory=list)
+    cards: dict[str, int] = field(default_factory=dict)
+    batch: str = ""
+    #: The run's totals that are already in the daily usage.
+    counted: dict[str, int] = field(default_factory=dict)
+    provider: str = ""
+    model: str = ""
+
+
+@dataclass
+class Recorder:
+    scope: Scope
+    conversation_id: str
+    turn_id: str
+    progress: Progress
+    #: The tool runs with no model.
+    is_quick: bool = False
+    #: What has streamed and is not yet in an entry.
+    text: str = ""
+    notices: list[dict[str, str]] = field(default_factory=list)
+    started: float = field(default_factory=time.perf_counter)
+
+    def record(self, event: Event) -> list[Entry]:
+        """Return the entries that the event made. If it raises, it can be called again."""
+        match event:
+            case TextChunk():
+                self.text += event.text
+            case Notice():
+                self.notices.append(asdict(event))
+            case CallsRequested():
+                return self._calls_requested(event)
+            case ToolFinished():
+                return self._tool_finished(event)
+            case Compacted() if self.scope.stores_messages and self.progress.history_ids:
+                with self._writing(
+                    summary=event.summary, summary_through=self.progress.history_ids[event.covers - 1]
+                ):
+                    pass
+            case Finished() | Failed() | Paused():
+                return self._ended(event)
+        return []
+
+    def _calls_requested(self, event: CallsRequested) -> list[Entry]:
+        self.progress.batch = f"{time.time_ns():x}"
+        entries = []
+        if self.text.strip():
+            with self._writing(partial_text=""):
+                entries.append(self._add("assistant", self.text, {"interim": True}))
+        self.text = ""
+        return entries
+
+    def _tool_finished(self, event: ToolFinished) -> list[Entry]:
+        call, outcome = event.call, event.outcome
+        details = {
+            "call_id": call.id,
+            "batch": self.progress.batch,
+            "extra": call.extra,
+            "evidence": [asdict(item) for item in outcome.evidence],
+            "quick": self.is_quick,
+        }
+        with self._writing():
+            entry = self._add(
+                "tool", to_json(outcome.envelope), details, tool_name=call.name, tool_input=call.arguments
+            )
+        self.progress.cards[call.id] = entry.id
+        return [entry]
+
+    def _ended(self, ending: Ending) -> list[Entry]:
+        with self._writing(**leases.RELEASED):
+            self._count(ending)
+            if isinstance(ending, Paused):
+                self._pause(ending)
+                return []
+            return self._failure(ending) if isinstance(ending, Failed) else self._reply(ending)
+
+    def _reply(self, ending: Finished) -> list[Entry]:
+        if self.is_quick:
+            return []
+        totals, cards = ending.totals, self.progress.cards
+        details = {
+            "stopped": ending.stopped,
+            "notices": self.notices,
+            "provider": totals.provider,
+            "model": totals.model,
+            "input_tokens": totals.usage.input_tokens,
+            "output_tokens": totals.usage.output_tokens,
+            "iterations": totals.iterations,
+            "figures": [
+                {
+                    "text": figure.text,
+                    "start": figure.start,
+                    "end": figure.end,
+                    "card": cards.get(figure.call_id or ""),
+                }
+                for figure in ending.figures
+            ],
+        }
+        return [self._add("assistant", ending.text, details)]
+
+    def _failure(self, ending: Failed) -> list[Entry]:
+        if ending.code == "guard":
+            question = update(StoredMessage).where(StoredMessage.id == self.progress.question_id)
+            changed_rows(question.values(details={"blocked": True}))
+        partial = [self._add("assistant", self.text, {"stopped": True})] if self.text.strip() else []
+        return [*partial, self._add("error", ending.message, {"code": ending.code})]
+
+    def _pause(self, ending: Paused) -> None:
+        progress = asdict(self.progress) | {"counted": _counts(ending.totals)}
+        run = {"request": asdict(ending.request), "state": ending.state, "progress": progress}
+        add_approval(self.conversation_id, run | {"asked": self.scope.caller.id})
+
+    def _count(self, ending: Ending) -> None:
+        if self.is_quick:
+            return
+        totals, counted = ending.totals, self.progress.counted
+        add_usage(
+            self.scope.caller,
+            self.scope.site,
+            totals.provider,
+            totals.model,
+            messages=int(isinstance(ending, Finished)),
+            turns=int(not isinstance(ending, Paused)),
+            errors=int(isinstance(ending, Failed)),
+            duration_ms=round((time.perf_counter() - self.started) * 1000),
+            **{name: max(0, count - counted.get(name, 0)) for name, count in _counts(totals).items()},
+        )
+
+    def _add(self, role: str, content: str, details: dict[str, Any], **call: Any) -> Entry:
+        return add_entry(self.scope, self.conversation_id, role, content, details, **call)
+
+    @contextmanager
+    def _writing(self, **changes: Any) -> Iterator[None]:
+        try:
+            if not leases.write_as(self.turn_id, **changes):
+                raise StoreError("The conversation was deleted or closed while this reply was being written.")
+            yield
+            db.session.commit()
+        except BaseException:
+            db.session.rollback()
+            raise
+
+
+def add_entry(
+    scope: Scope, conversation_id: str, role: str, content: str, details: dict[str, Any], **call: Any
+) -> Entry:
+    """The caller holds the lease, and commits."""
+    details = {key: value for key, value in details.items() if value}
+    row = {"role": role, "content": content, "created_at": utc_now(), "details": details, **call}
+    if not scope.stores_messages:
+        return Entry(-time.time_ns(), **row)
+    result = db.session.connection().execute(
+        insert(StoredMessage), row | {"conversation_id": conversation_id}
+    )
+    (entry_id,) = result.inserted_primary_key or ()
+    return Entry(entry_id, **row)
+
+
+def _counts(totals: RunTotals) -> dict[str, int]:
+    usage = totals.usage
+    return {
+        "input_tokens": usage.input_tokens,
+        "output_tokens": usage.output_tokens,
+        "cache_read_tokens": usage.cache_read_tokens,
+        "cache_hits": totals.cache_hits,
+    }

@@ -1,0 +1,92 @@
+"""Where a turn's events come from: an agent, or one tool with no model."""
+
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import Any
+
+from ulid import ULID
+
+from phpclaw_admin.agent.events import Event, Failed, Finished, RunTotals, ToolFinished, ToolStarted
+from phpclaw_admin.agent.lifecycle import Dispatcher
+from phpclaw_admin.agent.loop import Agent
+from phpclaw_admin.chat.agents import options_for, provider_for, skills_for, tools_with, watchers_for
+from phpclaw_admin.chat.memory import memory_for
+from phpclaw_admin.chat.turn import Turn
+from phpclaw_admin.providers.types import Message, ProviderError, ToolCall
+from phpclaw_admin.store.database import db
+from phpclaw_admin.tools.approval import Approver
+from phpclaw_admin.tools.caller import EVERY
+from phpclaw_admin.tools.envelope import JsonObject
+
+Events = Generator[Event, None, None]
+
+
+def ask_agent(history: Sequence[Message], text: str, approver: Approver, turn: Turn) -> Events:
+    def run(agent: Agent, dispatcher: Dispatcher) -> Iterator[Event]:
+        scope = turn.scope
+        if turn.is_new:
+            _fire(dispatcher, turn, "conversation.start", metadata={"site": scope.site, "door": scope.door})
+        memories = (
+            [] if scope.site == EVERY else memory_for(scope.caller, scope.site, dispatcher.fire).recall(text)
+        )
+        db.session.commit()  # Frees the store's connection before the model is called.
+        return agent.run(history, text, memories)
+
+    return _with_agent(turn, approver, run, text, 1 + sum(message.role == "user" for message in history))
+
+
+def resume_agent(state: dict[str, Any], approver: Approver, turn: Turn) -> Events:
+    run = state["run"]
+    turn_count = 1 + sum(message["role"] == "user" for message in run["transcript"]["history"])
+    return _with_agent(turn, approver, lambda agent, _: agent.resume(state), run["text"], turn_count)
+
+
+def run_one_tool(name: str, arguments: JsonObject, turn: Turn) -> Events:
+    call = ToolCall(f"quick_{ULID()}", name, arguments)
+    yield ToolStarted(call)
+    yield ToolFinished(call, turn.scope.toolbox(conversation_id=turn.conversation_id).run(name, arguments))
+    yield Finished("", RunTotals(tools_called=(name,)))
+
+
+def _with_agent(
+    turn: Turn,
+    approver: Approver,
+    run: Callable[[Agent, Dispatcher], Iterator[Event]],
+    text: str,
+    turn_count: int,
+) -> Events:
+    scope, progress, started = turn.scope, turn.recorder.progress, time.perf_counter()
+    try:
+        provider = provider_for(scope, progress.provider, progress.model)
+    except ProviderError as error:
+        yield Failed("not_configured", str(error))
+        return
+    watchers, (skills, _) = watchers_for(scope), skills_for(scope)
+    agent = Agent(
+        provider,
+        scope.toolbox(tools=tools_with(skills), conversation_id=turn.conversation_id),
+        options_for(scope),
+        watchers.guards,
+        skills,
+        scope.entitled(approver),
+        turn.cancellation,
+        turn.run_id,
+        turn.conversation_id,
+    )
+    for event in watchers.dispatcher.watch(run(agent, watchers.dispatcher)):
+        if isinstance(event, Finished):
+            duration_ms = round((time.perf_counter() - started) * 1000)
+            said = {"message": text, "response": event.text}
+            _fire(
+                watchers.dispatcher,
+                turn,
+                "conversation.end",
+                turn_count=turn_count,
+                duration_ms=duration_ms,
+                **said,
+            )
+        yield event
+
+
+def _fire(dispatcher: Dispatcher, turn: Turn, name: str, **context: Any) -> None:
+    dispatcher.fire(name, {"run_id": turn.run_id, "conversation_id": turn.conversation_id, **context})

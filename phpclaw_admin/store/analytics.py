@@ -1,0 +1,125 @@
+"""Sums over the daily totals. They read subtotal rows, so their cost does not grow with traffic."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, String, cast, func, literal, select, union_all
+
+from phpclaw_admin.store.database import db
+from phpclaw_admin.store.models import ToolDay, UsageDay, User
+from phpclaw_admin.store.prices import Price
+from phpclaw_admin.store.subtotals import SUBTOTAL
+from phpclaw_admin.store.usage import USAGE_COUNTS
+from phpclaw_admin.store.usage_scope import UsageScope
+from phpclaw_admin.tools.caller import CONSOLE, EVERY, Caller
+
+Dimension = Literal["day", "owner", "site", "model"]
+#: The first and the last day, in UTC.
+Days = tuple[date, date]
+
+
+@dataclass
+class Usage:
+    conversations: int = 0
+    messages: int = 0
+    turns: int = 0
+    errors: int = 0
+    duration_ms: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_hits: int = 0
+    #: Of the models that have a price.
+    priced_cost: Decimal = Decimal(0)
+    unpriced_tokens: int = 0
+    #: The user's name, in a breakdown by owner.
+    owner_name: str = field(default="", compare=False)
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    @property
+    def cost(self) -> Decimal | None:
+        """None if no token had a price. With `unpriced_tokens` it is only a lower bound."""
+        return None if 0 < self.tokens == self.unpriced_tokens else self.priced_cost
+
+    @property
+    def seconds_per_turn(self) -> float | None:
+        return self.duration_ms / self.turns / 1000 if self.turns else None
+
+    def __add__(self, other: "Usage") -> "Usage":
+        summed = (*USAGE_COUNTS, "priced_cost", "unpriced_tokens")
+        sums = {name: getattr(self, name) + getattr(other, name) for name in summed}
+        return Usage(**sums, owner_name=self.owner_name or other.owner_name)
+
+
+@dataclass(frozen=True)
+class ToolUsage:
+    tool: str
+    calls: int
+    errors: int
+    duration_ms: int
+
+
+def usage_by(
+    dimension: Dimension, scope: UsageScope, days: Days, prices: Mapping[str, Price]
+) -> dict[Any, Usage]:
+    key = getattr(UsageDay, dimension)
+    sums = [func.sum(getattr(UsageDay, name)) for name in USAGE_COUNTS]
+    found = select(key, UsageDay.model, func.max(UsageDay.owner_name), *sums)
+    found = found.where(_rows(UsageDay, scope, days, dimension)).group_by(key, UsageDay.model)
+    groups: dict[Any, Usage] = defaultdict(Usage)
+    for value, model, owner_name, *counts in db.session.execute(found):
+        usage = Usage(**dict(zip(USAGE_COUNTS, map(int, counts), strict=True)), owner_name=owner_name)
+        if price := prices.get(model):
+            usage.priced_cost = price.of(usage.input_tokens, usage.output_tokens, usage.cache_read_tokens)
+        else:
+            usage.unpriced_tokens = usage.tokens
+        groups[value] += usage
+    return dict(groups)
+
+
+def total_usage(scope: UsageScope, days: Days, prices: Mapping[str, Price]) -> Usage:
+    return sum(usage_by("model", scope, days, prices).values(), Usage())
+
+
+def tool_usage(scope: UsageScope, days: Days) -> list[ToolUsage]:
+    """The most called first."""
+    sums = map(func.sum, (ToolDay.calls, ToolDay.errors, ToolDay.duration_ms))
+    found = select(ToolDay.tool, *sums).where(_rows(ToolDay, scope, days)).group_by(ToolDay.tool)
+    tools = (ToolUsage(tool, *map(int, counts)) for tool, *counts in db.session.execute(found))
+    return sorted(tools, key=lambda usage: (-usage.calls, usage.tool))
+
+
+def active_owners(caller: Caller) -> dict[str, str]:
+    """Names by owner id: the console and those of its users who have used one of the caller's sites."""
+    users = select((literal("user:") + cast(User.id, String)).label("id"), User.username.label("name"))
+    owners = union_all(users, select(literal(CONSOLE.id), literal(CONSOLE.name))).subquery()
+    sites = [SUBTOTAL] if EVERY in caller.sites else sorted(caller.sites)
+    asked, ran_a_tool = (
+        select(table.day).where(table.owner == owners.c.id, table.site.in_(sites)).exists()
+        for table in (UsageDay, ToolDay)
+    )
+    found = db.session.execute(select(owners).where(asked | ran_a_tool).order_by(owners.c.name))
+    return {owner: name for owner, name in found}
+
+
+def models_used() -> list[str]:
+    subtotals = (UsageDay.owner == SUBTOTAL, UsageDay.site == SUBTOTAL, UsageDay.model != "")
+    return list(db.session.scalars(select(UsageDay.model).where(*subtotals).distinct()))
+
+
+def _rows(
+    table: type[ToolDay | UsageDay], scope: UsageScope, days: Days, dimension: Dimension | None = None
+) -> ColumnElement[bool]:
+    return scope.rows(
+        table,
+        table.day.between(*days),
+        any_owner=table.owner != SUBTOTAL if dimension == "owner" else table.owner == SUBTOTAL,
+        any_site=table.site != SUBTOTAL if dimension == "site" else table.site == SUBTOTAL,
+    )

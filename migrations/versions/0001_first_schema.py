@@ -7,6 +7,9 @@ import sqlalchemy as sa
 from alembic import op
 from sqlalchemy.dialects import mysql
 
+from phpclaw_admin.store.database import NOT_OURS
+from phpclaw_admin.store.errors import StoreError
+
 revision = "0001"
 down_revision = None
 
@@ -199,6 +202,11 @@ def table(name: str, *columns: sa.Column[Any], **options: Any) -> sa.Table:
     collation = "utf8mb4_nopad_bin" if is_mariadb else "utf8mb4_0900_bin"
     options |= {"mysql_engine": "InnoDB", "mysql_charset": "utf8mb4", "mysql_collate": collation}
     # MariaDB cannot roll a table back, so a first run that was cut short is finished by the next.
+    database = sa.inspect(op.get_bind())
+    if database.has_table(name):
+        found = {each["name"] for each in database.get_columns(name)}
+        if found != {each.name for each in columns}:
+            raise StoreError(NOT_OURS)
     return op.create_table(name, *columns, if_not_exists=True, **options)
 
 

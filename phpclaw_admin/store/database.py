@@ -8,7 +8,18 @@ from typing import Any
 
 from flask import Flask, current_app
 from flask_sqlalchemy import SQLAlchemy
-from sqlalchemy import URL, Connection, Engine, Executable, MetaData, Table, event, inspect, text
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    Executable,
+    MetaData,
+    Table,
+    create_engine,
+    event,
+    inspect,
+    text,
+)
 from sqlalchemy.orm import DeclarativeBase
 
 from phpclaw_admin.assets import MIGRATIONS
@@ -18,6 +29,7 @@ from phpclaw_admin.store.vault import Vault
 
 #: The newest migration. Named here so that an ordinary start need not load Alembic.
 HEAD = "0001"
+NOT_OURS = "PHPCLAW_DATABASE_URL names a database that holds another program's tables. Give it an empty one."
 
 _BEFORE_CHANGING_TABLES = {
     # SQLite alters a table by copying it, and dropping the old one must not cascade. Its driver
@@ -59,6 +71,18 @@ def init_store(app: Flask, home: Home) -> None:
             event.listen(db.engine, "connect", _prepare_sqlite)
 
 
+@contextmanager
+def opened(url: URL) -> Iterator[Engine]:
+    """A store without an app, for work on one that may be outdated."""
+    engine = create_engine(url, **_engine_options(url))
+    if url.drivername == "sqlite":
+        event.listen(engine, "connect", _prepare_sqlite)
+    try:
+        yield engine
+    finally:
+        engine.dispose()
+
+
 def current_home() -> Home:
     home: Home = current_app.extensions["phpclaw_home"]
     return home
@@ -86,34 +110,44 @@ def init_migrations(app: Flask) -> None:
     Migrate(app, db, directory=str(MIGRATIONS))
 
 
-def stored_revision() -> str | None:
-    with db.engine.connect() as connection:
+def stored_revision(engine: Engine | None = None) -> str | None:
+    with (engine or db.engine).connect() as connection:
         if not inspect(connection).has_table("alembic_version"):
             return None
         revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
-        return revision
+    if revision and not (len(revision) == len(HEAD) and revision.isdigit()):
+        raise StoreError(NOT_OURS)
+    return revision
+
+
+def refuse_newer(revision: str | None) -> None:
+    if revision and revision > HEAD:
+        raise OutdatedStoreError("The store was written by a newer phpClaw Admin. Install that version.")
 
 
 def ensure_schema() -> None:
+    prepare_schema(db.engine, current_home())
+
+
+def prepare_schema(engine: Engine, home: Home) -> None:
     """Create an empty store. One that holds data is migrated only by `upgrade`, after a backup."""
-    revision = stored_revision()
+    revision = stored_revision(engine)
+    refuse_newer(revision)
     if revision is None:
-        migrate()
-    elif revision > HEAD:
-        raise OutdatedStoreError("The store was written by a newer phpClaw Admin. Install that version.")
+        migrate(engine, home)
     elif revision < HEAD:
         raise OutdatedStoreError("The store was written by an older phpClaw Admin. Run: phpclaw upgrade")
 
 
-def migrate(revision: str = "head") -> None:
+def migrate(engine: Engine, home: Home, revision: str = "head") -> None:
     from alembic import command
     from alembic.config import Config
     from filelock import FileLock
 
-    config = Config()
+    config = Config(attributes={"engine": engine})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     # Alembic's state is global, and SQLite does not wait its turn to change the journal mode.
-    with FileLock(current_home().path / "migration.lock"):
+    with FileLock(home.migration_lock):
         command.upgrade(config, revision)
 
 

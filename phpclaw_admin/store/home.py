@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,9 @@ from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from phpclaw_admin.store.errors import StoreError
+from phpclaw_admin.store.files import replacing
 
+FOLDERS = ("snapshots", "memory", "workspace", "downloads", "terminal", "demo")
 _DRIVERS = {
     "mysql": "mysql+pymysql",
     "mariadb": "mysql+pymysql",
@@ -49,9 +50,35 @@ class Home:
     def memory_folder(self) -> Path:
         return self.path / "memory"
 
+    @property
+    def snapshot_folder(self) -> Path:
+        return self.path / "snapshots"
+
+    @property
+    def backup_folder(self) -> Path:
+        return self.path / "backups"
+
+    @property
+    def migration_lock(self) -> Path:
+        return self.path / "migration.lock"
+
+    @property
+    def marker(self) -> Path:
+        """Lists the folders that were there before us, as when PHPCLAW_HOME is someone's own home."""
+        return self.path / ".phpclaw-admin"
+
+    def own_folders(self) -> list[str]:
+        """Those of `FOLDERS` that may be replaced or deleted, whether or not they exist yet."""
+        if not self.marker.exists():
+            return []
+        foreign = self.marker.read_text("utf-8").split()
+        return [name for name in FOLDERS if name not in foreign]
+
     def create(self) -> None:
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not self.marker.exists():
+                self._mark()
         except OSError as error:
             raise StoreError(f"Cannot use the data folder {self.path}: {error.strerror}.") from error
 
@@ -78,28 +105,30 @@ class Home:
         named = os.environ.get("PHPCLAW_SECRET_KEY", "").strip()
         if not named and not self.key_file.exists():
             self._create_key()
-        stored = self.key_file.read_text("utf-8").splitlines() if self.key_file.exists() else []
+        stored = self.key_file.read_text("utf-8-sig").splitlines() if self.key_file.exists() else []
         previous = os.environ.get("PHPCLAW_PREVIOUS_SECRET_KEY", "")
         if keys := [key.strip() for key in (named, *stored, previous) if key.strip()]:
             return keys
         raise StoreError(f"{self.key_file} is empty. Restore it from a backup.")
 
     def write_keys(self, keys: list[str]) -> None:
-        self._draft(keys).replace(self.key_file)
+        with replacing(self.key_file) as file:
+            file.write("".join(f"{key}\n" for key in keys).encode())
+
+    def _mark(self) -> None:
+        # With a key beside them they are ours, in a data folder that was copied without its marker.
+        found = [name for name in FOLDERS if (self.path / name).exists() and not self.key_file.exists()]
+        with suppress(FileExistsError), self.marker.open("x", encoding="utf-8") as marker:
+            marker.write("".join(f"{name}\n" for name in found))
 
     def _create_key(self) -> None:
-        draft = self._draft([new_key()])
+        draft = self.key_file.with_name(f".{secrets.token_hex(8)}.part")
+        with replacing(draft) as file:
+            file.write(f"{new_key()}\n".encode())
         # Linking fails if the file exists, so two first runs agree on one key.
         with suppress(FileExistsError):
             os.link(draft, self.key_file)
         draft.unlink()
-
-    def _draft(self, keys: list[str]) -> Path:
-        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=self.path, delete=False) as draft:
-            draft.write("\n".join(keys) + "\n")
-            draft.flush()
-            os.fsync(draft.fileno())
-        return Path(draft.name)
 
 
 def new_key() -> str:

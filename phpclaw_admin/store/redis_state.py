@@ -8,6 +8,9 @@ from redis.retry import Retry
 
 from phpclaw_admin.store.errors import StoreError
 
+#: Not plain `phpclaw:`, since a site's own plugin may use the same Redis.
+PREFIX = "phpclaw-admin:"
+
 # StoreState.reserve, as one atomic step on Redis's own clock.
 _RESERVE = """
 local clock = redis.call('TIME')
@@ -35,15 +38,23 @@ class RedisState:
             raise StoreError("PHPCLAW_REDIS_URL must start with redis://, rediss:// or unix://.") from None
 
     def get(self, key: str) -> str | None:
-        value: str | None = self.command("GET", f"phpclaw:{key}")
+        value: str | None = self.command("GET", f"{PREFIX}{key}")
         return value
 
     def set(self, key: str, value: str, ttl_seconds: int) -> None:
-        self.command("SET", f"phpclaw:{key}", value.encode(errors="replace"), "EX", max(1, ttl_seconds))
+        self.command("SET", f"{PREFIX}{key}", value.encode(errors="replace"), "EX", max(1, ttl_seconds))
 
     def reserve(self, key: str, per_minute: int, max_wait: float) -> float | None:
-        wait_ms = self.command("EVAL", _RESERVE, 1, f"phpclaw:bucket:{key}", per_minute, max_wait)
+        wait_ms = self.command("EVAL", _RESERVE, 1, f"{PREFIX}bucket:{key}", per_minute, max_wait)
         return None if wait_ms is None else wait_ms / 1000
+
+    def clear(self) -> None:
+        """Delete our keys, and no others."""
+        cursor = None
+        while cursor != 0:
+            cursor, keys = self.command("SCAN", cursor or 0, "MATCH", f"{PREFIX}*", "COUNT", 1000)
+            if keys:
+                self.command("DEL", *keys)
 
     def command(self, *words: object) -> Any:
         try:

@@ -4,7 +4,7 @@ import json
 from functools import cache
 from typing import Any
 
-from phpclaw_admin.store.redis_state import RedisState
+from phpclaw_admin.store.redis_state import PREFIX, RedisState
 
 # Every script begins by dropping what has expired, so the rest sees only live values.
 _EXPIRE = """
@@ -48,5 +48,5 @@ class RedisMemory:
         self._run("redis.call('DEL', values, deadlines)", namespace)
 
     def _run(self, script: str, namespace: str, *arguments: object) -> Any:
-        keys = (f"phpclaw:memory:{namespace}", f"phpclaw:memory-deadlines:{namespace}")
+        keys = (f"{PREFIX}memory:{namespace}", f"{PREFIX}memory-deadlines:{namespace}")
         return self._redis.command("EVAL", _EXPIRE + script, len(keys), *keys, *arguments)

@@ -123,7 +123,8 @@ def test_which_tools_are_offered(workbench, kind, policy, expected):
 def test_importing_the_tools_loads_no_heavy_library():
     script = (
         "import sys, phpclaw_admin.tools.base; before = set(sys.modules);"
-        "import phpclaw_admin.tools.builder, phpclaw_admin.tools.workspace; print(*set(sys.modules) - before)"
+        "from phpclaw_admin.tools import builder, workspace; [*builder.TOOLS, *workspace.TOOLS];"
+        "print(*set(sys.modules) - before)"
     )
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     packages = {name.partition(".")[0] for name in loaded.stdout.split()}

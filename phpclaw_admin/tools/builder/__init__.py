@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
-from phpclaw_admin.tools.base import Tool
-from phpclaw_admin.tools.builder.joomla_zip_extension import JoomlaZipExtension
-from phpclaw_admin.tools.builder.wp_zip_plugin import WpZipPlugin
+from phpclaw_admin.tools.pack import ToolPack
 
-TOOLS: tuple[Tool, ...] = (JoomlaZipExtension(), WpZipPlugin())
+TOOLS = ToolPack(
+    __name__,
+    joomla_zip_extension="joomla_zip_extension.JoomlaZipExtension",
+    wp_zip_plugin="wp_zip_plugin.WpZipPlugin",
+)
 SKILLS_FOLDER = Path(__file__).with_name("skills")

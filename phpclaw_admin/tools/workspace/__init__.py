@@ -1,22 +1,15 @@
 """Tools that work on files, commands and URLs."""
 
-from phpclaw_admin.tools.base import Tool
-from phpclaw_admin.tools.workspace.code_search import CodeSearch
-from phpclaw_admin.tools.workspace.file_edit import FileEdit
-from phpclaw_admin.tools.workspace.file_read import FileRead
-from phpclaw_admin.tools.workspace.file_write import FileWrite
-from phpclaw_admin.tools.workspace.http_request import HttpRequest
-from phpclaw_admin.tools.workspace.project_info import ProjectInfo
-from phpclaw_admin.tools.workspace.shell_exec import ShellExec
-from phpclaw_admin.tools.workspace.zip_package import ZipPackage
+from phpclaw_admin.tools.pack import ToolPack
 
-TOOLS: tuple[Tool, ...] = (
-    CodeSearch(),
-    FileEdit(),
-    FileRead(),
-    FileWrite(),
-    HttpRequest(),
-    ProjectInfo(),
-    ShellExec(),
-    ZipPackage(),
+TOOLS = ToolPack(
+    __name__,
+    code_search="code_search.CodeSearch",
+    file_edit="file_edit.FileEdit",
+    file_read="file_read.FileRead",
+    file_write="file_write.FileWrite",
+    http_request="http_request.HttpRequest",
+    project_info="project_info.ProjectInfo",
+    shell_exec="shell_exec.ShellExec",
+    zip_package="zip_package.ZipPackage",
 )

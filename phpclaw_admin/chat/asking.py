@@ -26,6 +26,7 @@ from phpclaw_admin.store.columns import storable
 from phpclaw_admin.store.conversations import title_from
 from phpclaw_admin.store.database import changed_rows, db, upsert
 from phpclaw_admin.store.models import Conversation, ConversationSite, StoredMessage
+from phpclaw_admin.store.title_search import index_titles
 from phpclaw_admin.store.usage import add_usage
 from phpclaw_admin.tools.approval import Approver, nobody_to_ask
 from phpclaw_admin.tools.caller import EVERY, Caller
@@ -184,6 +185,7 @@ def _accept(scope: Scope, conversation: Conversation | None, turn_id: str, text:
             "title": title,
         }
         db.session.connection().execute(insert(Conversation), row | leases.held_by(turn_id))
+        index_titles(db.session.connection(), {conversation_id: title})
     note_sites(scope, conversation_id)
     question = add_entry(scope, conversation_id, "user", text, {})
     add_usage(caller, scope.site, "", "", conversations=int(conversation is None), messages=1)

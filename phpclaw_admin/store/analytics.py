@@ -12,8 +12,7 @@ from sqlalchemy import ColumnElement, String, cast, func, literal, select, union
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.models import ToolDay, UsageDay, User
 from phpclaw_admin.store.prices import Price
-from phpclaw_admin.store.subtotals import SUBTOTAL
-from phpclaw_admin.store.usage import USAGE_COUNTS
+from phpclaw_admin.store.usage import SUBTOTAL, USAGE_COUNTS
 from phpclaw_admin.store.usage_scope import UsageScope
 from phpclaw_admin.tools.caller import CONSOLE, EVERY, Caller
 
@@ -106,7 +105,7 @@ def active_owners(caller: Caller) -> dict[str, str]:
         for table in (UsageDay, ToolDay)
     )
     found = db.session.execute(select(owners).where(asked | ran_a_tool).order_by(owners.c.name))
-    return {owner: name for owner, name in found}
+    return {row.id: row.name for row in found}
 
 
 def models_used() -> list[str]:

@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, and_, delete, exists, false, or_, select, 
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.models import Conversation, ConversationSite, StoredMessage
+from phpclaw_admin.store.title_search import titles_matching
 from phpclaw_admin.tools.caller import EVERY, MANAGE_ALL_CONVERSATIONS, USE_CHAT, Caller
 
 TITLE_LENGTH = 60
@@ -45,8 +46,8 @@ def list_conversations(
     found = select(Conversation).where(visible_to(caller, everyones=everyones))
     if site:
         found = found.where(Conversation.site == site)
-    for word in search.split()[:10]:
-        found = found.where(Conversation.title.icontains(word, autoescape=True))
+    if search.strip():
+        found = found.where(titles_matching(search))
     newest = found.order_by(Conversation.updated_at.desc(), Conversation.id.desc())
     return list(db.session.scalars(newest.limit(limit).offset(offset)))
 

@@ -1,9 +1,9 @@
 """Finds conversations by the words of their titles, without reading every title."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
-import regex
 from sqlalchemy import (
     ColumnElement,
     Connection,
@@ -21,9 +21,9 @@ from sqlalchemy import (
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.models import Conversation, TitleWord
 
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-#: In scripts without spaces each character counts as a word.
-_WORD = regex.compile(rf"(?V1){_UNSPACED}|[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+")
+#: Thai, Lao, Burmese, Khmer, kana and Han have no spaces, so each of their characters counts as a word.
+_UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_WORD = rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+"
 _WORD_LENGTH = 20
 _MOST_TERMS = 10
 #: A word in more titles than this is found sooner by reading the newest titles.
@@ -58,7 +58,7 @@ def _follow_title(mapper: Any, connection: Connection, conversation: Conversatio
 
 
 def _words(text: str) -> list[str]:
-    return list(dict.fromkeys(word[:_WORD_LENGTH] for word in _WORD.findall(text.lower())))
+    return list(dict.fromkeys(word[:_WORD_LENGTH] for word in re.findall(_WORD, text.lower())))
 
 
 def _starting_with(word: str) -> Select[Any]:

@@ -2,6 +2,7 @@
 
 import json
 from datetime import date
+from typing import Any
 
 from sqlalchemy import insert
 
@@ -11,6 +12,8 @@ from phpclaw_admin.store.models import AuditRecord, ToolDay, UsageDay
 from phpclaw_admin.tools.caller import Caller
 from phpclaw_admin.tools.outcome import AuditEntry
 
+#: As a daily total's owner or site: the sum over all of them, kept so that a report reads few rows.
+SUBTOTAL = ""
 USAGE_COUNTS = (
     "conversations",
     "messages",
@@ -29,7 +32,7 @@ def add_usage(
 ) -> None:
     where = {"day": day or utc_now().date(), "site": site, "provider": provider, "model": model}
     row = {"owner": caller.id, "owner_name": caller.name, **where, **dict.fromkeys(USAGE_COUNTS, 0), **counts}
-    upsert(db.session.connection(), UsageDay, row, add=USAGE_COUNTS)
+    upsert(db.session.connection(), UsageDay, _with_subtotals(row), add=USAGE_COUNTS)
 
 
 def add_tool_call(
@@ -54,4 +57,10 @@ def add_tool_call(
     connection = db.session.connection()
     connection.execute(insert(AuditRecord), shared | record)
     totals = {"day": at.date(), "calls": 1, "errors": int(entry.status != "ok")}
-    upsert(connection, ToolDay, shared | totals, add=("calls", "errors", "duration_ms"))
+    upsert(connection, ToolDay, _with_subtotals(shared | totals), add=("calls", "errors", "duration_ms"))
+
+
+def _with_subtotals(row: dict[str, Any]) -> Any:
+    """The grand total is first: its lock makes writers queue, where another order could deadlock."""
+    everyone, every_site = {"owner": SUBTOTAL, "owner_name": ""}, {"site": SUBTOTAL}
+    return [row | everyone | every_site, row | everyone, row | every_site, row]

@@ -5,11 +5,12 @@ from typing import Any
 
 from flask import Flask
 
-from phpclaw_admin import web
+from phpclaw_admin import mcp, web
 from phpclaw_admin.chat.bootstrap import create_core_app
 
 
 def create_app(config: Mapping[str, Any] | None = None) -> Flask:
     app = create_core_app(config)
     web.init_app(app)
+    mcp.init_app(app)
     return app

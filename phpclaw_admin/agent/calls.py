@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from phpclaw_admin.agent.consequences import consequences
 from phpclaw_admin.agent.events import Ending, Event, Finished, Paused, TextChunk, ToolFinished, ToolStarted
 from phpclaw_admin.agent.results import present
-from phpclaw_admin.agent.skills import LoadSkill
 from phpclaw_admin.agent.state import Run
 from phpclaw_admin.providers.types import Message, ToolCall
 from phpclaw_admin.tools.approval import ApprovalPendingError, ApprovalRequest, Approver, Decision
@@ -69,30 +69,8 @@ class CallRunner:
         run.pending.pop(0)
         run.totals = replace(run.totals, tools_called=(*run.totals.tools_called, call.name))
         yield ToolFinished(call, outcome)
-        for phrase in shown.redacted:
-            yield run.event("guard.tool_output_redacted", tool_name=call.name, pattern=phrase)
-        yield from self._particulars(call, outcome)
-        yield self._event("tool.after", call, tool_result=result)
-
-    def _particulars(self, call: ToolCall, outcome: Outcome) -> Iterator[Event]:
-        error = outcome.envelope.get("error") or {}
-        if outcome.error_code == "UNKNOWN_TOOL":
-            yield self._event("tool.not_found", call, available_tools=error.get("available_tools", []))
-            return
-        if error:
-            yield self._event("tool.error", call, error=error["message"])
-        if call.name == LoadSkill.name and not error:
-            yield self.run.event(
-                "skill.loaded", skill_name=outcome.envelope["data"]["name"], skill_class="Skill"
-            )
-        if call.name == "shell_exec":
-            command = str(call.arguments.get("command", ""))
-            shell = {"command": command, "cmd_name": command.strip().partition(" ")[0]}
-            if outcome.error_code in ("COMMAND_REFUSED", "DENIED", "FORBIDDEN"):
-                reason = error.get("reason", error["message"])
-                yield self.run.event("shell.denied", **shell, reason=reason, file=error.get("file"))
-            elif not error:
-                yield self.run.event("shell.exec", **shell)
+        for name, context in consequences(self._about(call), outcome, shown.redacted):
+            yield run.event(name, **context)
 
     def _failed_before(self, call: ToolCall, outcome: Outcome) -> bool:
         """Whether the model has seen this very call fail, and nothing has been changed since."""
@@ -110,10 +88,10 @@ class CallRunner:
         return Finished(text, self.run.totals)
 
     def _event(self, name: str, call: ToolCall, **context: Any) -> Event:
-        iteration = self.run.totals.iterations
-        return self.run.event(
-            name, tool_name=call.name, tool_input=call.arguments, iteration=iteration, **context
-        )
+        return self.run.event(name, **self._about(call), **context)
+
+    def _about(self, call: ToolCall) -> JsonObject:
+        return {"tool_name": call.name, "tool_input": call.arguments, "iteration": self.run.totals.iterations}
 
 
 def tidy(arguments: JsonObject, params: Sequence[Param]) -> JsonObject:

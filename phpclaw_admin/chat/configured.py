@@ -6,6 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from phpclaw_admin.chat import parts
 from phpclaw_admin.chat.config import Config
 from phpclaw_admin.hookspecs import hookimpl
 
@@ -23,7 +24,7 @@ class Configured:
     @hookimpl
     def phpclaw_extra_guards(self) -> Iterable[Any]:
         names = [name for name in self.config.guards if name != RATE_LIMIT_GUARD]
-        return self._each("guards", names, lambda name: [resolve_name(name)])
+        return self._each("guards", names, _guards)
 
     @hookimpl
     def phpclaw_extra_hooks(self) -> Iterable[Any]:
@@ -37,22 +38,28 @@ class Configured:
         from phpclaw_admin.agent.skills import Skill, load_local
 
         if isinstance(entry, dict):
-            return [Skill(str(entry["name"]), str(entry.get("description", "")), str(entry["content"]))]
-        if skills := load_local(self.folder / Path(entry).expanduser()):
-            return skills
-        raise ValueError(f"{entry} holds no skill")
+            skills = [Skill(entry["name"], entry.get("description", ""), entry["content"])]
+        elif not (skills := load_local(self.folder / Path(entry).expanduser())):
+            raise ValueError(f"{entry} holds no skill")
+        return [skill for _, skill in parts.skills(skills)]
 
     def _each(self, key: str, entries: Iterable[Any], load: Callable[[Any], list[Any]]) -> Iterator[Any]:
         for number, entry in enumerate(entries, start=1):
             try:
                 yield from load(entry)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 self.report(f"entry {number} of {key} was skipped: {type(error).__name__}: {error}")
+
+
+def _guards(name: str) -> list[Any]:
+    return [guard for _, guard in parts.guards([resolve_name(name)])]
 
 
 def _listeners(entry: Any) -> list[Any]:
     from phpclaw_admin.agent.lifecycle import Listener
 
     if isinstance(entry, str):
-        return [resolve_name(entry)]
-    return [Listener(str(entry["event"]), resolve_name(entry["handler"]), int(entry.get("priority", 10)))]
+        listener = resolve_name(entry)
+    else:
+        listener = Listener(entry["event"], resolve_name(entry["handler"]), int(entry.get("priority", 10)))
+    return list(parts.listeners([listener]))

@@ -1,1 +1,27 @@
-"""The MCP door."""
+"""The door for MCP clients: the same tools, with the client's own model. The SDK loads on first use."""
+
+from functools import partial
+
+from flask import Flask
+
+from phpclaw_admin.tools.caller import Caller
+
+
+def init_app(app: Flask) -> None:
+    from phpclaw_admin.mcp.routes import blueprint
+
+    # Only a header authenticates here, never a cookie.
+    app.extensions["csrf"].exempt(blueprint)
+    app.register_blueprint(blueprint)
+
+
+def serve_stdio(caller: Caller, site: str | None) -> None:
+    """Serve until standard input ends. Needs an app context, and raises `RefusedError` before it starts."""
+    from phpclaw_admin.mcp.service import open_service, reopen_service
+
+    scope = open_service(caller, site).scope
+
+    from phpclaw_admin.mcp import stdio
+    from phpclaw_admin.mcp.server import build_server
+
+    stdio.run(build_server(partial(reopen_service, scope)))

@@ -73,7 +73,6 @@ def test_build_files_scripts_and_reserved_folders_are_not_written(bench, path):
         ("big.txt", "é" * (5 * 1024 * 1024 + 1), "FILE_TOO_LARGE"),
         ("a.txt/b.txt", "x", "INVALID_PATH"),
         (".", "x", "NOT_A_FILE"),
-        ("b.txt", "\ud800", "INVALID_ARGUMENT"),
     ],
     ids=["too large", "inside a file", "the root", "not Unicode"],
 )

@@ -1,9 +1,12 @@
 """What a guard is, and how text passes a set of them."""
 
+import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from phpclaw_admin.agent.events import Lifecycle
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,15 @@ class Block:
 def screen(guards: Iterable[Guard], typed: str, full: str | None = None) -> Block | None:
     """The first guard's objection. `full` is the message as the model would get it, if that differs."""
     for guard in sorted(guards, key=lambda guard: guard.priority):
-        if reason := guard.check(typed if guard.typed_only or full is None else full):
-            return Block(guard, reason)
+        if reason := _objection(guard, typed if guard.typed_only or full is None else full):
+            return Block(guard, str(reason))
     return None
+
+
+def _objection(guard: Guard, text: str) -> str | None:
+    try:
+        return guard.check(text)
+    except Exception:
+        # Letting the text through would switch a guard off unnoticed.
+        logger.exception("The guard %s failed", guard.name)
+        return f"The guard {guard.name} failed, so the message was not sent. The console's log has details."

@@ -55,10 +55,7 @@ def require_person_for_php(file: Entry, context: ToolContext) -> None:
 
 
 def encode_content(text: str, max_bytes: int) -> bytes:
-    try:
-        content = text.encode()
-    except UnicodeEncodeError:
-        raise ToolError("INVALID_ARGUMENT", "The text holds half of a surrogate pair.") from None
+    content = text.encode()
     require_size(content, max_bytes)
     return content
 

@@ -1,0 +1,88 @@
+"""Streamable HTTP: who may send a message, how many and how large."""
+
+import logging
+from collections.abc import Mapping
+
+from flask import Blueprint, Response, abort, jsonify, request
+from sqlalchemy.exc import SQLAlchemyError
+from werkzeug.exceptions import HTTPException
+
+from phpclaw_admin.chat.authentication import AuthenticationError, authenticate
+from phpclaw_admin.chat.console import console
+from phpclaw_admin.chat.errors import RefusedError
+from phpclaw_admin.store.errors import StoreError, describe_failure
+from phpclaw_admin.tools.caller import Caller
+
+logger = logging.getLogger(__name__)
+
+blueprint = Blueprint("mcp", __name__)
+
+MAX_BODY_BYTES = 1024 * 1024
+MESSAGES_PER_MINUTE = 60
+_INVALID_REQUEST, _INTERNAL_ERROR = -32600, -32603
+# All are routed here, so that a refusal is JSON-RPC and not a page.
+_METHODS = ("POST", "DELETE", "GET", "PUT", "PATCH", "OPTIONS")
+
+
+@blueprint.route("/mcp", methods=_METHODS, strict_slashes=False)
+@blueprint.route("/s/<site>/mcp", methods=_METHODS, strict_slashes=False)
+def endpoint(site: str | None = None) -> Response:
+    if "Origin" in request.headers:
+        abort(403, "Web pages may not call this endpoint. Send no Origin header.")
+    if request.method not in ("POST", "DELETE"):
+        return _refusal(405, "Send each message as a POST.", {"Allow": "POST, DELETE"})
+    caller = authenticate(request, site)
+    if console().state.reserve(f"mcp:{caller.id}", MESSAGES_PER_MINUTE, max_wait=0) is None:
+        message = f"That is over {MESSAGES_PER_MINUTE} messages a minute. Wait a moment."
+        return _refusal(429, message, {"Retry-After": "1"})
+    if request.method == "DELETE":
+        return Response(status=204)
+    return _answer(caller, site, _read_body())
+
+
+def _read_body() -> bytes:
+    # A chunked body is cut at the limit without an error, so allow one byte more and look for it.
+    request.max_content_length = MAX_BODY_BYTES + 1
+    if (request.content_length or 0) > MAX_BODY_BYTES or len(request.get_data()) > MAX_BODY_BYTES:
+        abort(413, f"A message is at most {MAX_BODY_BYTES:,} bytes.")
+    return request.get_data()
+
+
+def _answer(caller: Caller, site: str | None, body: bytes) -> Response:
+    from phpclaw_admin.mcp import exchange
+    from phpclaw_admin.mcp.server import build_server
+    from phpclaw_admin.mcp.service import open_service
+
+    service = open_service(caller, site)
+    return exchange.answer(build_server(lambda: service), request.headers, body)
+
+
+@blueprint.errorhandler(AuthenticationError)
+def _not_authenticated(error: AuthenticationError) -> Response:
+    return _refusal(error.status, str(error), error.headers)
+
+
+@blueprint.errorhandler(RefusedError)
+def _refused(error: RefusedError) -> Response:
+    return _refusal(error.status, str(error))
+
+
+@blueprint.errorhandler(HTTPException)
+def _aborted(error: HTTPException) -> Response:
+    return _refusal(error.code or 500, str(error.description))
+
+
+@blueprint.errorhandler(StoreError)
+@blueprint.errorhandler(SQLAlchemyError)
+@blueprint.errorhandler(OSError)
+def _unavailable(error: StoreError | SQLAlchemyError | OSError) -> Response:
+    logger.error("%s", describe_failure(error))
+    return _refusal(503, describe_failure(error))
+
+
+def _refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
+    code = _INVALID_REQUEST if status < 500 else _INTERNAL_ERROR
+    response = jsonify(jsonrpc="2.0", id=None, error={"code": code, "message": message})
+    response.status_code = status
+    response.headers.update(headers or {})
+    return response

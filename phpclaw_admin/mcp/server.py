@@ -1,0 +1,147 @@
+"""The SDK's server, with each method handed to a `Service`."""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+from anyio import to_thread
+from flask import current_app
+from mcp import MCPError, types
+from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
+from pydantic import ValidationError
+from sqlalchemy.exc import SQLAlchemyError
+
+from phpclaw_admin import __version__
+from phpclaw_admin.chat.errors import RefusedError
+from phpclaw_admin.mcp.extras import INSTRUCTIONS, PROMPTS, RESOURCES
+from phpclaw_admin.mcp.service import NotOfferedError, Service
+from phpclaw_admin.store.errors import StoreError, describe_failure
+from phpclaw_admin.tools.base import Tool
+from phpclaw_admin.tools.envelope import to_json
+from phpclaw_admin.tools.params import json_schema
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Context = ServerRequestContext[Any, Any]
+_JSON = "application/json"
+
+
+def build_server(open_service: Callable[[], Service]) -> Server:
+    """`open_service` is called for each message, so that a changed role or setting counts at once."""
+    handlers = _Handlers(open_service)
+    server = Server(
+        "phpclaw-mcp",
+        version=__version__,
+        title="phpClaw Admin",
+        instructions=INSTRUCTIONS,
+        # No tool takes arguments from headers; this saves listing the tools before each call.
+        get_tool_input_schema=lambda name: None,
+        on_list_tools=handlers.list_tools,
+        on_call_tool=handlers.call_tool,
+        on_list_resources=handlers.list_resources,
+        on_list_resource_templates=handlers.list_resource_templates,
+        on_read_resource=handlers.read_resource,
+        on_list_prompts=handlers.list_prompts,
+        on_get_prompt=handlers.get_prompt,
+    )
+    server.middleware.append(_translate_errors)
+    return server
+
+
+class _Handlers:
+    def __init__(self, open_service: Callable[[], Service]) -> None:
+        self._open_service = open_service
+
+    async def list_tools(self, context: Context, params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=list(map(_describe, await self._ask(Service.tools))))
+
+    async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        answer = await self._ask(partial(Service.call, name=params.name, arguments=params.arguments or {}))
+        return types.CallToolResult(content=[types.TextContent(text=answer.text)], is_error=answer.failed)
+
+    async def list_resources(self, context: Context, params: object) -> types.ListResourcesResult:
+        resources = [
+            types.Resource(uri=uri, name=resource.name, description=resource.description, mime_type=_JSON)
+            for uri, resource in RESOURCES.items()
+        ]
+        return types.ListResourcesResult(resources=resources)
+
+    async def list_resource_templates(
+        self, context: Context, params: object
+    ) -> types.ListResourceTemplatesResult:
+        return types.ListResourceTemplatesResult(resource_templates=[])
+
+    async def read_resource(
+        self, context: Context, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        if params.uri not in RESOURCES:
+            raise NotOfferedError(f"There is no such resource. Use {' or '.join(RESOURCES)}.")
+        text = to_json(await self._ask(RESOURCES[params.uri].read))
+        contents = types.TextResourceContents(uri=params.uri, mime_type=_JSON, text=text)
+        return types.ReadResourceResult(contents=[contents])
+
+    async def list_prompts(self, context: Context, params: object) -> types.ListPromptsResult:
+        prompts = [
+            types.Prompt(
+                name=name,
+                description=prompt.description,
+                arguments=[types.PromptArgument(name=prompt.argument, description=prompt.argument_help)],
+            )
+            for name, prompt in PROMPTS.items()
+        ]
+        return types.ListPromptsResult(prompts=prompts)
+
+    async def get_prompt(
+        self, context: Context, params: types.GetPromptRequestParams
+    ) -> types.GetPromptResult:
+        if params.name not in PROMPTS:
+            raise NotOfferedError(f"There is no such prompt. Use {' or '.join(PROMPTS)}.")
+        prompt = PROMPTS[params.name]
+        text = await self._ask(partial(prompt.write, params.arguments or {}))
+        message = types.PromptMessage(role="user", content=types.TextContent(text=text))
+        return types.GetPromptResult(description=prompt.description, messages=[message])
+
+    async def _ask(self, work: Callable[[Service], T]) -> T:
+        def in_thread() -> T:
+            # Calls may overlap, and each app context has a store session of its own.
+            with current_app.app_context():
+                return work(self._open_service())
+
+        return await to_thread.run_sync(in_thread)
+
+
+def _describe(tool: Tool) -> types.Tool:
+    hints = types.ToolAnnotations(
+        read_only_hint=not tool.changes,
+        destructive_hint=tool.changes,
+        idempotent_hint=not tool.changes,
+        open_world_hint=False if tool.reads_site else None,
+    )
+    schema = json_schema(tool.params)
+    return types.Tool(name=tool.name, description=tool.description, input_schema=schema, annotations=hints)
+
+
+async def _translate_errors(ctx: Context, call_next: CallNext) -> HandlerResult:
+    """Clients that shake hands get phpClaw's codes. Since 2026-07-28, -32601 means a missing method only."""
+    is_modern = ctx.protocol_version in MODERN_PROTOCOL_VERSIONS
+    try:
+        return await call_next(ctx)
+    except MCPError:
+        raise
+    except NotOfferedError as error:
+        raise MCPError(types.INVALID_PARAMS if is_modern else types.METHOD_NOT_FOUND, str(error)) from None
+    except ValidationError as error:
+        name = ".".join(map(str, error.errors()[0]["loc"]))[:100]
+        code = types.INVALID_PARAMS if is_modern else types.INVALID_REQUEST
+        raise MCPError(code, f"The parameter {name} is missing or has the wrong type.") from None
+    except RefusedError as error:
+        raise MCPError(types.INVALID_REQUEST, str(error)) from None
+    except (StoreError, SQLAlchemyError) as error:
+        raise MCPError(types.INTERNAL_ERROR, describe_failure(error)) from None
+    except Exception:
+        logger.exception("The MCP method %s failed", ctx.method)
+        raise MCPError(types.INTERNAL_ERROR, "Internal error. The console's log has details.") from None

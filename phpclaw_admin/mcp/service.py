@@ -1,0 +1,137 @@
+"""What one caller can list and call over MCP. Nothing here knows the protocol."""
+
+import json
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from ulid import ULID
+
+from phpclaw_admin.agent.calls import tidy
+from phpclaw_admin.agent.consequences import consequences
+from phpclaw_admin.agent.guards import Block, screen_arguments
+from phpclaw_admin.agent.results import present
+from phpclaw_admin.chat.agents import watchers_for
+from phpclaw_admin.chat.console import console
+from phpclaw_admin.chat.scope import Scope, open_scope
+from phpclaw_admin.sites.errors import SiteError
+from phpclaw_admin.store.errors import StoreError
+from phpclaw_admin.store.users import caller_for, get_user
+from phpclaw_admin.tools.approval import Decision
+from phpclaw_admin.tools.base import Tool
+from phpclaw_admin.tools.caller import APPROVE_CHANGES, CONSOLE, Caller
+from phpclaw_admin.tools.envelope import JsonObject, ToolError, to_json
+from phpclaw_admin.tools.outcome import AuditEntry, Outcome
+from phpclaw_admin.tools.toolbox import Toolbox
+
+#: About 12,000 tokens, which clients pass on whole.
+MAX_RESULT_BYTES = 50_000
+_MEMO_SECONDS = 3600
+
+
+class NotOfferedError(Exception):
+    """No such tool, resource or prompt, for this caller."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    failed: bool
+
+
+@dataclass(frozen=True)
+class Service:
+    """Its methods need an app context."""
+
+    scope: Scope
+    allow: list[str] | None
+    deny: list[str]
+
+    @property
+    def allows_changes(self) -> bool:
+        """Nobody is asked here, so the caller must be someone who could have approved."""
+        return console().config.mcp_allow_changes and self.scope.caller.can(APPROVE_CHANGES)
+
+    def toolbox(self) -> Toolbox:
+        return self.scope.toolbox(allow=self.allow, deny=self.deny, allow_changes=self.allows_changes)
+
+    def tools(self) -> list[Tool]:
+        toolbox = self.toolbox()
+        try:
+            return toolbox.available()
+        except SiteError:
+            # Clients list once, at start. A site that is down now must not leave them with no tools.
+            (granted,) = toolbox.sites
+            fitting = (tool for tool in toolbox.tools if tool.kind in (None, granted.site.kind))
+            offered = (tool for tool in fitting if not granted.refusal(tool, toolbox.caller))
+            return sorted(offered, key=lambda tool: tool.name)
+
+    def call(self, name: str, arguments: JsonObject) -> Answer:
+        watchers = watchers_for(self.scope)
+        origin = {"source": "mcp", "run_id": str(ULID())}
+
+        def fire(event: str, context: dict[str, Any]) -> None:
+            watchers.dispatcher.fire(event, origin | context)
+
+        if block := screen_arguments(watchers.guards, arguments):
+            fire(
+                "guard.blocked",
+                {"message": to_json(arguments), "reason": block.reason, "guard": block.guard.name},
+            )
+            return self._blocked(name, block)
+        call = {"tool_name": name, "tool_input": arguments, "iteration": 0}
+        fire("tool.before", call)
+        outcome = self._run(name, arguments)
+        shown = present(name, outcome.envelope, MAX_RESULT_BYTES, console().config.redact_personal_data)
+        for event, context in consequences(call, outcome, shown.redacted):
+            fire(event, context)
+        if self._is_not_offered(name, outcome):
+            raise NotOfferedError(outcome.envelope["error"]["message"])
+        return Answer(shown.content, not json.loads(shown.content)["success"])
+
+    def _run(self, name: str, arguments: JsonObject) -> Outcome:
+        toolbox = self.toolbox()
+        arguments = tidy(arguments, next((tool.params for tool in toolbox.tools if tool.name == name), ()))
+        if not self.allows_changes:
+            return toolbox.run(name, arguments)
+        # `file_edit` asks what was read before, and the read may have been another worker's.
+        state, key = console().state, f"mcp-memo:{self.scope.caller.id}:{self.scope.site}"
+        remembered = state.get(key) or "{}"
+        toolbox.memo = json.loads(remembered)
+        outcome = toolbox.run(name, arguments, lambda request: Decision.WAIVE)
+        if to_json(toolbox.memo) != remembered:
+            state.set(key, to_json(toolbox.memo), _MEMO_SECONDS)
+        return outcome
+
+    def _blocked(self, name: str, block: Block) -> Answer:
+        toolbox, error = self.toolbox(), ToolError("GUARD_BLOCKED", block.reason, guard=block.guard.name)
+        toolbox.audit([AuditEntry(self.scope.site, name, {}, toolbox.clock(), 0, error.code)])
+        return Answer(to_json(error.envelope()), failed=True)
+
+    def _is_not_offered(self, name: str, outcome: Outcome) -> bool:
+        """A tool that is offered may still forbid one argument, and that is the model's to correct."""
+        refused = outcome.error_code in ("UNKNOWN_TOOL", "FORBIDDEN")
+        return refused and all(tool.name != name for tool in self.tools())
+
+
+def open_service(caller: Caller, site: str | None) -> Service:
+    """`site` is a name, `*`, or None for the default. Raises `RefusedError`."""
+    allow, deny = _names_in("PHPCLAW_TOOL_ALLOW"), _names_in("PHPCLAW_TOOL_DENY")
+    return Service(open_scope(caller, "mcp", site), allow or None, deny)
+
+
+def reopen_service(scope: Scope) -> Service:
+    """The same user and site, with the role and settings that they have now."""
+    caller = CONSOLE if scope.caller == CONSOLE else caller_for(get_user(scope.caller.name))
+    return open_service(caller, scope.site)
+
+
+def _names_in(variable: str) -> list[str]:
+    """A value that cannot be read is an error: ignoring it would open tools."""
+    try:
+        names = json.loads(os.environ.get(variable, "").strip() or "[]")
+    except ValueError:
+        names = None
+    if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
+        raise StoreError(f'{variable} must be a JSON array of names, such as ["wp_query", "group:shop"].')
+    return [name.strip().lower() for name in names]

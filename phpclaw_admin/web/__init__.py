@@ -10,7 +10,11 @@ from phpclaw_admin.web import errors, headers, languages, proxy, sessions, templ
 _PAGES = (
     "account",
     "liveness",
+    "roles",
+    "settings",
     "sign_in",
+    "sites",
+    "users",
 )
 
 

@@ -8,7 +8,7 @@ from flask import abort
 from flask_login import current_user
 
 from phpclaw_admin.store.models import User
-from phpclaw_admin.tools.caller import USE_CHAT, Caller
+from phpclaw_admin.tools.caller import USE_ADMIN_CHAT, USE_CHAT, Caller
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -31,6 +31,11 @@ def anyone(caller: Caller) -> bool:
 
 def may_chat(caller: Caller) -> bool:
     return caller.can(USE_CHAT)
+
+
+def may_configure(caller: Caller) -> bool:
+    """Without all sites, that means the overrides of one's own sites."""
+    return caller.can(USE_ADMIN_CHAT) and bool(caller.sites)
 
 
 def is_manager(caller: Caller) -> bool:

@@ -1,6 +1,6 @@
 """One's own password and API tokens."""
 
-from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from flask import Blueprint, abort, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
@@ -9,7 +9,7 @@ from phpclaw_admin.store.models import User
 from phpclaw_admin.store.tokens import issue_token, list_tokens, revoke_token
 from phpclaw_admin.store.users import password_matches, set_password
 from phpclaw_admin.web.access import current_account, needs_chat, signed_in
-from phpclaw_admin.web.forms import Errors, errors_of, new_password
+from phpclaw_admin.web.forms import Errors, done, errors_of, new_password
 from phpclaw_admin.web.sessions import start_session
 from phpclaw_admin.web.throttle import throttled
 
@@ -33,8 +33,7 @@ def change_password() -> ResponseReturnValue:
     except InvalidError as error:
         return _page(errors_of(error))
     start_session(user)
-    flash(_("Your password is changed, and your other sessions have ended."), "success")
-    return redirect(url_for(".show"))
+    return done(_("Your password is changed, and your other sessions have ended."), url_for(".show"))
 
 
 @blueprint.post("/tokens")

@@ -12,11 +12,13 @@ from sqlalchemy.exc import InterfaceError, OperationalError, SQLAlchemyError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from werkzeug.exceptions import HTTPException
 
+from phpclaw_admin.chat.errors import RefusedError
 from phpclaw_admin.store.errors import InvalidError, StoreError, describe_failure
 from phpclaw_admin.store.settings_table import N_
 
 logger = logging.getLogger(__name__)
 
+_AS_TOAST = {"HX-Retarget": "#toasts", "HX-Reswap": "innerHTML", "HX-Reselect": ".notice"}
 _WORDS = {
     400: (N_("That did not work"), N_("The request could not be understood.")),
     403: (N_("Not allowed"), N_("Your role does not allow this. An administrator can change that.")),
@@ -31,7 +33,8 @@ def init_app(app: Flask) -> None:
     app.register_error_handler(401, _ask_to_sign_in)
     app.register_error_handler(CSRFError, _expired)
     app.register_error_handler(HTTPException, _refused)
-    app.register_error_handler(InvalidError, lambda error: failure(400, _("That did not work"), str(error)))
+    app.register_error_handler(InvalidError, lambda error: _explain(400, str(error)))
+    app.register_error_handler(RefusedError, lambda error: _explain(error.status, str(error)))
     for outage in (StoreError, OperationalError, InterfaceError, PoolTimeoutError, OSError):
         app.register_error_handler(outage, _unavailable)
 
@@ -43,7 +46,7 @@ def is_htmx() -> bool:
 def failure(status: int, title: str, message: str) -> Response:
     if is_htmx():
         toast = render_template("frame/toast.html", message=message)
-        return make_response(toast, status, {"HX-Retarget": "#toasts", "HX-Reswap": "innerHTML"})
+        return make_response(toast, status, _AS_TOAST)
     # The frame names the user, which takes the store.
     in_frame = status < 500 and current_user.is_authenticated
     page = render_template("frame/error.html", in_frame=in_frame, status=status, title=title, message=message)
@@ -63,11 +66,14 @@ def _expired(error: CSRFError) -> Response:
     return failure(400, _("This page has expired"), _("Nothing was changed. Reload the page and try again."))
 
 
+def _explain(status: int, message: str | None) -> Response:
+    title, usual = _WORDS.get(status, _WORDS[400])
+    return failure(status, _(title), message or _(usual))
+
+
 def _refused(error: HTTPException) -> Response:
-    status = error.code or 500
-    title, message = _WORDS.get(status, _WORDS[500 if status >= 500 else 400])
     is_worded = error.description != type(error).description
-    response = failure(status, _(title), str(error.description) if is_worded else _(message))
+    response = _explain(error.code or 500, error.description if is_worded else None)
     response.headers.extend((name, value) for name, value in error.get_headers() if name != "Content-Type")
     return response
 

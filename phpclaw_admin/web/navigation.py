@@ -7,13 +7,7 @@ from flask import request
 from flask_babel import gettext as _
 
 from phpclaw_admin.store.settings_table import N_
-from phpclaw_admin.tools.caller import USE_ADMIN_CHAT, Caller
-from phpclaw_admin.web.access import Rule, anyone, current_caller, is_manager, may_chat
-
-
-def may_configure(caller: Caller) -> bool:
-    """Without all sites, that means the overrides of one's own sites."""
-    return caller.can(USE_ADMIN_CHAT) and bool(caller.sites)
+from phpclaw_admin.web.access import Rule, anyone, current_caller, is_manager, may_chat, may_configure
 
 
 @dataclass(frozen=True)
@@ -43,7 +37,7 @@ _SECTIONS = {
         Link("/sites", N_("Sites"), "globe", is_manager),
         Link("/users", N_("Users"), "users", is_manager),
         Link("/settings", N_("Settings"), "settings", may_configure),
-        Link("/health", N_("Health"), "health", is_manager),
+        Link("/health", N_("Health"), "health", may_configure),
     ),
     N_("Help"): (
         Link("/guide", N_("Guide"), "book", may_chat),

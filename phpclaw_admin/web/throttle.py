@@ -32,7 +32,7 @@ class ThrottledError(InvalidError):
 
 def throttled(username: str, attempt: Callable[[], T]) -> T:
     """Run `attempt`, unless there have been too many. A false result counts as a failure."""
-    shared, address = console().shared, _address()
+    shared, address = console().state, _address()
     name = unicodedata.normalize("NFKC", username).strip().lower()
     limits = {
         f"sign-in:{address}:{name}": FAILURES_FROM_AN_ADDRESS,

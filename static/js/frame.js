@@ -65,9 +65,18 @@ document.addEventListener("change", ({ target }) => {
   showWhatApplies();
   if (target.matches("[data-autosubmit]")) target.form.requestSubmit();
 });
-document.addEventListener("htmx:after:swap", showWhatApplies);
+document.addEventListener("htmx:after:swap", ({ detail }) => {
+  showWhatApplies();
+  if (detail.ctx?.sourceElement.matches("form")) showFirstFault();
+});
+
+function showFirstFault() {
+  const fault = one(".field-error, form .notice.error");
+  fault?.closest(".field")?.querySelector(".input").focus();
+  fault?.scrollIntoView({ block: "center" });
+}
 showWhatApplies();
-one("[aria-invalid]")?.focus();
+showFirstFault();
 
 document.addEventListener("htmx:error", ({ detail }) => {
   if (detail.error?.name === "TypeError") one("#toasts").replaceChildren(one("#offline").content.cloneNode(true));

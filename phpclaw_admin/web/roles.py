@@ -1,0 +1,101 @@
+"""Editing roles."""
+
+from collections import Counter
+
+from flask import Blueprint, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+
+from phpclaw_admin.chat.console import console
+from phpclaw_admin.store.errors import InvalidError
+from phpclaw_admin.store.models import Role
+from phpclaw_admin.store.roles import delete_role, list_roles, save_role
+from phpclaw_admin.store.settings_table import N_
+from phpclaw_admin.store.users import caller_for, list_users
+from phpclaw_admin.tools import caller
+from phpclaw_admin.web.access import current_account, manages_console
+from phpclaw_admin.web.forms import Errors, done, errors_of, load
+
+blueprint = Blueprint("roles", __name__, url_prefix="/users/roles")
+
+_CAPABILITIES = {
+    caller.USE_CHAT: (N_("Chat"), N_("Ask questions and run tools, here and through the API.")),
+    caller.READ_UNPUBLISHED: (N_("Unpublished content"), N_("See drafts, and private and pending content.")),
+    caller.READ_PERSONAL_DATA: (N_("Personal data"), N_("See and search emails, addresses and the like.")),
+    caller.APPROVE_CHANGES: (N_("Approve changes"), N_("Let a tool change the console's workspace.")),
+    caller.MANAGE_ALL_CONVERSATIONS: (N_("All conversations"), N_("See everyone's conversations and usage.")),
+    caller.USE_ADMIN_CHAT: (N_("Administer"), N_("Change settings. With all sites: manage users and sites.")),
+}
+_GROUPS = {
+    "content": N_("Posts, articles, comments, media and categories."),
+    "nav": N_("Menus."),
+    "shop": N_("Orders, products, customers and sales."),
+    "admin": N_("Users, plugins, options and site health."),
+    "system": N_("SQL, logs, files and commands."),
+    "builder": N_("Packaging plugins and extensions."),
+}
+
+
+@blueprint.get("")
+@manages_console
+def index() -> str:
+    members = Counter(user.role_id for user in list_users())
+    return render_template(
+        "users/roles.html", roles=list_roles(), members=members, capabilities=_CAPABILITIES
+    )
+
+
+@blueprint.route("/new", methods=["GET", "POST"])
+@manages_console
+def create() -> ResponseReturnValue:
+    return _edit(None)
+
+
+@blueprint.route("/<int:role_id>", methods=["GET", "POST"])
+@manages_console
+def edit(role_id: int) -> ResponseReturnValue:
+    return _edit(load(Role, role_id))
+
+
+@blueprint.post("/<int:role_id>/delete")
+@manages_console
+def delete(role_id: int) -> ResponseReturnValue:
+    delete_role(load(Role, role_id))
+    return done(_("The role is deleted."), url_for(".index"))
+
+
+def _edit(role: Role | None) -> ResponseReturnValue:
+    if request.method != "POST":
+        return _page(role, role or Role(name="", capabilities=[caller.USE_CHAT], tool_groups=[]), {})
+    form = request.form
+    groups = [group for group in _groups(role) if group in form.getlist("tool_groups")]
+    typed = Role(
+        name=form.get("name", ""),
+        capabilities=form.getlist("capabilities"),
+        tool_groups=[caller.EVERY] if form.get("all_groups") else groups,
+    )
+    try:
+        save_role(role, typed.name, set(typed.capabilities), typed.tool_groups)
+    except InvalidError as error:
+        return _page(role, typed, errors_of(error))
+    may_return = caller_for(current_account()).manages_console
+    return done(_("The role is saved."), url_for(".index" if may_return else "account.show"))
+
+
+def _groups(role: Role | None) -> dict[str, str | None]:
+    """Ours with their descriptions, then those of extensions, even one that is not loaded just now."""
+    tools = console().registry.tools
+    others = {group for tool in tools for kind in ("wordpress", "joomla") for group in tool.groups_on(kind)}
+    others.update(role.tool_groups if role else ())
+    return _GROUPS | dict.fromkeys(sorted(others - {caller.EVERY, *_GROUPS}))
+
+
+def _page(role: Role | None, shown: Role, errors: Errors) -> str:
+    return render_template(
+        "users/role.html",
+        role=role,
+        shown=shown,
+        errors=errors,
+        capabilities=_CAPABILITIES,
+        groups=_groups(role),
+    )

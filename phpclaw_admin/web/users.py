@@ -1,0 +1,125 @@
+"""Managing the console's users."""
+
+from flask import Blueprint, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+
+from phpclaw_admin.store.errors import InvalidError
+from phpclaw_admin.store.models import User
+from phpclaw_admin.store.roles import list_roles
+from phpclaw_admin.store.sites import list_sites
+from phpclaw_admin.store.tokens import list_tokens
+from phpclaw_admin.store.users import (
+    caller_for,
+    create_user,
+    list_users,
+    set_access,
+    set_disabled,
+    set_password,
+)
+from phpclaw_admin.tools.caller import EVERY
+from phpclaw_admin.web.access import current_account, manages_console
+from phpclaw_admin.web.account import create_token_for, revoke_token_of
+from phpclaw_admin.web.forms import Errors, done, errors_of, load, new_password
+from phpclaw_admin.web.sessions import start_session
+
+blueprint = Blueprint("users", __name__, url_prefix="/users")
+
+
+@blueprint.get("")
+@manages_console
+def index() -> str:
+    return render_template("users/index.html", users=list_users())
+
+
+@blueprint.route("/new", methods=["GET", "POST"])
+@manages_console
+def create() -> ResponseReturnValue:
+    errors: Errors = {}
+    if request.method == "POST":
+        try:
+            user = create_user(request.form.get("username", ""), new_password(), *_typed_access())
+            return done(_("%(name)s can now sign in.", name=user.username), url_for(".index"))
+        except InvalidError as error:
+            errors = errors_of(error)
+    role, granted = _typed_access()
+    return render_template(
+        "users/new.html", role=role or "editor", granted=granted, errors=errors, **_choices()
+    )
+
+
+@blueprint.get("/<int:user_id>")
+@manages_console
+def show(user_id: int) -> str:
+    return _page(load(User, user_id))
+
+
+@blueprint.post("/<int:user_id>/access")
+@manages_console
+def change_access(user_id: int) -> ResponseReturnValue:
+    user = load(User, user_id)
+    try:
+        set_access(user, *_typed_access())
+    except InvalidError as error:
+        return _page(user, access_errors=errors_of(error))
+    may_return = caller_for(current_account()).manages_console
+    return done(
+        _("Access is saved."), url_for(".show", user_id=user.id) if may_return else url_for("account.show")
+    )
+
+
+@blueprint.post("/<int:user_id>/password")
+@manages_console
+def reset_password(user_id: int) -> ResponseReturnValue:
+    user = load(User, user_id)
+    try:
+        set_password(user, new_password())
+    except InvalidError as error:
+        return _page(user, password_errors=errors_of(error))
+    if user is current_account():
+        start_session(user)
+    return done(_("The password is reset."), url_for(".show", user_id=user.id))
+
+
+@blueprint.post("/<int:user_id>/<any(disable, enable):change>")
+@manages_console
+def switch(user_id: int, change: str) -> ResponseReturnValue:
+    user = load(User, user_id)
+    set_disabled(user, change == "disable")
+    message = _("The user is disabled.") if user.disabled else _("The user can sign in again.")
+    return done(message, url_for(".show", user_id=user.id))
+
+
+@blueprint.post("/<int:user_id>/tokens")
+@manages_console
+def create_token(user_id: int) -> str:
+    return create_token_for(load(User, user_id))
+
+
+@blueprint.post("/<int:user_id>/tokens/<int:token_id>/revoke")
+@manages_console
+def revoke(user_id: int, token_id: int) -> str:
+    return revoke_token_of(load(User, user_id), token_id)
+
+
+def _typed_access() -> tuple[str, list[str]]:
+    form = request.form
+    return form.get("role", ""), [EVERY] if form.get("all_sites") else form.getlist("sites")
+
+
+def _choices() -> dict[str, object]:
+    return {"roles": [(role.name, role.name.capitalize()) for role in list_roles()], "sites": list_sites()}
+
+
+def _page(user: User, access_errors: Errors | None = None, password_errors: Errors | None = None) -> str:
+    role, granted = _typed_access() if access_errors else (user.role.name, list(caller_for(user).sites))
+    return render_template(
+        "users/show.html",
+        user=user,
+        role=role,
+        granted=granted,
+        tokens=list_tokens(user),
+        access_errors=access_errors or {},
+        password_errors=password_errors or {},
+        **_choices(),
+    )

@@ -1,0 +1,30 @@
+// Keeps the model fields in step with the chosen providers.
+
+const providers = () => document.querySelectorAll("[data-model-field]");
+const modelOf = (provider) => provider.form.elements[provider.dataset.modelField];
+
+function showDefaultModels() {
+  for (const provider of providers()) {
+    modelOf(provider).placeholder = JSON.parse(provider.form.dataset.defaultModels)[provider.value] ?? "";
+  }
+}
+
+// The saved model belongs to the saved provider. One that was typed since is left alone.
+function followProvider(provider) {
+  const model = modelOf(provider);
+  const saved = provider.querySelector("[selected]");
+  if (saved?.value && ["", model.defaultValue].includes(model.value)) {
+    model.value = saved.selected ? model.defaultValue : "";
+  }
+  for (const answer of provider.closest("section").querySelectorAll("[aria-live]")) answer.replaceChildren();
+  showDefaultModels();
+}
+
+document.addEventListener("change", ({ target }) => {
+  if (target.dataset.modelField) followProvider(target);
+  if (target.dataset.fills && target.value) target.form.elements[target.dataset.fills].value = target.value;
+});
+// Typing replaces a mask, and does not add to it.
+document.addEventListener("focusin", ({ target }) => target.type === "password" && target.select());
+document.addEventListener("htmx:after:swap", showDefaultModels);
+showDefaultModels();

@@ -1,0 +1,41 @@
+import logging
+
+import click
+
+from phpclaw_admin.cli.output import note, say, warn
+from phpclaw_admin.cli.server.listening import LOOPBACK, PORT, is_loopback, listen, url_of
+
+
+@click.command()
+@click.option("--host", metavar="H", default=LOOPBACK, show_default=True, help="The address to listen on.")
+@click.option(
+    "--port", metavar="N", type=PORT, default=8000, show_default=True, help="With 0, any free port."
+)
+@click.option(
+    "--workers",
+    metavar="N",
+    type=click.IntRange(1, 256),
+    default=2,
+    show_default=True,
+    help="Processes, each with room for 256 streams. Windows has one.",
+)
+def serve(host: str, port: int, workers: int) -> None:
+    """Serve the pages, the API and MCP.
+
+    The log goes to stderr, as JSON lines. On SIGTERM or Ctrl+C, running replies get 80 seconds to finish.
+    """
+    from phpclaw_admin.app import create_app
+    from phpclaw_admin.cli.server.chores import apply_retention
+    from phpclaw_admin.cli.server.running import run_server
+    from phpclaw_admin.store.users import any_users
+    from phpclaw_admin.web.sign_in import setup_code
+
+    with listen(host, port) as listener:
+        app = create_app()
+        if not is_loopback(listener):
+            warn("This is plain HTTP, open to other machines. Put a proxy with TLS in front of it.")
+        say(f"Serving on {url_of(listener)}")
+        with app.app_context():
+            if not any_users():
+                note(f"There is no user yet. Open {url_of(listener)}/setup and enter the code {setup_code()}")
+        run_server(app, listener, workers=workers, chores=[apply_retention], level=logging.INFO)

@@ -1,0 +1,154 @@
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from phpclaw_admin.cli.context import in_console
+from phpclaw_admin.cli.inputs import read_secret, require_yes, someone_is_there, yes_option
+from phpclaw_admin.cli.output import note, say_table, warn
+from phpclaw_admin.operations import sites
+from phpclaw_admin.sites.discovery import Progress, SiteReport, SiteRequest, describe_database
+from phpclaw_admin.store.sites import get_site, list_sites, set_default_site, spec_of
+
+
+@click.group()
+def site() -> None:
+    """Manage the sites that can be asked."""
+
+
+@site.command()
+@click.argument("name")
+@click.argument("path", required=False)
+@click.option(
+    "--db-url",
+    "database_url",
+    metavar="URL",
+    help="mysql://, postgresql:// or sqlite:///. Replaces the database found in PATH.",
+)
+@click.option("--db-password-stdin", is_flag=True, help="Read the database's password from stdin.")
+@click.option("--prefix", metavar="P", help="The table prefix, if the database holds several sites.")
+@click.option("--blog", "blog_id", metavar="ID", type=int, help="One blog of a WordPress network.")
+@click.option("--env-file", metavar="F", help="The env file that the site's configuration reads.")
+@click.option("--dump", metavar="FILE", help="Make a snapshot from a .sql, .sql.gz or .zip dump.")
+@click.option("--ssh", metavar="USER@HOST", help="Reach the database through OpenSSH.")
+@click.option(
+    "--site-logins", is_flag=True, help="Accept the site's own application passwords or API tokens."
+)
+@in_console
+def add(db_password_stdin: bool, **given: object) -> None:
+    """Add a site from its folder, its database or a dump.
+
+    PATH holds wp-config.php or configuration.php, which is read and never run. NAME is 1 to 40 of
+    a-z, 0-9 and -. Nothing is saved unless the site can be read.
+    """
+    password = read_secret("Database password") if db_password_stdin else None
+    with _progress_bar() as progress:
+        report = sites.add_site(SiteRequest(database_password=password, **given), progress)  # type: ignore[arg-type]
+    _show(report)
+    note(f"Added {report.profile.name}.")
+
+
+@site.command("list")
+@in_console
+def list_() -> None:
+    """List the sites, without connecting to them."""
+    rows = [
+        (
+            one.name,
+            one.kind,
+            "yes" if one.is_default else None,
+            one.title or None,
+            describe_database(spec_of(one)),
+        )
+        for one in list_sites()
+    ]
+    say_table(rows, ("NAME", "CMS", "DEFAULT", "TITLE", "DATABASE"))
+
+
+@site.command()
+@click.argument("name")
+@in_console
+def check(name: str) -> None:
+    """Connect to a site, and say what is there."""
+    _show(sites.check_site(name))
+
+
+@site.command()
+@click.argument("name")
+@in_console
+def refresh(name: str) -> None:
+    """Read a site's configuration or dump again."""
+    with _progress_bar() as progress:
+        report = sites.refresh_site(name, progress)
+    _show(report)
+    note(f"Refreshed {report.profile.name}.")
+
+
+@site.command()
+@click.argument("name")
+@in_console
+def default(name: str) -> None:
+    """Use this site whenever none is named."""
+    set_default_site(record := get_site(name))
+    note(f"The default site is {record.name}.")
+
+
+@site.command()
+@click.argument("name")
+@yes_option
+@in_console
+def remove(name: str, yes: bool) -> None:
+    """Forget a site, with its settings and grants. The site itself is not touched."""
+    name = get_site(name).name
+    require_yes(f"Forget {name}, with its settings and grants?", yes or not someone_is_there())
+    sites.remove_site(name)
+    note(f"Removed {name}.")
+
+
+def _show(report: SiteReport) -> None:
+    profile = report.profile
+    shop = f"{report.woocommerce_version or 'active'}, orders in {report.order_store}"
+    facts = {
+        "Title": profile.title,
+        "Address": profile.url,
+        "CMS": f"{report.cms} {report.cms_version or ''}",
+        "WooCommerce": report.order_store and shop,
+        "Database": f"{report.database} ({report.server_version})",
+        "Prefix": report.prefix,
+        "Time zone": profile.timezone_name,
+        "Files": "readable" if report.files_readable else "not available",
+    }
+    say_table((f"{label}:", value) for label, value in facts.items() if value)
+    for warning in report.warnings:
+        warn(warning)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress | None]:
+    """Appears only in a terminal, and only once a dump is being read."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (
+        "Importing",
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.DownloadColumn(),
+        bars.TimeRemainingColumn(),
+    )
+    bar = bars.Progress(*columns, console=Console(stderr=True))
+    task = bar.add_task("")
+
+    def advance(done: int, total: int) -> None:
+        bar.update(task, completed=done, total=total)
+        bar.start()
+
+    try:
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()

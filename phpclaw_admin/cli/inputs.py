@@ -1,0 +1,45 @@
+"""What commands read besides their arguments: stdin, passwords and a yes or no."""
+
+import sys
+
+import click
+
+MAX_STDIN_BYTES = 1024 * 1024
+
+
+def someone_is_there() -> bool:
+    """A question can be both seen and answered."""
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+
+
+def read_stdin() -> str:
+    """All of it, less the final line end."""
+    data = sys.stdin.buffer.read(MAX_STDIN_BYTES + 1) if sys.stdin else b""
+    if len(data) > MAX_STDIN_BYTES:
+        raise click.ClickException("The input is larger than 1 MiB.")
+    try:
+        return data.decode("utf-8-sig").replace("\r\n", "\n").removesuffix("\n")
+    except UnicodeDecodeError:
+        raise click.ClickException("The input is not UTF-8 text.") from None
+
+
+def read_secret(label: str) -> str:
+    """From stdin. Typed at a terminal, it is not shown."""
+    return str(click.prompt(label, hide_input=True, err=True)) if someone_is_there() else read_stdin()
+
+
+def agrees(question: str) -> bool:
+    """Only an explicit yes, typed or piped, is one."""
+    click.echo(f"{question} [y/N] ", nl=False, err=True)
+    answer = sys.stdin.readline(100) if sys.stdin else ""
+    if not (answer and someone_is_there()):
+        click.echo(err=True)
+    return answer.strip().lower() in ("y", "yes")
+
+
+def require_yes(question: str, already_given: bool) -> None:
+    if not (already_given or agrees(question)):
+        raise click.ClickException("Nothing was changed. Answer yes, or add --yes.")
+
+
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")

@@ -1,0 +1,1 @@
+"""The production server behind `serve` and `demo`."""

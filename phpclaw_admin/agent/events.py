@@ -80,6 +80,8 @@ class Figure:
     start: int
     end: int
     call_id: str | None
+    #: How many results came after that one. A provider may give two calls the same id.
+    results_ago: int | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ class Progress:
 
     question_id: int = 0
     history_ids: list[int] = field(default_factory=list)
-    cards: dict[str, int] = field(default_factory=dict)
+    cards: list[int] = field(default_factory=list)
     batch: str = ""
     #: The run's totals that are already in the daily usage.
     counted: dict[str, int] = field(default_factory=dict)
@@ -102,7 +102,7 @@ class Recorder:
             entry = self._add(
                 "tool", to_json(outcome.envelope), details, tool_name=call.name, tool_input=call.arguments
             )
-        self.progress.cards[call.id] = entry.id
+        self.progress.cards.append(entry.id)
         return [entry]
 
     def _ended(self, ending: Ending) -> list[Entry]:
@@ -116,7 +116,8 @@ class Recorder:
     def _reply(self, ending: Finished) -> list[Entry]:
         if self.is_quick:
             return []
-        totals, cards = ending.totals, self.progress.cards
+        totals = ending.totals
+        cards: dict[int | None, int] = dict(enumerate(reversed(self.progress.cards)))
         details = {
             "stopped": ending.stopped,
             "notices": self.notices,
@@ -130,7 +131,7 @@ class Recorder:
                     "text": figure.text,
                     "start": figure.start,
                     "end": figure.end,
-                    "card": cards.get(figure.call_id or ""),
+                    "card": cards.get(figure.results_ago),
                 }
                 for figure in ending.figures
             ],
@@ -158,6 +159,7 @@ class Recorder:
             self.scope.site,
             totals.provider,
             totals.model,
+            day=None,
             messages=int(isinstance(ending, Finished)),
             turns=int(not isinstance(ending, Paused)),
             errors=int(isinstance(ending, Failed)),
@@ -191,8 +193,8 @@ def add_entry(
     result = db.session.connection().execute(
         insert(StoredMessage), row | {"conversation_id": conversation_id}
     )
-    (entry_id,) = result.inserted_primary_key or ()
-    return Entry(entry_id, **row)
+    assert result.inserted_primary_key
+    return Entry(result.inserted_primary_key[0], **row)
 
 
 def _counts(totals: RunTotals) -> dict[str, int]:

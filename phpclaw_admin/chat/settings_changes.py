@@ -16,8 +16,9 @@ from phpclaw_admin.providers.probe import check_connection
 from phpclaw_admin.providers.types import ProviderError
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.errors import InvalidError
+from phpclaw_admin.store.setting import Setting
 from phpclaw_admin.store.settings import CONSOLE_WIDE, Secret, write_changes
-from phpclaw_admin.store.settings_table import Setting, get_setting
+from phpclaw_admin.store.settings_table import get_setting
 
 Typed = Mapping[str, object]
 _MASK_OR_BLANK = re.compile(r"[*•\s]*")

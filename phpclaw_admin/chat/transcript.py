@@ -63,8 +63,8 @@ class History:
     messages: list[Message] = field(default_factory=list)
     #: For each message, the id of the last entry that it draws on.
     entry_ids: list[int] = field(default_factory=list)
-    #: The latest tool entry for each call id. Providers may use an id more than once.
-    cards: dict[str, int] = field(default_factory=dict)
+    #: The ids of the tool entries.
+    cards: list[int] = field(default_factory=list)
 
     def add(self, message: Message, entry_id: int) -> None:
         self.messages.append(message)
@@ -92,5 +92,5 @@ def history_from(conversation: Conversation, entries: Sequence[Entry]) -> Histor
         asking = history.messages[caller_at]
         history.messages[caller_at] = replace(asking, tool_calls=(*asking.tool_calls, call))
         history.add(Message("tool", entry.content, tool_call_id=call.id, tool_name=call.name), entry.id)
-        history.cards[call.id] = entry.id
+        history.cards.append(entry.id)
     return history

@@ -23,7 +23,7 @@ def check_figures(reply: str, conversation: Sequence[Message]) -> tuple[Figure, 
         return ()
     results = [(m.tool_call_id, Facts(m)) for m in reversed(conversation) if m.role == "tool"]
     sourced = [
-        (number, next((call_id for call_id, facts in results if facts.hold(number)), None))
+        (number, next((ago for ago, (_, facts) in enumerate(results) if facts.hold(number)), None))
         for number in numbers
     ]
     typed = _typed_values(conversation)
@@ -34,7 +34,8 @@ def check_figures(reply: str, conversation: Sequence[Message]) -> tuple[Figure, 
             source = _source_of_ratio(number, sourced[max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS + 1])
         is_echo = any(reading.value in typed for reading in number.readings)
         if source is not None or not (is_echo or any(facts.have_year(text) for _, facts in results)):
-            figures.append(Figure(text, number.start, number.end, source))
+            call_id = None if source is None else results[source][0]
+            figures.append(Figure(text, number.start, number.end, call_id, source))
     return tuple(figures)
 
 
@@ -45,7 +46,7 @@ def _typed_values(conversation: Sequence[Message]) -> set[Decimal]:
     }
 
 
-def _source_of_ratio(percentage: Number, nearby: Sequence[tuple[Number, str | None]]) -> str | None:
+def _source_of_ratio(percentage: Number, nearby: Sequence[tuple[Number, int | None]]) -> int | None:
     """In "424 of 1,873 (23%)", the share or the change is as good as the two figures it comes from."""
     proven = [
         (reading.value, source)

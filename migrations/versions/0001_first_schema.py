@@ -185,6 +185,13 @@ def create_values() -> None:
         column("value", TEXT),
         optional("expires_at", sa.Double()),
     )
+    table(
+        "imported_items",
+        key("site_id", sa.Integer(), part_of("sites")),
+        key("digest", 32),
+        optional("conversation_id", 26),
+        column("seen", TEXT),
+    )
     table("shared_values", key("digest", 64), column("value", TEXT), column("expires_at", sa.Double()))
     indexes("shared_values", ["expires_at"])
 

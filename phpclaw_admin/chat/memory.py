@@ -10,12 +10,11 @@ from typing import Any
 from phpclaw_admin.agent.selection.words import terms_in
 from phpclaw_admin.agent.sizes import cut
 from phpclaw_admin.chat.console import console
+from phpclaw_admin.chat.settings import settings_for
 from phpclaw_admin.store.errors import InvalidError, StoreError
 from phpclaw_admin.store.memory import MemoryDriver
-from phpclaw_admin.store.models import SiteRecord
-from phpclaw_admin.store.settings import CONSOLE_WIDE, read_layers
-from phpclaw_admin.store.sites import get_site, list_sites
-from phpclaw_admin.tools.caller import EVERY, Caller
+from phpclaw_admin.store.sites import get_site
+from phpclaw_admin.tools.caller import Caller
 
 DEFAULT = "default"
 RECALLED_ENTRIES, RECALLED_BYTES = 3, 4096
@@ -105,26 +104,17 @@ class Memory:
         self._fire(f"memory.{action}", context)
 
 
-def memory_for(caller: Caller, site: str, fire: Fire) -> Memory:
-    """`site` is a name, or `*` for the caller's sites together. Needs an app context."""
+def memory_for(caller: Caller, site: str, fire: Fire = lambda name, context: None) -> Memory:
+    """The caller's memory on the site of that name. Needs an app context."""
     name, drivers = console().config.memory_driver, console().registry.memory_drivers
     if name not in drivers:
         raise StoreError(f"memory_driver in config.toml must be one of: {', '.join(drivers)}.")
-
-    def may_store() -> bool:
-        layers = read_layers(site)
-        return bool((layers[CONSOLE_WIDE] | layers[site]).get("store_messages", True))
-
-    return Memory(drivers[name](), name, _scope(caller, site), may_store, fire)
-
-
-def _scope(caller: Caller, site: str) -> str:
-    """Names are given out again, and a driver may outlive the store, so sites go by id and birth."""
-    if site != EVERY and not caller.may_use_site(site):
+    record = get_site(site)
+    if not caller.may_use_site(record.name):
         raise InvalidError(f"There is no site {site!r}.", "sites")
-    sites: list[SiteRecord] = list_sites() if site == EVERY else [get_site(site)]
-    births = (f"{each.id}@{each.created_at.isoformat()}" for each in sites if caller.may_use_site(each.name))
-    return hashlib.sha256(" ".join([caller.id, site, *births]).encode()).hexdigest()[:32]
+    # A name is given out again, and a driver may outlive the store, so the site goes by id and birth.
+    scope = hashlib.sha256(f"{caller.id} {record.id} {record.created_at}".encode()).hexdigest()[:32]
+    return Memory(drivers[name](), name, scope, lambda: settings_for(record.name)["store_messages"], fire)
 
 
 def _checked(key: str) -> str:

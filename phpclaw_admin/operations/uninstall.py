@@ -97,7 +97,7 @@ def _paths_of_sites(home: Home) -> list[Path]:
     """Someone may have put a site or its dump inside the data folder."""
     if not _has_store(home) or not (home.key_file.exists() or os.environ.get("PHPCLAW_SECRET_KEY")):
         return []
-    paths = []
+    paths: list[str] = []
     # A store that cannot be read must still be removable.
     with (
         suppress(SQLAlchemyError),

@@ -249,6 +249,19 @@ class MemoryEntry(Model):
     expires_at: Mapped[float | None] = mapped_column(Double)
 
 
+class ImportedItem(Model):
+    """What has come over from a site's plugin, so that it never comes twice, even once deleted here."""
+
+    __tablename__ = "imported_items"
+
+    site_id: Mapped[int] = mapped_column(ForeignKey("sites.id", ondelete="CASCADE"), primary_key=True)
+    #: Of the conversation's or the memory entry's name in the plugin.
+    digest: Mapped[str] = mapped_column(String(32), primary_key=True)
+    conversation_id: Mapped[str | None] = mapped_column(String(26))
+    #: A digest of each message, or of the value.
+    seen: Mapped[list[str]] = mapped_column(Json)
+
+
 class SharedValue(Model):
     """Cached values and rate buckets, when there is no Redis."""
 

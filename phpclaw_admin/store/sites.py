@@ -1,6 +1,7 @@
 """The sites that the console knows."""
 
 from dataclasses import asdict
+from typing import Any
 
 from sqlalchemy import delete, select, update
 
@@ -37,10 +38,9 @@ def get_site(name: str) -> SiteRecord:
 
 
 def spec_of(record: SiteRecord) -> SiteSpec:
-    fields = vault().unseal(record.sealed_spec)
-    return SiteSpec(
-        **{name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}
-    )  # type: ignore[arg-type]
+    stored = vault().unseal(record.sealed_spec).items()
+    fields: dict[str, Any] = {name: tuple(each) if isinstance(each, list) else each for name, each in stored}
+    return SiteSpec(**fields)
 
 
 def save_site(spec: SiteSpec, title: str) -> SiteRecord:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from sqlalchemy import URL, Engine, Table, delete, make_url, select, text
+from sqlalchemy import URL, Engine, delete, make_url, select, text
 from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from phpclaw_admin.operations.backup.creating import (
@@ -134,7 +134,7 @@ def _with_snapshot_in(home: Home, spec: dict[str, Any]) -> dict[str, Any]:
 
 def _replace_rows(source: Engine, target: Engine) -> None:
     """One transaction, so a failure leaves the store as it was."""
-    tables: list[Table] = models.Model.metadata.sorted_tables
+    tables = database.Model.metadata.sorted_tables
     with source.connect() as reading:
         raise_counters(target, read_counters(reading))
         with target.begin() as writing:

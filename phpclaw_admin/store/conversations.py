@@ -66,6 +66,14 @@ def messages_of(conversation: Conversation, after: int = 0) -> Sequence[StoredMe
     return db.session.scalars(select(StoredMessage).where(*later).order_by(StoredMessage.id)).all()
 
 
+def latest_messages(conversation: Conversation, limit: int, before: int | None = None) -> list[StoredMessage]:
+    """Oldest first."""
+    found = select(StoredMessage).where(StoredMessage.conversation_id == conversation.id)
+    if before is not None:
+        found = found.where(StoredMessage.id < before)
+    return list(db.session.scalars(found.order_by(StoredMessage.id.desc()).limit(limit)))[::-1]
+
+
 def rename_conversation(conversation: Conversation, title: str) -> None:
     title = " ".join(title.split())
     if not 1 <= len(title) <= 255:

@@ -9,6 +9,8 @@ from phpclaw_admin.web import errors, headers, languages, proxy, sessions, templ
 #: The modules of this package that export a `blueprint`.
 _PAGES = (
     "account",
+    "cards",
+    "chat",
     "liveness",
     "roles",
     "settings",

@@ -1,0 +1,98 @@
+"""A conversation as the page shows it: a stretch of entries, and what may follow the last one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from flask import url_for
+from markupsafe import Markup
+
+from phpclaw_admin.chat.access import may_continue
+from phpclaw_admin.chat.approving import Pending, pending_approval
+from phpclaw_admin.chat.transcript import Entry
+from phpclaw_admin.store.conversations import latest_messages
+from phpclaw_admin.store.models import Conversation
+from phpclaw_admin.tools.caller import APPROVE_CHANGES, Caller
+from phpclaw_admin.web.cards.card import Card, build_card
+from phpclaw_admin.web.chat.markdown import Mark, render_markdown
+
+ENTRIES_AT_A_TIME = 20
+
+
+@dataclass(frozen=True)
+class Stretch:
+    conversation_id: str
+    entries: Sequence[Entry]
+    #: The reader may continue the conversation, and so its downloads are theirs.
+    is_own: bool = True
+    has_earlier: bool = False
+
+    @classmethod
+    def latest(cls, caller: Caller, conversation: Conversation, before: int | None = None) -> "Stretch":
+        entries = list(map(Entry.of, latest_messages(conversation, ENTRIES_AT_A_TIME + 1, before)))
+        has_earlier = len(entries) > ENTRIES_AT_A_TIME
+        return cls(conversation.id, entries[has_earlier:], may_continue(caller, conversation), has_earlier)
+
+    @property
+    def last(self) -> Entry | None:
+        return self.entries[-1] if self.entries else None
+
+    def card(self, entry: Entry) -> Card:
+        return build_card(entry.tool_name or "", entry.tool_input or {}, entry.outcome, f"card-{entry.id}")
+
+    def reply(self, entry: Entry) -> Markup:
+        figures = entry.details.get("figures", ())
+        marks = [Mark(figure["start"], figure["end"], self._address_of(figure["card"])) for figure in figures]
+        return render_markdown(entry.content, marks)
+
+    def _address_of(self, card: int | None) -> str | None:
+        """The card may be further back than the page reaches, so it has a page of its own too."""
+        if card is None:
+            return None
+        return url_for(
+            "chat.card", conversation_id=self.conversation_id, entry_id=card, _anchor=f"card-{card}"
+        )
+
+
+@dataclass(frozen=True)
+class Rest:
+    """A conversation in which nothing is running."""
+
+    caller: Caller
+    conversation: Conversation
+    last: Entry | None
+    #: With Store Messages off, only the page still has the question.
+    unsaved_question: str = ""
+
+    @cached_property
+    def pending(self) -> Pending | None:
+        return pending_approval(self.conversation)
+
+    @property
+    def may_decide(self) -> bool:
+        return (
+            self.pending is not None
+            and self.pending.asked == self.caller.id
+            and self.caller.can(APPROVE_CHANGES)
+        )
+
+    @property
+    def may_retry(self) -> bool:
+        if self.last is None or self.last.details.get("quick") or self.pending:
+            return False
+        return may_continue(self.caller, self.conversation) and (
+            self.last.id > 0 or bool(self.unsaved_question)
+        )
+
+    @property
+    def is_unfinished(self) -> bool:
+        """A run that paused was never taken up again."""
+        return self.last is not None and (
+            self.last.role in ("user", "tool") or "interim" in self.last.details
+        )
+
+    @property
+    def went_well(self) -> bool:
+        if self.last is None or self.is_unfinished:
+            return False
+        return self.last.role == "assistant" and not self.last.details.get("stopped")

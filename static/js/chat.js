@@ -1,0 +1,74 @@
+// What HTML alone cannot do for the chat: Enter to send, following a reply down the page, and a lost stream.
+
+const one = (selector) => document.querySelector(selector);
+const [scroller, composer, message, quickAnswers] = ["#scroller", "#composer", "#message", "#quick-answers"].map(one);
+const isRunning = () => one("#live").childElementCount > 0;
+const hasKeyboard = matchMedia("(pointer: fine)").matches;
+
+message?.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  if (message.value.trim() && !isRunning()) composer.requestSubmit();
+});
+
+// The box is emptied only once the server has the message, and what was typed since then stays.
+let sent = "";
+composer?.addEventListener("submit", () => (sent = message.value));
+document.addEventListener("chat:accepted", ({ target, detail }) => {
+  if (target === composer && message.value.startsWith(sent)) message.value = message.value.slice(sent.length);
+  if (location.pathname !== detail.data) history.replaceState(null, "", detail.data);
+  one("#toasts").replaceChildren();
+  quickAnswers.hidePopover();
+  if (hasKeyboard) message.focus();
+  isFollowing = true;
+  showLatest();
+});
+
+// The page keeps to the newest text until the reader scrolls up.
+let isFollowing = true;
+let lastTop = 0;
+scroller.addEventListener("scroll", () => {
+  const isAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 40;
+  isFollowing = isAtEnd || (isFollowing && scroller.scrollTop >= lastTop);
+  lastTop = scroller.scrollTop;
+});
+
+function showLatest() {
+  if (!isFollowing || !one("#thread > *, .approval")) return;
+  // A quick answer has no text after its card, so it is read from the top.
+  const question = one("#thread > .quick-answer:last-child")?.previousElementSibling;
+  scroller.scrollTop = question ? question.offsetTop - 16 : scroller.scrollHeight;
+  lastTop = scroller.scrollTop;
+}
+document.addEventListener("htmx:sse:after:message", showLatest);
+showLatest();
+
+// Earlier messages go in above, so hold the distance to the end.
+document.addEventListener("htmx:before:swap", ({ target }) => {
+  if (!target.matches?.(".earlier")) return;
+  const toEnd = scroller.scrollHeight - scroller.scrollTop;
+  requestAnimationFrame(() => (scroller.scrollTop = scroller.scrollHeight - toEnd));
+  scroller.focus({ preventScroll: true });
+});
+
+// A stream that ends while its turn still runs was cut off. The follower takes over from the store.
+document.addEventListener("htmx:sse:close", ({ detail }) => {
+  if (detail.reason === "ended" && isRunning()) one("#follower > *")?.dispatchEvent(new Event("chat:lost"));
+});
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a.proven");
+  const card = link && document.getElementById(link.hash.slice(1));
+  if (!card) return;
+  event.preventDefault();
+  card.scrollIntoView({ block: "nearest" });
+  card.focus({ preventScroll: true });
+  card.classList.add("cited");
+  card.addEventListener("blur", () => card.classList.remove("cited"), { once: true });
+});
+
+document.addEventListener("toggle", ({ target, newState }) => {
+  if (newState !== "open") return;
+  if (target === quickAnswers) target.dispatchEvent(new Event("chat:opened"));
+  if (target.id === "rename-form") target.querySelector("input").select();
+}, true);

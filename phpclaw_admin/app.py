@@ -5,12 +5,13 @@ from typing import Any
 
 from flask import Flask
 
-from phpclaw_admin import mcp, web
+from phpclaw_admin import api, mcp, web
 from phpclaw_admin.chat.bootstrap import create_core_app
 
 
 def create_app(config: Mapping[str, Any] | None = None) -> Flask:
     app = create_core_app(config)
     web.init_app(app)
+    api.init_app(app)
     mcp.init_app(app)
     return app

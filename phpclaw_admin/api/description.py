@@ -1,0 +1,161 @@
+"""The OpenAPI description. It is the same for everyone, and so says nothing of any site."""
+
+from phpclaw_admin import __version__
+from phpclaw_admin.api.callers import CSRF_HEADER
+from phpclaw_admin.api.questions import CONVERSATION_ID
+from phpclaw_admin.api.schemas import FLAG, OBJECT, SCHEMAS, SITE, TEXT, ref, typed
+from phpclaw_admin.tools.envelope import JsonObject
+
+USUAL_PAGE, MAX_PAGE, MAX_OFFSET = 50, 200, 1_000_000
+
+_MEANINGS = {
+    400: "The body or a parameter is not valid, or no site was named and there is no default.",
+    401: "The credential is missing, wrong or revoked.",
+    403: "The caller's role does not allow it, or the site or conversation is not theirs.",
+    404: "There is no such site, conversation or tool.",
+    409: "The conversation's previous reply is still being written.",
+    413: "The body is over 1 MiB.",
+    422: "A guard blocked the message, the token budget was reached, or the tool refused its arguments.",
+    429: "A rate limit was reached, or there were too many failed credentials.",
+    500: "The provider, the site or the console failed.",
+    503: "No provider is set up, or the site or the console's storage is not available.",
+}
+_READING = (400, 401, 403, 404, 429, 500, 503)
+_EVENTS = (
+    "Server-Sent Events: `tool_before` {tool_name, tool_input}, `tool_after` (a ToolCall) and `chunk` "
+    "{text}; last comes `done` (the reply, with `tool_calls`, `title` and `is_new`) or `error` {message}."
+)
+_STREAM = {"text/event-stream": {"schema": TEXT}}
+_SECURITY = {
+    "token": {"type": "http", "scheme": "bearer", "description": "A console token, or a Joomla API token."},
+    "basic": {
+        "type": "http",
+        "scheme": "basic",
+        "description": "A console user and their token, or a WordPress user and an application password.",
+    },
+    "joomla": {"type": "apiKey", "in": "header", "name": "X-Joomla-Token"},
+    "session": {
+        "type": "apiKey",
+        "in": "cookie",
+        "name": "phpclaw_session",
+        "description": f"POST and DELETE also need the {CSRF_HEADER} header.",
+    },
+}
+
+
+def describe(prefix: str) -> JsonObject:
+    """`prefix` is the path under which the console is served."""
+    return {
+        "openapi": "3.1.0",
+        "info": {
+            "title": "phpClaw Admin",
+            "version": __version__,
+            "description": "Ask WordPress, WooCommerce and Joomla sites, or run a tool with no model.",
+        },
+        "servers": [{"url": prefix or "/"}],
+        "security": [{name: []} for name in _SECURITY],
+        "paths": _chat_paths() | _tool_paths() | _conversation_paths(),
+        "components": {"schemas": SCHEMAS, "securitySchemes": _SECURITY},
+    }
+
+
+def _chat_paths() -> JsonObject:
+    wordpress, joomla = _json(ref("Error")), _json(ref("JoomlaError"))
+    routes = {
+        "/api/v1/chat": ("chat", _json(ref("Reply")), wordpress),
+        "/api/v1/chat/stream": ("chat_stream", _STREAM, wordpress | _STREAM),
+        "/wp-json/phpclaw/send": ("wordpress_send", _json(ref("WordPressReply")), wordpress),
+        "/wp-json/phpclaw/chat/stream": ("wordpress_stream", _STREAM, wordpress | _STREAM),
+        "/api/index.php/v1/phpclaw/chat": ("joomla_chat", _json(ref("JoomlaReply")), joomla),
+        "/api/index.php/v1/phpclaw/chat/stream": ("joomla_stream", _STREAM, joomla | _STREAM),
+    }
+    paths = {}
+    for path, (name, reply, error) in routes.items():
+        is_ours, streams = path.startswith("/api/v1"), reply is _STREAM
+        question = {"schema": ref("Question" if is_ours else "PhpClawQuestion")}
+        operation = {
+            "operationId": name,
+            "summary": "Ask a question" + (", and stream the reply" if streams else ""),
+            "requestBody": {
+                "required": True,
+                "content": {"application/json": question, "application/x-www-form-urlencoded": question},
+            },
+            "responses": _responses(_EVENTS if streams else "The reply.", reply, error, tuple(_MEANINGS)),
+        }
+        as_in_phpclaw = {"description": "As in phpClaw, for the default site. Under /s/NAME/, for that site."}
+        paths[path] = {"post": operation if is_ours else operation | as_in_phpclaw}
+    return paths
+
+
+def _tool_paths() -> JsonObject:
+    either = _json({"anyOf": [ref("Envelope"), ref("Error")]})
+    run = {
+        "operationId": "run_tool",
+        "summary": "Run one tool, with no model",
+        "description": "A tool's own refusal is an Envelope too. An Error means that no tool was reached.",
+        "parameters": [_in_path("name", TEXT | {"examples": ["site_health"]}), _in_query("site", SITE)],
+        "requestBody": {
+            "description": "The tool's arguments.",
+            "content": _json(OBJECT | {"examples": [{}]}),
+        },
+        "responses": _responses("The result.", _json(ref("Envelope")), either, (*_READING, 413, 422)),
+    }
+    itself: JsonObject = _reading("openapi", "This description", OBJECT) | {"security": [], "parameters": []}
+    return {
+        "/api/v1/sites": {"get": _reading("list_sites", "The caller's sites", ref("Sites"))},
+        "/api/v1/tools": {"get": _reading("list_tools", "The tools that the caller may run", ref("Tools"))},
+        "/api/v1/tools/{name}": {"post": run},
+        "/api/v1/openapi.json": {"get": itself},
+    }
+
+
+def _conversation_paths() -> JsonObject:
+    listing = _reading(
+        "list_conversations",
+        "The caller's conversations, most recently used first",
+        ref("Conversations"),
+        _in_query("search", typed("string", "Words that the title holds.")),
+        _in_query("everyone", FLAG | {"description": "Other users' too, if the caller manages them."}),
+        _in_query("limit", typed("integer", minimum=1, maximum=MAX_PAGE, default=USUAL_PAGE)),
+        _in_query("offset", typed("integer", minimum=0, maximum=MAX_OFFSET, default=0)),
+    )
+    its_id = _in_path("id", typed("string", pattern=f"^{CONVERSATION_ID}$"))
+    read = _reading("get_conversation", "A conversation with its messages", ref("Conversation"), its_id)
+    refusals = {status: response for status, response in read["responses"].items() if status != "200"}
+    delete = read | {
+        "operationId": "delete_conversation",
+        "summary": "Delete a conversation",
+        "responses": {"204": {"description": "It is deleted."}, **refusals},
+    }
+    return {
+        "/api/v1/conversations": {"get": listing},
+        "/api/v1/conversations/{id}": {"get": read, "delete": delete},
+    }
+
+
+def _reading(name: str, summary: str, schema: JsonObject, *parameters: JsonObject) -> JsonObject:
+    return {
+        "operationId": name,
+        "summary": summary,
+        "parameters": [*parameters, _in_query("site", SITE)],
+        "responses": _responses(f"{summary}.", _json(schema), _json(ref("Error")), _READING),
+    }
+
+
+def _responses(meaning: str, success: JsonObject, error: JsonObject, statuses: tuple[int, ...]) -> JsonObject:
+    failures = {
+        str(status): {"description": _MEANINGS[status], "content": error} for status in sorted(statuses)
+    }
+    return {"200": {"description": meaning, "content": success}, **failures}
+
+
+def _json(schema: JsonObject) -> JsonObject:
+    return {"application/json": {"schema": schema}}
+
+
+def _in_query(name: str, schema: JsonObject) -> JsonObject:
+    return {"name": name, "in": "query", "schema": schema}
+
+
+def _in_path(name: str, schema: JsonObject) -> JsonObject:
+    return {"name": name, "in": "path", "required": True, "schema": schema}

@@ -83,9 +83,9 @@ def start_quick_answer(
     turn_id, chosen = str(ULID()), examples[example]
     if conversation:
         take_lease(caller, conversation, turn_id, wait=0)
-    found_id, question = _accept(scope, conversation, turn_id, chosen.prompt)
+    found_id, question = _accept(scope, conversation, turn_id, chosen.prompt[:1].upper() + chosen.prompt[1:])
     recorder = Recorder(scope, found_id, turn_id, Progress(question.id), is_quick=True)
-    title = conversation.title if conversation else title_from(chosen.prompt)
+    title = conversation.title if conversation else title_from(question.content)
     return Turn(
         recorder, partial(run_one_tool, tool, chosen.arguments), title, conversation is None, question
     )

@@ -22,6 +22,8 @@ def describe_failure(error: StoreError | SQLAlchemyError | OSError) -> str:
     cause = str(getattr(error, "orig", error)).lower()
     if "is full" in cause or "no space left" in cause:
         return "The console's disk is full. Free some space and try again."
+    if "disk i/o error" in cause:
+        return "The console cannot write to its disk, which may be full. Check it, then try again."
     if isinstance(error, OSError):
         return f"{error.strerror or error}: {error.filename}" if error.filename else str(error)
     return "The console's own database is not available. Check it, then try again."

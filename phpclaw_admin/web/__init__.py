@@ -8,9 +8,15 @@ from phpclaw_admin.web import errors, headers, languages, proxy, sessions, templ
 
 #: The modules of this package that export a `blueprint`.
 _PAGES = (
+    "about",
     "account",
+    "analytics",
+    "audit",
     "cards",
     "chat",
+    "dashboard",
+    "guide",
+    "health",
     "liveness",
     "roles",
     "settings",

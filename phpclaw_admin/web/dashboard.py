@@ -1,0 +1,81 @@
+"""The Dashboard. It reads only the store; the sites are asked once the page is there."""
+
+from datetime import date, timedelta
+
+from flask import Blueprint, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from phpclaw_admin.chat.access import granted_sites
+from phpclaw_admin.chat.endpoints import provider_problem
+from phpclaw_admin.chat.scope import Scope, open_scope
+from phpclaw_admin.chat.settings import settings_for
+from phpclaw_admin.store.analytics import total_usage
+from phpclaw_admin.store.columns import utc_now
+from phpclaw_admin.store.conversations import list_conversations
+from phpclaw_admin.store.database import db
+from phpclaw_admin.store.usage_scope import UsageScope
+from phpclaw_admin.tools.caller import EVERY
+from phpclaw_admin.web.access import (
+    current_account,
+    current_caller,
+    may_chat,
+    needs_chat,
+    requires,
+    signed_in,
+)
+from phpclaw_admin.web.health_grid import checkable_sites, health_of_sites
+from phpclaw_admin.web.navigation import may_configure
+from phpclaw_admin.web.usage_report import MEASURES, UsageReport
+
+blueprint = Blueprint("dashboard", __name__)
+
+_RECENT_DAYS = 30
+_RECENT_CONVERSATIONS = 6
+
+
+@blueprint.get("/")
+@signed_in
+def show() -> str:
+    caller, today = current_caller(), utc_now().date()
+    if not may_chat(caller):
+        return render_template("insight/dashboard_without_chat.html")
+    sites, usage = granted_sites(caller), UsageScope(caller)
+    scope = open_scope(caller, "web", EVERY) if sites else None
+    return render_template(
+        "insight/dashboard.html",
+        sites=sites,
+        to_do=_still_to_do(scope),
+        ever=total_usage(usage, (date.min, date.max), {}),
+        report=UsageReport(usage, (today - timedelta(_RECENT_DAYS - 1), today)),
+        measures=MEASURES,
+        recent=list_conversations(caller, limit=_RECENT_CONVERSATIONS),
+        has_grid=scope is not None and bool(checkable_sites(scope)),
+    )
+
+
+def _still_to_do(scope: Scope | None) -> set[str]:
+    """What the onboarding notice asks for. Empty when there is no notice."""
+    if not may_configure(current_caller()) or current_account().dismissed_onboarding:
+        return set()
+    if scope is None:
+        return {"site", "provider"} if provider_problem(settings_for()) else {"site"}
+    return {"provider"} if all(provider_problem(site.settings) for site in scope.sites) else set()
+
+
+@blueprint.post("/dashboard/dismiss")
+@requires(may_configure)
+def dismiss() -> ResponseReturnValue:
+    current_account().dismissed_onboarding = True
+    db.session.commit()
+    return redirect(url_for(".show"), 303)
+
+
+@blueprint.get("/dashboard/health")
+@needs_chat
+def health() -> str:
+    caller, patient = current_caller(), "patient" in request.args
+    sites = []
+    if granted_sites(caller):
+        scope = open_scope(caller, "web", EVERY)
+        sites = health_of_sites(scope, patient=patient, afresh="afresh" in request.args)
+    return render_template("insight/health_grid.html", sites=sites, patient=patient)

@@ -1,0 +1,110 @@
+"""The Guide: what the caller can do on one site, and how."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from urllib.parse import urlsplit
+
+from flask import Blueprint, abort, render_template, request
+from flask_babel import gettext as _
+
+from phpclaw_admin.chat.access import granted_sites, open_site
+from phpclaw_admin.chat.agents import skills_for, tools_with
+from phpclaw_admin.chat.console import console
+from phpclaw_admin.chat.errors import RefusedError
+from phpclaw_admin.chat.scope import Scope, open_scope
+from phpclaw_admin.sites.errors import SiteError
+from phpclaw_admin.sites.site import Site
+from phpclaw_admin.store.settings_table import N_
+from phpclaw_admin.tools.base import Tool
+from phpclaw_admin.tools.envelope import to_json
+from phpclaw_admin.tools.fanout import fan_out
+from phpclaw_admin.tools.toolbox import Toolbox
+from phpclaw_admin.web.access import current_caller, needs_chat
+from phpclaw_admin.web.cards.card import build_card
+from phpclaw_admin.web.cards.words import title_of
+from phpclaw_admin.web.guide_snippets import api_snippets, mcp_snippets
+
+blueprint = Blueprint("guide", __name__, url_prefix="/guide")
+
+_SITE_SECONDS = 2.0
+_GROUPS = {
+    "shop": N_("Shop"),
+    "content": N_("Content"),
+    "nav": N_("Navigation"),
+    "admin": N_("Administration"),
+    "system": N_("System"),
+    "builder": N_("Building"),
+    "": N_("General"),
+}
+
+
+@blueprint.get("")
+@needs_chat
+def show() -> str:
+    sites = granted_sites(current_caller())
+    if not sites:
+        return render_template("insight/guide.html", sites=sites)
+    scope = _scope(request.args.get("site") or max(sites, key=lambda site: site.is_default).name)
+    skills, remote = skills_for(scope)
+    toolbox = scope.toolbox(tools=tools_with(skills))
+    [granted] = toolbox.sites
+    # Which tools apply depends on the site, but a site that is down must not take its Guide along.
+    [available] = fan_out({scope.site: partial(_available, toolbox)}, _SITE_SECONDS).values()
+    of_its_kind = (tool for tool in toolbox.tools if tool.kind in (None, granted.site.kind))
+    tools = available or [tool for tool in of_its_kind if not granted.refusal(tool, scope.caller)]
+    return render_template(
+        "insight/guide.html",
+        sites=sites,
+        site=scope.site,
+        site_answered=available is not None,
+        groups=_grouped(tools, granted.site),
+        skills=skills,
+        remote=[(_without_credentials(status.url), status) for status in remote],
+        api=api_snippets(scope, tools),
+        mcp=mcp_snippets(scope),
+        title_of=title_of,
+        to_json=to_json,
+    )
+
+
+@blueprint.post("/run")
+@needs_chat
+def run() -> str:
+    """Runs one of a tool's own examples. Nobody is asked for approval here, so nothing can change."""
+    scope, name = _scope(request.form.get("site", "")), request.form.get("tool")
+    examples = next((tool.examples for tool in console().registry.tools if tool.name == name), ())
+    number = request.form.get("example", -1, type=int)
+    if name is None or not 0 <= number < len(examples):
+        abort(404, _("There is no such example."))
+    arguments = dict(examples[number].arguments)
+    return render_template(
+        "insight/example.html", card=build_card(name, arguments, scope.run_tool(name, arguments))
+    )
+
+
+def _scope(site: str) -> Scope:
+    try:
+        return open_scope(current_caller(), "web", open_site(current_caller(), site).name)
+    except RefusedError as refusal:
+        abort(refusal.status, str(refusal))
+
+
+def _available(toolbox: Toolbox) -> list[Tool] | None:
+    with suppress(SiteError):
+        return toolbox.available()
+    return None
+
+
+def _grouped(tools: Sequence[Tool], site: Site) -> dict[str, list[Tool]]:
+    """By heading. An extension's own groups come last."""
+    groups: dict[str, list[Tool]] = {name: [] for name in _GROUPS}
+    for tool in tools:
+        groups.setdefault(next(iter(tool.groups_on(site.kind)), ""), []).append(tool)
+    return {_(_GROUPS[name]) if name in _GROUPS else name: own for name, own in groups.items() if own}
+
+
+def _without_credentials(url: str) -> str:
+    """The address of a private file often carries its token."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"

@@ -47,8 +47,11 @@ def failure(status: int, title: str, message: str) -> Response:
     if is_htmx():
         toast = render_template("frame/toast.html", message=message)
         return make_response(toast, status, _AS_TOAST)
-    # The frame names the user, which takes the store.
-    in_frame = status < 500 and current_user.is_authenticated
+    try:
+        # The frame names the user, which takes the store.
+        in_frame = status < 500 and current_user.is_authenticated
+    except SQLAlchemyError as error:
+        return _unavailable(error)
     page = render_template("frame/error.html", in_frame=in_frame, status=status, title=title, message=message)
     return make_response(page, status)
 

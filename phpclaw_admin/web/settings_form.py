@@ -10,7 +10,8 @@ from phpclaw_admin.chat.console import console
 from phpclaw_admin.chat.endpoints import CUSTOM
 from phpclaw_admin.chat.settings import MASK, Settings, settings_for
 from phpclaw_admin.store.errors import InvalidError
-from phpclaw_admin.store.settings_table import SETTINGS, Setting
+from phpclaw_admin.store.setting import Setting
+from phpclaw_admin.store.settings_table import SETTINGS
 
 #: These were set for one provider, and a site that picks another does not inherit them.
 _PROVIDER_OF = {

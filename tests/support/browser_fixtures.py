@@ -29,6 +29,11 @@ def chromium(_shared_chromium):
 
 
 @pytest.fixture
+def app(cast):
+    return cast.app
+
+
+@pytest.fixture
 def live_url(app):
     with serving(app) as url:
         yield url

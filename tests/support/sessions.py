@@ -1,6 +1,7 @@
 """Signed-in sessions for tests, with CSRF protection left on."""
 
 import re
+from html.parser import HTMLParser
 
 from flask import session
 from flask.testing import FlaskClient
@@ -36,3 +37,30 @@ def visitor(app, username=None):
     if username:
         client.set_cookie(COOKIE, session_cookie(app, username))
     return client.fetch_token()
+
+
+class _Fields(HTMLParser):
+    def __init__(self):
+        super().__init__()
+        self.values, self._open = {}, None
+
+    def handle_starttag(self, tag, attrs):
+        attributes = dict(attrs)
+        name, value = attributes.get("name"), attributes.get("value", "")
+        if tag in ("select", "textarea"):
+            self._open = name
+        elif tag == "option" and ("selected" in attributes or self._open not in self.values):
+            self.values[self._open] = value
+        elif tag == "input" and ("checked" in attributes or attributes["type"] not in ("checkbox", "radio")):
+            self.values[name] = value
+
+    def handle_data(self, data):
+        if self.lasttag == "textarea" and self._open:
+            self.values[self._open], self._open = data.removeprefix("\n"), None
+
+
+def form_values(page):
+    """What a browser would send from the page's fields; of several with one name, the last."""
+    fields = _Fields()
+    fields.feed(page)
+    return fields.values

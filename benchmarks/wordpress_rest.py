@@ -42,15 +42,18 @@ _CONTENT = """
     wp_set_current_user(1);
     $GLOBALS['wp_rewrite']->set_permalink_structure('/%postname%/');
     flush_rewrite_rules(false);
-    $text = str_repeat("<!-- wp:paragraph --><p>" . str_repeat('Some words. ', 30) . "</p><!-- /wp:paragraph -->", 8);
+    $words = str_repeat('Some words. ', 30);
+    $text = str_repeat("<!-- wp:paragraph --><p>$words</p><!-- /wp:paragraph -->", 8);
     $menu = wp_create_nav_menu('Main');
     for ($n = 1; $n <= 60; $n++) {
         $user = wp_insert_user(['user_login' => "writer$n", 'user_pass' => 'unused', 'role' => 'author']);
         $term = wp_insert_term("Topic $n", 'category')['term_id'];
-        $post = wp_insert_post(['post_title' => "Post $n", 'post_content' => $text, 'post_status' => 'publish',
-            'post_author' => $user, 'post_category' => [$term]]);
-        wp_insert_comment(['comment_post_ID' => $post, 'comment_author' => "Reader $n", 'comment_content' => 'Thanks!']);
-        wp_insert_attachment(['post_title' => "Photo $n", 'post_mime_type' => 'image/png'], "2026/$n.png", $post);
+        $post = wp_insert_post(['post_title' => "Post $n", 'post_content' => $text,
+            'post_status' => 'publish', 'post_author' => $user, 'post_category' => [$term]]);
+        wp_insert_comment(['comment_post_ID' => $post, 'comment_author' => "Reader $n",
+            'comment_content' => 'Thanks!']);
+        wp_insert_attachment(['post_title' => "Photo $n", 'post_mime_type' => 'image/png'],
+            "2026/$n.png", $post);
         if ($n <= 8) wp_update_nav_menu_item($menu, 0, ['menu-item-type' => 'post_type',
             'menu-item-object' => 'post', 'menu-item-object-id' => $post, 'menu-item-status' => 'publish']);
     }

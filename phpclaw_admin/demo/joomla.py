@@ -121,6 +121,7 @@ def _add_categories_and_tags(rows: SiteWriter, founded: datetime) -> None:
 def _add_articles(rows: SiteWriter, random: Random, now: datetime) -> None:
     stories = list(product(_SUBJECTS, _HAPPENINGS))
     random.shuffle(stories)
+    minutes = rows.add(tables.FIELDS, context="com_content.article", name="minutes", title="Minutes to read")
     for (subject, happening), created in zip(stories, moments(random, len(stories), now, 400), strict=True):
         title, age = f"{subject} {happening}", now - created
         state = random.choices((1, 0, 2, -2), (84, 7, 6, 3))[0]
@@ -145,6 +146,7 @@ def _add_articles(rows: SiteWriter, random: Random, now: datetime) -> None:
             hits=0 if is_scheduled or state == 0 else int(random.lognormvariate(5, 0.9)),
             featured=int(is_featured),
         )
+        rows.add(tables.FIELD_VALUES, field_id=minutes, item_id=str(article), value=str(len(title) // 9))
         if is_featured:
             rows.add(tables.FRONTPAGE, content_id=article)
         for tag in random.sample(range(2, len(_TAGS) + 2), random.randint(0, 2)):

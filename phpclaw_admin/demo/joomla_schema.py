@@ -49,6 +49,10 @@ EXTENSIONS = TableSpec(
     | {"manifest_cache": longtext()}
     | _PARAMS,
 )
+FIELDS = TableSpec("fields", _numbers("id") | _texts("context name title") | _numbers("state access", 1))
+FIELD_VALUES = TableSpec(
+    "fields_values", _numbers("field_id") | _texts("item_id value"), primary="field_id item_id"
+)
 FRONTPAGE = TableSpec(
     "content_frontpage", _numbers("content_id ordering") | _dates("featured_up featured_down")
 )
@@ -79,6 +83,18 @@ USERS = TableSpec(
 VIEW_LEVELS = TableSpec("viewlevels", _numbers("id") | _texts("title rules"))
 
 TABLES = (
-    *(ASSETS, CATEGORIES, CONTENT, EXTENSIONS, FRONTPAGE, GROUPS, MEMBERSHIPS, MENU, MODULES),
+    *(
+        ASSETS,
+        CATEGORIES,
+        CONTENT,
+        EXTENSIONS,
+        FIELDS,
+        FIELD_VALUES,
+        FRONTPAGE,
+        GROUPS,
+        MEMBERSHIPS,
+        MENU,
+        MODULES,
+    ),
     *(SECOND_FACTORS, TAGGINGS, TAGS, TASKS, UPDATES, USERS, VIEW_LEVELS),
 )

@@ -70,6 +70,12 @@ class Order:
         self.total = self.net + self.cart_tax + self.shipping + self.shipping_tax
 
     @property
+    def tax_rate_id(self) -> int:
+        """0 for an order without tax."""
+        is_taxed = self.customer.country in VAT_PERCENT and bool(self.cart_tax or self.shipping_tax)
+        return list(VAT_PERCENT).index(self.customer.country) + 1 if is_taxed else 0
+
+    @property
     def discount(self) -> int:
         return sum(line.article.price * line.quantity for line in self.lines) - self.net if self.coupon else 0
 

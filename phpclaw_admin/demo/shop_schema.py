@@ -115,6 +115,16 @@ COUPON_USES = TableSpec(
     primary="order_id coupon_id",
     keys=_keys_on("coupon_id date_created"),
 )
+TAX_CHARGES = TableSpec(
+    "wc_order_tax_lookup",
+    {
+        **_each("order_id tax_rate_id", bigint()),
+        "date_created": moment(),
+        **_each("shipping_tax order_tax total_tax", _DOUBLE),
+    },
+    primary="order_id tax_rate_id",
+    keys=_keys_on("tax_rate_id date_created"),
+)
 CUSTOMERS = TableSpec(
     "wc_customer_lookup",
     {
@@ -175,4 +185,5 @@ TAX_CLASSES = TableSpec(
 SHOP_TABLES = (
     ORDERS, OPERATIONS, ADDRESSES, ORDER_META, ITEMS, ITEM_META, STATS, PRODUCT_SALES, COUPON_USES, CUSTOMERS,
     PRODUCT_LOOKUP, ZONES, ZONE_LOCATIONS, ZONE_METHODS, TAX_RATES, TAX_LOCATIONS, TAX_CLASSES,
+    TAX_CHARGES,
 )  # fmt: skip

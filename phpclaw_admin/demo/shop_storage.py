@@ -141,6 +141,9 @@ class OrderWriter:
             self._add_item(order_id, "shipping", "Tracked delivery", {"cost": pounds(order.shipping)})
         if order.coupon:
             self._add_item(order_id, "coupon", order.coupon.code, {"discount_amount": pounds(order.discount)})
+        if order.tax_rate_id:
+            taxes = {"tax_amount": pounds(order.cart_tax), "shipping_tax_amount": pounds(order.shipping_tax)}
+            self._add_item(order_id, "tax", "VAT", {"rate_id": order.tax_rate_id, **taxes})
         return item_ids
 
     def _add_item(self, order_id: int, kind: str, name: str, meta: Mapping[str, object]) -> int:
@@ -183,6 +186,15 @@ class OrderWriter:
         if order.coupon:
             self.rows.add(
                 woo.COUPON_USES, coupon_id=order.coupon.id, discount_amount=order.discount / 100, **shared
+            )
+        if order.tax_rate_id:
+            self.rows.add(
+                woo.TAX_CHARGES,
+                tax_rate_id=order.tax_rate_id,
+                order_tax=order.cart_tax / 100,
+                shipping_tax=order.shipping_tax / 100,
+                total_tax=(order.cart_tax + order.shipping_tax) / 100,
+                **shared,
             )
 
     def _local(self, moment: datetime | None) -> datetime | None:

@@ -27,7 +27,7 @@ class QueryError(SiteError):
         self.malformed = malformed
 
 
-class HiddenTableError(QueryError):
+class HiddenDataError(QueryError):
     code = "BLOCKED_IDENTIFIER"
 
 

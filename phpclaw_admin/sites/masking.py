@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from phpclaw_admin.sites.catalog import ColumnInfo, TableInfo
-from phpclaw_admin.sites.errors import HiddenTableError
+from phpclaw_admin.sites.errors import HiddenDataError
 from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.secrets.hiding import Hiding, key_columns
 from phpclaw_admin.sites.spec import SiteSpec
@@ -18,6 +18,8 @@ from phpclaw_admin.sites.tables import BASE_PREFIX, PREFIX
 
 _TABLE = re.compile(rf"(?:{re.escape(PREFIX)}|{re.escape(BASE_PREFIX)})(\w+)")
 _WORD = re.compile(r"\w+")
+#: Rows are joined by these, so nothing true can be said without them.
+_IDENTIFIES = re.compile("(?:^|_)id$", re.IGNORECASE)
 _TEXT_TYPE = re.compile("char|text", re.IGNORECASE)
 
 
@@ -47,7 +49,7 @@ class Masks:
 
     def _view(self, name: str, words: set[str], keys: Sequence[str]) -> str | None:
         if name.lower() in self._hiding.added:
-            raise HiddenTableError(f"This needs the table {name}, which an administrator has hidden.")
+            raise HiddenDataError(f"This needs the table {name}, which an administrator has hidden.")
         if (table := self._tables.get(name)) is None:
             return None
         used = [column for column in table.columns if column.name in words]
@@ -60,7 +62,10 @@ class Masks:
     def _mask(self, table: TableInfo, column: ColumnInfo, keys: Sequence[str]) -> str | None:
         cell = self._quote(column.name)
         if self._hiding.adds_column(table.unprefixed, column.name):
-            self.met.add(f"{table.unprefixed}.{column.name}")
+            place = f"{table.unprefixed}.{column.name}"
+            if _IDENTIFIES.search(column.name):
+                raise HiddenDataError(f"This needs {place}, which an administrator has hidden.")
+            self.met.add(place)
             # The CASE gives its NULL the column's type, which PostgreSQL needs.
             return f"'{WITHHELD}'" if _TEXT_TYPE.search(column.type) else f"CASE WHEN 1 = 0 THEN {cell} END"
         if keys and (key := key_columns(other.name for other in table.columns).get(column.name)):

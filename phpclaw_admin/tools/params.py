@@ -14,7 +14,8 @@ from phpclaw_admin.tools.dateinput import parse_moment
 from phpclaw_admin.tools.envelope import JsonObject, ToolError
 
 _LARGEST_ID = 2**63 - 1
-_WHOLE_NUMBER = re.compile(r"\s*([-+]?[0-9]{1,20})(\.0*)?\s*")
+_WHOLE_NUMBER = re.compile(r"\s*#?([-+]?[0-9]{1,20})(\.0*)?\s*")
+_SEPARATORS = re.compile(r"(?<=[^ _-])[ _-]+")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -106,7 +107,7 @@ class Choice(Param):
     values: Sequence[str]
     #: The key under which the error lists the values.
     error_key: str = "valid_values"
-    #: Other spellings, in lower case.
+    #: Other words for the values.
     aliases: Mapping[str, str] | None = None
     #: Use the default for an unknown value, with a warning, instead of refusing it.
     fall_back: bool = False
@@ -115,9 +116,9 @@ class Choice(Param):
         return {"type": "string", "enum": list(self.values)}
 
     def parse(self, value: Any) -> str:
-        spellings = {choice.lower(): choice for choice in self.values} | dict(self.aliases or {})
+        spellings = {choice: choice for choice in self.values} | dict(self.aliases or {})
         try:
-            return spellings[str(value).strip().lower()]
+            return {_letters(spelling): choice for spelling, choice in spellings.items()}[_letters(value)]
         except KeyError:
             details = {self.error_key: list(self.values)}
             raise self.refuse(f"one of {', '.join(self.values)}", **details) from None
@@ -189,8 +190,9 @@ class Arguments(dict[str, Any]):
             message = f"Unknown argument: {', '.join(unknown)[:200]}. Use only accepted_arguments."
             raise ToolError("UNKNOWN_ARGUMENT", message, accepted_arguments=list(self))
         for param in params:
-            if sent.get(param.name) is not None:
-                self._take(param, sent[param.name])
+            value = sent.get(param.name)
+            if value is not None and (value != "" or isinstance(param, Text)):
+                self._take(param, value)
             if param.required and param.name not in self.given:
                 raise ToolError(param.error, f"{param.name} is required.")
 
@@ -205,6 +207,11 @@ class Arguments(dict[str, Any]):
         if parsed is not None:
             self[param.name] = parsed
             self.given.add(param.name)
+
+
+def _letters(word: object) -> str:
+    """Last month, last-month and LAST_MONTH are one word."""
+    return _SEPARATORS.sub("", str(word).strip()).lower()
 
 
 def json_schema(params: Sequence[Param], *, advertised_only: bool = False) -> JsonObject:

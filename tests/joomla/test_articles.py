@@ -13,11 +13,13 @@ STATES = "published unpublished archived trashed"
 def test_every_article_is_as_joomla_lists_it(any_joomla):
     same = "id alias state catid access language featured created_by created_by_alias hits"
     rows = all_rows(any_joomla, ARTICLES, all_states=True, columns=["*"], order_by="id", order_dir="asc")
+    levels = {level["id"]: level["title"] for level in any_joomla.truth["view_levels"]}
     for row, known in zip(rows, any_joomla.truth["articles"], strict=True):
         assert pick(row, same) == pick(known, same)
         assert (row["title"], row["author"]) == (html.unescape(known["title"]), known["author_name"])
         assert row["created"] == known["created_site_time"]
         assert sorted(row["tags"]) == sorted(known["tags"])
+        assert (row["fields"], row["access_level"]) == (known["fields"], levels[known["access"]])
         for name in ("modified", "publish_up", "publish_down"):
             assert row[name] == local(any_joomla, known[name])
 
@@ -174,3 +176,19 @@ def test_a_contributor_sees_only_what_a_guest_does(any_joomla):
     assert sorted(row["id"] for row in categories) == any_joomla.truth["guest_category_ids"]
     homes = [article["catid"] for article in any_joomla.truth["articles"] if article["id"] in live]
     assert all(row["article_count"] == homes.count(row["id"]) for row in categories)
+
+
+def test_custom_fields_keep_to_the_role_and_hold_no_secret(fresh_site):
+    site = fresh_site("joomla-mysql")
+    site.sql("""
+        SET sql_mode = '';
+        INSERT INTO x7k2q_fields (id, context, name, state, access) VALUES
+            (2, 'com_content.article', 'staff-note', 1, 3), (3, 'com_content.article', 'wifi-password', 1, 1),
+            (4, 'com_users.user', 'phone', 1, 1), (5, 'com_content.article', 'days', 1, 1);
+        INSERT INTO x7k2q_fields_values VALUES
+            (2, '5', 'Check this'), (3, '5', 'hunter2'), (4, '5', '555'), (5, '5', 'Sat'), (5, '5', 'Sun');
+    """)
+    asked = {"id": 5, "columns": ["fields"]}
+    public = {"reading-minutes": "8", "wifi-password": "***withheld***", "days": "Sat, Sun"}
+    assert site.call(ARTICLES, asked, CONTRIBUTOR)["data"]["articles"][0]["fields"] == public
+    assert data(site, ARTICLES, **asked)["articles"][0]["fields"] == public | {"staff-note": "Check this"}

@@ -4,7 +4,7 @@ import pytest
 
 from phpclaw_admin.demo.joomla import build_joomla
 from phpclaw_admin.tools.joomla import TOOLS
-from phpclaw_admin.tools.sql import JoomlaDatabaseQuery
+from phpclaw_admin.tools.sql.joomla_database_query import JoomlaDatabaseQuery
 from tests.support.joomla import ARTICLES, EXTENSIONS, data
 from tests.support.sites import LoadedSite
 

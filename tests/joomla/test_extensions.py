@@ -1,4 +1,5 @@
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
@@ -69,3 +70,24 @@ def test_versions_compare_as_numbers():
     ascending = ["", "1.3.1", "1.13", "2.0-dev", "2.0.0-beta1", "2.0.0-beta2", "2.0-RC1", "v2.0.0", "2.0.1"]
     assert all(version_order(older) < version_order(newer) for older, newer in pairwise(ascending))
     assert version_order("2.0") == version_order("2.0.0")
+
+
+def test_titles_come_from_the_language_files(fresh_site):
+    site = fresh_site("joomla-mysql+snapshot")
+    files = {
+        "administrator/language/en-GB/com_admin.sys.ini": 'COM_ADMIN_X="No"\nCOM_ADMIN="System Information"',
+        "plugins/system/acmepay/language/en-GB/plg_system_acmepay.sys.ini": (
+            '\ufeffPLG_SYSTEM_ACMEPAY = "System - Acme Pay"\r\n'
+        ),
+        "administrator/components/com_acmeforms/language/en-GB/en-GB.com_acmeforms.sys.ini": (
+            '; A comment\nCOM_ACMEFORMS="Acme Forms"\n'
+        ),
+    }
+    for name, text in files.items():
+        path = Path(site.spec.path, name)
+        path.parent.mkdir(parents=True)
+        path.write_bytes(text.encode())
+    titles = {row["extension_id"]: row["title"] for row in all_rows(site, EXTENSIONS, columns=["title"])}
+    for known in site.truth["extensions"]:
+        is_translated = known["name"] in ("com_admin", "plg_system_acmepay", "com_acmeforms")
+        assert titles[known["id"]] == known["title" if is_translated else "name"]

@@ -84,3 +84,10 @@ def test_personal_data_cannot_be_read_searched_or_sorted_without_the_capability(
     assert ask(search=someone["name"])["meta"]["total"] > 0
     for arguments in ({"order_by": "email"}, {"last_visit_after": "2025-01-01"}, {"never_logged_in": True}):
         assert ask(**arguments)["error"]["code"] == "FORBIDDEN"
+
+
+def test_view_levels_are_those_that_joomla_authorises(any_joomla):
+    titles = {level["id"]: level["title"] for level in any_joomla.truth["view_levels"]}
+    known = {user["id"]: [titles[key] for key in user["view_levels"]] for user in any_joomla.truth["users"]}
+    rows = all_rows(any_joomla, USERS, columns=["view_levels"])
+    assert {row["id"]: row["view_levels"] for row in rows} == known

@@ -11,12 +11,11 @@ import pytest
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.sqlguard.errors import BlockedIdentifierError
 from phpclaw_admin.sites.sqlguard.guard import rewrite
-from phpclaw_admin.tools import health, joomla, sql, woocommerce, wordpress
 from phpclaw_admin.tools.envelope import to_json
 from phpclaw_admin.tools.params import Choice, Flag
+from tests.support.site_tools import SITE_TOOLS
 from tests.support.sites import toolbox_on
 
-TOOLS = [tool for package in (wordpress, woocommerce, joomla, sql, health) for tool in package.TOOLS]
 SITES = ["shop-hpos", "shop-legacy", "joomla-mysql", "joomla-pgsql"]
 MOST_PAGES = 15
 
@@ -84,7 +83,7 @@ def pages(toolbox, tool, arguments):
 
 
 def test_no_tool_reveals_a_secret(site):
-    toolbox = toolbox_on(site.spec, TOOLS)
+    toolbox = toolbox_on(site.spec, SITE_TOOLS)
     assert len(toolbox.available()) >= 6
     for tool in toolbox.available():
         calls = {
@@ -137,7 +136,7 @@ def test_no_query_reveals_a_secret(site):
 def test_a_salt_kept_in_an_option_is_not_found_in_any_way(fresh_site):
     site, salt = fresh_site("shop-hpos"), "pepper-and-NaCl-0451"
     site.sql(f"REPLACE INTO wp_options (option_name, option_value) VALUES ('auth_salt', '{salt}')")
-    toolbox = toolbox_on(site.spec, TOOLS)
+    toolbox = toolbox_on(site.spec, SITE_TOOLS)
     for name, arguments in [
         ("wp_option", {"option_name": "auth_salt"}),
         ("wp_option", {"option_name": "AUTH_SALT "}),

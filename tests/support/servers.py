@@ -90,7 +90,9 @@ class MariaDB(Server):
 
     def _settings(self):
         root = ["--user=root"] if IS_ROOT else []
-        return ["--no-defaults", f"--datadir={self.folder}/data", "--innodb-log-file-size=16M", *root]
+        # A starting server deletes every temporary table in its tmpdir, even another server's.
+        folders = [f"--datadir={self.folder}/data", f"--tmpdir={self.folder}"]
+        return ["--no-defaults", *folders, "--innodb-log-file-size=16M", *root]
 
     def install(self):
         self.socket = self.folder / "db.sock"

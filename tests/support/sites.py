@@ -72,6 +72,9 @@ def load_site(name, server, scratch):
     dump = gzip.decompress(shared_data("sites", name, "dump.sql.gz").read_bytes())
     database = server.create_database()
     server.sql(dump, database)
+    if name.startswith("shop"):
+        # Just after an import the server takes every table for empty, and joins them in any order.
+        server.sql(f"ANALYZE TABLE {', '.join(server.sql('SHOW TABLES', database).split())}", database)
     folder = _site_folder(name, scratch)
     kind = "joomla" if folder else "wordpress"
     spec = SiteSpec(name, kind, server.url(database), PREFIXES[name], path=folder and str(folder))

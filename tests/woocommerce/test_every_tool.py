@@ -149,3 +149,9 @@ def test_a_role_without_the_shop_group_is_refused(generated):
 def test_errors_say_what_is_valid(generated, tool, arguments, code, key):
     error = envelope(generated[0], tool, **arguments)["error"]
     assert (error["code"], key in error) == (code, True)
+
+
+def test_a_public_role_is_told_why_it_sees_no_pending_reviews(generated):
+    public = caller_with(USE_CHAT)
+    assert envelope(generated[0], "wc_reviews", public, status="pending")["error"]["code"] == "FORBIDDEN"
+    assert ask(generated[0], "wc_reviews", public, aggregate=True)["warnings"][0]["code"] == "PUBLIC_ONLY"

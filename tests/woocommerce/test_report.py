@@ -135,6 +135,24 @@ def test_coupons_equal_the_coupons_report(any_shop):
         assert coupon.items() <= groups[coupon["code"]].items()
 
 
+def test_tax_rates_equal_the_taxes_report(any_shop):
+    figures = ("orders_count", "total_tax", "order_tax", "shipping_tax")
+    groups = report(any_shop, group_by="tax_rate")["data"]["groups"]
+    assert {row["tax_rate_id"]: [row[name] for name in figures] for row in groups} == {
+        row["tax_rate_id"]: [row[name] for name in figures]
+        for row in analytics_truth(any_shop, "analytics_taxes")
+    }
+    assert groups[0]["label"] in ("HST 13% (CA-ON)", "CGST 9% (IN-KA)")
+
+
+def test_a_week_is_compared_with_as_many_days(any_shop):
+    first, *_ = report(any_shop, "2026-11-01", "2026-11-30", group_by="week", compare="previous_period")[
+        "data"
+    ]["groups"]
+    same_days = report(any_shop, "2026-10-01", f"2026-10-{first['date_to'][-2:]}")["data"]["totals"]
+    assert first["previous"] == same_days["net_revenue"]
+
+
 def test_plain_sums_equal_the_orders_and_add_up(any_shop):
     for month, expected in any_shop.truth["order_sums_by_month"].items():
         data = report(any_shop, *month_bounds(month), reconcile=True)["data"]

@@ -10,13 +10,15 @@ from tests.support.wordpress_calls import ask, column, rows
 
 REGISTER = """<?php add_action('init', function () {
     register_post_type('book', ['public' => true, 'rewrite' => ['slug' => 'library/books']]);
-    register_post_type('manual', ['public' => true, 'hierarchical' => true, 'rewrite' => ['with_front' => false]]);
+    register_post_type('manual', ['public' => true, 'hierarchical' => true,
+        'rewrite' => ['with_front' => false]]);
     register_taxonomy('genre', 'book', ['hierarchical' => true, 'rewrite' => ['hierarchical' => true]]);
     register_taxonomy('shelf', 'book');
 });"""
 CONTENT = """
     wp_set_current_user(1);
-    $add = fn($title, $more = []) => wp_insert_post($more + ['post_title' => $title, 'post_status' => 'publish']);
+    $add = fn($title, $more = []) =>
+        wp_insert_post($more + ['post_title' => $title, 'post_status' => 'publish']);
     $term = fn($name, $in, $parent = 0) => wp_insert_term($name, $in, ['parent' => $parent])['term_id'];
     $deep = $term('Gâteaux 🎂', 'category', $term('Sweet', 'category', $term('Food', 'category')));
     $later = $term('Drink', 'category');
@@ -39,8 +41,10 @@ CONTENT = """
     update_option('show_on_front', 'page');
     update_option('page_on_front', $front);
     $book = $add('Emma', ['post_type' => 'book']);
-    foreach (['loose' => 0, 'cup' => $post, '42' => $post, 'hero' => $front, 'wip' => $draft, 'cover' => $book] as $name => $parent) {
-        wp_insert_attachment(['post_title' => "$name", 'post_mime_type' => 'image/png'], "2024/$name.png", $parent);
+    foreach (['loose' => 0, 'cup' => $post, '42' => $post, 'hero' => $front,
+              'wip' => $draft, 'cover' => $book] as $name => $parent) {
+        wp_insert_attachment(['post_title' => "$name", 'post_mime_type' => 'image/png'],
+            "2024/$name.png", $parent);
     }
 """
 LINKS = """
@@ -103,7 +107,8 @@ def test_keyword_search_finds_the_same_posts(wordpress):
         "-tea",
     ]
     expected = wordpress.php(
-        f"return array_map(fn($s) => get_posts(['s' => $s, 'fields' => 'ids', 'orderby' => 'ID']), {searches});"
+        "return array_map(fn($s) => get_posts(['s' => $s, 'fields' => 'ids', 'orderby' => 'ID']), "
+        f"{searches});"
     )
     assert [
         column("id", spec_of(wordpress), "wp_query", search=s, orderby="ID") for s in searches

@@ -6,7 +6,15 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, func, select
 
 from phpclaw_admin.sites.joomla_access import guest_levels
-from phpclaw_admin.sites.joomla_tables import categories, content, frontpage, taggings, tags, users
+from phpclaw_admin.sites.joomla_tables import (
+    categories,
+    content,
+    frontpage,
+    taggings,
+    tags,
+    users,
+    view_levels,
+)
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.envelope import JsonObject, Result
 from phpclaw_admin.tools.joomla import dates
@@ -23,6 +31,7 @@ from phpclaw_admin.tools.joomla.conventions import (
     tally,
     titles_by_owner,
 )
+from phpclaw_admin.tools.joomla.fields import load_fields
 from phpclaw_admin.tools.joomla.visibility import (
     ARTICLES,
     STATES,
@@ -37,6 +46,7 @@ from phpclaw_admin.tools.tabletool import count_by
 
 _STATE_HELP = "1 published (the default), 0 unpublished, 2 archived, -2 trashed."
 _ARTICLES = select(content.c.id).select_from(ARTICLES.outerjoin(users, users.c.id == content.c.created_by))
+_ACCESS_LEVEL = select(view_levels.c.title).where(view_levels.c.id == content.c.access).scalar_subquery()
 _BY_STATE = {name: as_flag(content.c.state == state) for name, state in STATES.items()}
 _GROUPINGS: dict[str, Sequence[ColumnElement[Any]]] = {
     "category": (content.c.catid, categories.c.title),
@@ -109,7 +119,7 @@ class JoomlaArticles(JoomlaListTool):
         ),
         *("draft", "trash", "archived", "featured", "front page", "popular", "most read", "hits", "views"),
         *("author", "wrote", "written", "scheduled", "expired", "live", "visible", "visitors see", "tag"),
-        *("language", "modified", "edited", "meta description", "seo"),
+        *("language", "modified", "edited", "meta description", "seo", "custom field", "access level"),
     )
     examples = (
         Example("Show me the latest articles on the site", {"order_by": "created", "limit": 10}),
@@ -154,6 +164,8 @@ class JoomlaArticles(JoomlaListTool):
         Column("author", users.c.name, untrusted=True),
         Column("visibility", article_visibility),
         Column("tags", load=_load_tags, untrusted=True),
+        Column("access_level", _ACCESS_LEVEL),
+        Column("fields", load=load_fields, untrusted=True),
     )
     filters = (
         search_filter("Text in the title or intro.", lambda _: (content.c.title, content.c.introtext)),

@@ -21,6 +21,7 @@ from phpclaw_admin.tools.joomla.conventions import (
     search_filter,
     tally,
 )
+from phpclaw_admin.tools.joomla.titles import title_of
 from phpclaw_admin.tools.joomla.updates import pending_updates
 from phpclaw_admin.tools.listing import Column, Filter, Row
 from phpclaw_admin.tools.params import Arguments, Integer, Text, TextList
@@ -66,6 +67,15 @@ def _load_updates(rows: Sequence[Row], context: ToolContext) -> list[str | None]
     return [offered.get(row["extension_id"]) for row in rows]
 
 
+def _load_titles(rows: Sequence[Row], context: ToolContext) -> list[str]:
+    ids = [row["extension_id"] for row in rows]
+    facts = select(*extensions.c["extension_id", "name", "type", "element", "folder", "client_id"])
+    found = {
+        row["extension_id"]: row for row in context.db.rows(facts.where(extensions.c.extension_id.in_(ids)))
+    }
+    return [title_of(found[key], context.site.folder) for key in ids]
+
+
 def _has_update(context: ToolContext) -> Condition:
     return extensions.c.extension_id.in_([update.extension_id for update in pending_updates(context.db)])
 
@@ -89,7 +99,10 @@ class JoomlaExtensions(JoomlaListTool):
         Example("Which version of Joomla is this?", {"search": "files_joomla"}),
         Example("How many extensions of each type are there?", {"aggregate": True}),
     )
-    definitions = ("Updates are those that Joomla found when it last checked.",)
+    definitions = (
+        "Updates are those that Joomla found when it last checked.",
+        "A title is the English one from the site's files, else the name.",
+    )
     schema_facts = PERMISSION_FACTS | {
         "extension_types": list(_TYPES),
         "plugin_folders": list(_PLUGIN_FOLDERS),
@@ -112,6 +125,7 @@ class JoomlaExtensions(JoomlaListTool):
         ),
         *(Column(name, extensions.c[name]) for name in ("protected", "locked", "state", "client_id")),
         Column("update_available", load=_load_updates),
+        Column("title", load=_load_titles, untrusted=True),
     )
     filters = (
         search_filter("Text in the name or element.", lambda _: (extensions.c.name, extensions.c.element)),

@@ -76,6 +76,10 @@ def _load_groups(rows: Sequence[Row], context: ToolContext) -> list[list[str]]:
     return titles_by_owner(pairs.order_by(groups.c.lft), rows, context)
 
 
+def _load_view_levels(rows: Sequence[Row], context: ToolContext) -> list[list[str]]:
+    return access.user_levels(context.db, [row["id"] for row in rows])
+
+
 class JoomlaUsers(JoomlaListTool):
     name = "joomla_users"
     description = "List, search or count a Joomla site's user accounts, by group, activity or permission."
@@ -121,6 +125,7 @@ class JoomlaUsers(JoomlaListTool):
             "sendEmail": "1 if the user receives system emails.",
             "requireReset": "1 if the password must be changed at the next login.",
             "groups": "The groups that the user is directly in.",
+            "view_levels": "The access levels whose content the user may view.",
             "super_user": "1 if the user may do everything, through any group.",
             "has_mfa": "1 if a second factor is set up.",
         }
@@ -144,6 +149,7 @@ class JoomlaUsers(JoomlaListTool):
             for name in ("lastResetTime", "resetCount", "sendEmail", "requireReset")
         ),
         Column("groups", load=_load_groups),
+        Column("view_levels", load=_load_view_levels),
         Column("super_user", lambda context: as_flag(access.is_super_user(context.db))),
         Column("has_mfa", lambda context: as_flag(_has_mfa(context))),
     )

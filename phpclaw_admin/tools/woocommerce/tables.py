@@ -33,6 +33,7 @@ product_sales = site_table(
     "order_item_id order_id product_id date_created product_qty product_net_revenue product_gross_revenue",
 )
 coupon_uses = site_table("wc_order_coupon_lookup", "order_id coupon_id date_created discount_amount")
+tax_charges = site_table("wc_order_tax_lookup", "order_id tax_rate_id date_created order_tax shipping_tax")
 customers = site_table("wc_customer_lookup", "customer_id user_id first_name last_name email")
 
 product_lookup = site_table(

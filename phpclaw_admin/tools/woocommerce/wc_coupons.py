@@ -26,6 +26,7 @@ from phpclaw_admin.tools.woocommerce.base import (
     name_contains,
 )
 from phpclaw_admin.tools.woocommerce.order_store import Condition, Expression
+from phpclaw_admin.tools.woocommerce.shop import Shop
 from phpclaw_admin.tools.wordpress.stored import as_int, load_meta, meta_value
 from phpclaw_admin.tools.wordpress.text import plain_text
 
@@ -105,7 +106,11 @@ class WcCoupons(ShopList):
         ]
 
     def page_meta(self, query: Query, rows: Sequence[Row], context: ToolContext) -> JsonObject:
-        return {"status_filter": query.arguments["status"], "usage_source": "coupon_meta"}
+        return {
+            "status_filter": query.arguments["status"],
+            "usage_source": "coupon_meta",
+            "currency": Shop(context.db).currency,
+        }
 
     def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
         found = count_by(self.matching(arguments, context, without=["status"]), _is_expired(context), context)

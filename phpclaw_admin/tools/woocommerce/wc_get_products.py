@@ -28,6 +28,7 @@ from phpclaw_admin.tools.woocommerce.products import (
     ProductList,
     products,
 )
+from phpclaw_admin.tools.woocommerce.shop import Shop
 from phpclaw_admin.tools.woocommerce.tables import product_lookup
 from phpclaw_admin.tools.wordpress.permalinks import TERMS
 from phpclaw_admin.tools.wordpress.trees import ancestors
@@ -126,7 +127,7 @@ class WcGetProducts(ProductList):
         return sorting(arguments, SORT_KEYS, ("date", "DESC"))
 
     def page_meta(self, query: Query, rows: Sequence[Row], context: ToolContext) -> JsonObject:
-        return {"source": "wc_product_api"}
+        return {"source": "wc_product_api", "currency": Shop(context.db).currency}
 
     def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
         return Result(self.stock_counts(arguments, context))

@@ -6,9 +6,7 @@ from phpclaw_admin.tools.envelope import Result, ToolError
 from phpclaw_admin.tools.listing import SCHEMA
 from phpclaw_admin.tools.params import Arguments, Choice, Flag, Integer, Moment
 from phpclaw_admin.tools.woocommerce.base import ShopTool, facts
-from phpclaw_admin.tools.woocommerce.sales.groups import (
-    GROUPINGS,
-)
+from phpclaw_admin.tools.woocommerce.sales.groups import GROUPINGS
 from phpclaw_admin.tools.woocommerce.sales.periods import MAX_DAYS, PERIODS
 from phpclaw_admin.tools.woocommerce.sales.report import Report
 
@@ -58,7 +56,7 @@ class WcReport(ShopTool):
         "best selling", "bestseller", "top products", "popular", "average order value", "aov", "refunds",
         "returns", "net", "gross", "report", "analytics", "trend", "growth", "compare", "versus", "quarter",
         "last month", "this year", "black friday", "tax collected", "by country", "payment method",
-        "reconcile", "mismatch", "how is the shop doing",
+        "vat return", "reconcile", "mismatch", "how is the shop doing",
     )  # fmt: skip
     schema_facts = facts(
         "reports",

@@ -10,10 +10,10 @@ import sqlalchemy as sa
 from phpclaw_admin.sites.dates import date_text
 from phpclaw_admin.sites.wordpress_tables import commentmeta, comments, posts
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.caller import READ_UNPUBLISHED
 from phpclaw_admin.tools.envelope import JsonObject, Result
 from phpclaw_admin.tools.listing import PAGING, Filter, Query, Row
 from phpclaw_admin.tools.params import Arguments, Choice, Integer
+from phpclaw_admin.tools.public_only import require_unpublished, sees_unpublished, warn_public_only
 from phpclaw_admin.tools.tabletool import count_by, directed
 from phpclaw_admin.tools.woocommerce.base import ShopList, columns
 from phpclaw_admin.tools.woocommerce.order_store import Condition, Expression
@@ -33,6 +33,8 @@ def _rating() -> Expression:
 
 
 def _has_status(status: str, context: ToolContext) -> Condition:
+    if status not in ("all", "approved"):
+        require_unpublished(context, f"{status} reviews")
     return review.comment_approved.in_(("0", "1") if status == "all" else (_STORED_STATUS[status],))
 
 
@@ -91,7 +93,7 @@ class WcReviews(ShopList):
 
     def source(self, arguments: Arguments, context: ToolContext) -> sa.Select[Any]:
         rows = sa.select(review.comment_ID).where(review.comment_type == "review")
-        if context.caller.can(READ_UNPUBLISHED):
+        if sees_unpublished(context):
             return rows
         public = sa.select(posts.c.ID).where(posts.c.post_status == "publish", posts.c.post_password == "")
         return rows.where(review.comment_approved == "1", review.comment_post_ID.in_(public))
@@ -129,7 +131,7 @@ class WcReviews(ShopList):
             "overall_average_rating": _average(by_stars),
             "by_rating": {str(stars): by_stars.get(stars, 0) for stars in range(1, 6)},
         }
-        return Result(data, {"comment_type": "review"})
+        return warn_public_only(Result(data, {"comment_type": "review"}), context)
 
 
 def _review(row: Row, meta: Mapping[str, str]) -> JsonObject:

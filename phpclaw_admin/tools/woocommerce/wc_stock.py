@@ -99,10 +99,11 @@ class WcStock(ProductList):
         return [{**row, "sku": row["sku"] or "n/a"} for row in super().details(rows, query, context)]
 
     def page_meta(self, query: Query, rows: Sequence[Row], context: ToolContext) -> JsonObject:
-        threshold = Shop(context.db).low_stock_amount
+        shop = Shop(context.db)
         return {
             "filter": query.arguments["filter"],
-            "low_stock_threshold": threshold,
+            "low_stock_threshold": shop.low_stock_amount,
+            "currency": shop.currency,
             "source": "wc_product_api",
         }
 

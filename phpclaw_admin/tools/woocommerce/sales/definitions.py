@@ -17,7 +17,7 @@ def report_definitions(shop: Shop, grouping: str | None) -> list[str]:
         f"Refunds {'include' if shop.splits_full_refunds else 'leave out'} refunded tax and shipping.",
         f"Gross sales are before coupons and refunds. The average order is net sales "
         f"{'before' if is_recent else 'after'} refunds, divided by orders.",
-        "Products, categories and coupons count on the day the order was placed, less returns.",
+        "Products, categories, coupons and tax rates count on the day the order was placed, less returns.",
     ]
     if grouping == "category":
         definitions.append(

@@ -1,42 +1,48 @@
-"""Break a span's sales down by time, product, category, coupon, payment method or country."""
+"""Break a span's sales down by time, product, category, coupon, tax rate, payment method or country."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sqlalchemy import Subquery, distinct, func, select
 
+from phpclaw_admin.sites.expressions import as_decimal
 from phpclaw_admin.sites.wordpress_tables import posts, term_relationships, term_taxonomy, terms
+from phpclaw_admin.tools.listing import Row
 from phpclaw_admin.tools.woocommerce.sales.figures import add_up, figures, percent, sums_by
 from phpclaw_admin.tools.woocommerce.sales.ledger import Ledger, exact_sum
 from phpclaw_admin.tools.woocommerce.sales.periods import DAY, Span
 from phpclaw_admin.tools.woocommerce.shop import Shop
-from phpclaw_admin.tools.woocommerce.tables import order_items
+from phpclaw_admin.tools.woocommerce.tables import order_items, tax_rates
 
 Group = dict[str, Any]
 
 SERIES = ("day", "week", "month")
-GROUPINGS = (*SERIES, "product", "category", "coupon", "payment_method", "country")
+GROUPINGS = (*SERIES, "product", "category", "coupon", "tax_rate", "payment_method", "country")
 #: The groupings whose rows hold all ten figures, and the ledger's key for each.
 ENTRY_KEYS = dict.fromkeys(SERIES, "day") | {"payment_method": "payment_method", "country": "billing_country"}
 _NONE = "(none)"
-_IDENTITY = {"product": "product_id", "category": "category_id", "coupon": "label"}
+_IDENTITY = {"product": "product_id", "category": "category_id", "tax_rate": "tax_rate_id"}
+_MEASURES = {"coupon": "amount", "tax_rate": "total_tax"}
 
 
 def measure_of(grouping: str) -> str:
     """The figure by which groups are ranked, shared out and compared."""
-    return "amount" if grouping == "coupon" else "net_revenue"
+    return _MEASURES.get(grouping, "net_revenue")
 
 
-def groups_of(ledger: Ledger, span: Span, grouping: str) -> list[Group]:
-    """A series in date order; anything else largest first. Products still lack their names."""
+def groups_of(ledger: Ledger, span: Span, grouping: str, like: Span | None = None) -> list[Group]:
+    """A series in date order, cut as `like` is; anything else largest first. Products still lack names."""
     if grouping in SERIES:
-        return _series(ledger, span, grouping)
+        parts = span.split_like(like or span, grouping, ledger.shop.first_weekday)
+        return _series(ledger, span, parts, grouping)
     if grouping == "product":
         groups = products_sold(ledger, span, with_amounts=True)
     elif grouping == "category":
         groups = _categories(ledger, span)
     elif grouping == "coupon":
         groups = _coupons(ledger, span)
+    elif grouping == "tax_rate":
+        groups = _tax_rates(ledger, span)
     else:
         by_value = sums_by(ledger, span, ENTRY_KEYS[grouping])
         groups = [
@@ -93,10 +99,10 @@ def name_products(shop: Shop, products: Sequence[Group], *, public_only: bool) -
         product["name"] = names.get(product["product_id"], deleted)
 
 
-def _series(ledger: Ledger, span: Span, unit: str) -> list[Group]:
+def _series(ledger: Ledger, span: Span, parts: Iterable[Span], unit: str) -> list[Group]:
     by_day = sums_by(ledger, span, "day")
     series = []
-    for part in span.split(unit, ledger.shop.first_weekday):
+    for part in parts:
         days = (str(part.first + offset * DAY) for offset in range(part.days))
         sums = add_up(by_day[day] for day in days if day in by_day)
         label = str(part.first)[:7] if unit == "month" else str(part.first)
@@ -140,6 +146,40 @@ def _coupons(ledger: Ledger, span: Span) -> list[Group]:
         }
         for row in ledger.coupons(span)
     ]
+
+
+def _tax_rates(ledger: Ledger, span: Span) -> list[Group]:
+    shop, charge = ledger.shop, ledger.taxes(span).c
+    amounts = {
+        "total_tax": charge.order_tax + charge.shipping_tax,
+        "order_tax": charge.order_tax,
+        "shipping_tax": charge.shipping_tax,
+    }
+    sums = select(
+        charge.tax_rate_id,
+        *(exact_sum(amount).label(name) for name, amount in amounts.items()),
+        func.count(distinct(charge.order_id)).label("orders_count"),
+    )
+    found = shop.db.rows(sums.group_by(charge.tax_rate_id))
+    wanted = tax_rates.c.tax_rate_id.in_([row["tax_rate_id"] for row in found])
+    labels = {
+        rate["tax_rate_id"]: _rate_label(rate) for rate in shop.db.rows(select(tax_rates).where(wanted))
+    }
+    return [
+        {
+            "label": labels.get(row["tax_rate_id"], f"(Deleted) #{row['tax_rate_id']}"),
+            **row,
+            **{name: shop.rounded(row[name]) for name in amounts},
+        }
+        for row in found
+    ]
+
+
+def _rate_label(rate: Row) -> str:
+    """Several rates often share a name: VAT 20% (GB)."""
+    place = "-".join(filter(None, (rate["tax_rate_country"], rate["tax_rate_state"])))
+    name, share = rate["tax_rate_name"] or "Tax", f"{as_decimal(rate['tax_rate']).normalize():f}%"
+    return f"{name if share in name else f'{name} {share}'} ({place or '*'})"
 
 
 def _line_sums(lines: Subquery) -> list[Any]:

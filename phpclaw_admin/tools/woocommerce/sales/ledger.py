@@ -12,7 +12,7 @@ from phpclaw_admin.tools.listing import Row
 from phpclaw_admin.tools.woocommerce.order_store import Condition, Expression, within
 from phpclaw_admin.tools.woocommerce.sales.periods import Span
 from phpclaw_admin.tools.woocommerce.shop import Shop
-from phpclaw_admin.tools.woocommerce.tables import coupon_uses, order_stats, product_sales
+from phpclaw_admin.tools.woocommerce.tables import coupon_uses, order_stats, product_sales, tax_charges
 
 #: Unrounded sums of entries. Unlike figures, they can be added to each other.
 Sums = Mapping[str, Decimal]
@@ -59,6 +59,10 @@ class Ledger(ABC):
     @abstractmethod
     def coupons(self, span: Span) -> Sequence[Row]:
         """A coupon a row: coupon_id, code, amount, orders_count."""
+
+    @abstractmethod
+    def taxes(self, span: Span) -> Subquery:
+        """A tax charged or refunded a row: tax_rate_id, order_tax, shipping_tax, and order_id if charged."""
 
 
 class StoredLedger(Ledger):
@@ -109,6 +113,14 @@ class StoredLedger(Ledger):
             func.count().label("orders_count"),
         ).join_from(coupon_uses, order_stats, stats.order_id == use.order_id)
         return self.shop.db.rows(rows.where(self.counted(span, use.date_created)).group_by(use.coupon_id))
+
+    def taxes(self, span: Span) -> Subquery:
+        charge = tax_charges.c
+        rows = select(
+            *charge["tax_rate_id", "order_tax", "shipping_tax"],
+            case((stats.parent_id == 0, stats.order_id)).label("order_id"),
+        ).join_from(tax_charges, order_stats, stats.order_id == charge.order_id)
+        return rows.where(self.counted(span, charge.date_created)).subquery("charged")
 
     def counted(self, span: Span, local_date: Expression) -> Condition:
         return within(local_date, *map(date_text, span.local())) & self.shop.counts(stats.status)

@@ -69,6 +69,16 @@ class Span:
             yield Span(start, min(end, self.last))
             start = end + DAY
 
+    def split_like(self, model: "Span", unit: str, first_weekday: int) -> Iterator["Span"]:
+        """Into parts that can be set against the model's: never six days of a week against one."""
+        if unit == "month" and self.first.day == model.first.day:
+            yield from self.split(unit, first_weekday)
+            return
+        shift = self.first - model.first
+        for part in model.split(unit, first_weekday):
+            if part.first + shift <= self.last:
+                yield Span(part.first + shift, min(part.last + shift, self.last))
+
     @property
     def _ends_month(self) -> bool:
         return self.last == _month_end(self.last)

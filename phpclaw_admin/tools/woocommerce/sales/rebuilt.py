@@ -112,6 +112,21 @@ class RebuiltLedger(Ledger):
         ids = {post["post_title"].lower(): post["ID"] for post in self.shop.db.rows(known)}
         return [{"coupon_id": ids.get(row["code"].lower(), 0), **row} for row in self.shop.db.rows(used)]
 
+    def taxes(self, span: Span) -> Subquery:
+        item = order_items.alias("tax")
+
+        def charges(rows: Select[Any], owner: OrderRows, order_id: Expression) -> Select[Any]:
+            rows = rows.join(item, (item.c.order_id == owner.id) & (item.c.order_item_type == "tax"))
+            return rows.add_columns(
+                cast(item_value(item, "rate_id"), Integer).label("tax_rate_id"),
+                money(func.coalesce(item_value(item, "tax_amount"), 0)).label("order_tax"),
+                money(func.coalesce(item_value(item, "shipping_tax_amount"), 0)).label("shipping_tax"),
+                order_id.label("order_id"),
+            )
+
+        charged = charges(self._orders(span, "date_created"), self._order, self._order.id)
+        return union_all(charged, charges(self._refunds(span), self._refund, null())).subquery("charged")
+
     def _coupon_uses(self, span: Span, date_basis: str) -> Select[Any]:
         uses = self._orders(span, date_basis).join(_COUPON, _COUPON.c.order_id == self._order.id)
         return uses.where(_COUPON.c.order_item_type == "coupon")

@@ -175,7 +175,7 @@ class Report:
 
     def _earlier_groups(self, ledger: Ledger, books: Books, span: Span) -> list[Group]:
         same = [other for other in books.unmixed if other.currency == ledger.currency]
-        return groups_of(same[0], span, self.arguments["group_by"]) if same else []
+        return groups_of(same[0], span, self.arguments["group_by"], self.span) if same else []
 
 
 def _with_floats(value: Any) -> Any:

@@ -21,11 +21,7 @@ _MEANINGS = {
     503: "No provider is set up, or the site or the console's storage is not available.",
 }
 _READING = (400, 401, 403, 404, 429, 500, 503)
-_EVENTS = (
-    "Server-Sent Events: `tool_before` {tool_name, tool_input}, `tool_after` (a ToolCall) and `chunk` "
-    "{text}; last comes `done` (the reply, with `tool_calls`, `title` and `is_new`) or `error` {message}."
-)
-_STREAM = {"text/event-stream": {"schema": TEXT}}
+_STREAM = "text/event-stream"
 _SECURITY = {
     "token": {"type": "http", "scheme": "bearer", "description": "A console token, or a Joomla API token."},
     "basic": {
@@ -61,17 +57,18 @@ def describe(prefix: str) -> JsonObject:
 
 def _chat_paths() -> JsonObject:
     wordpress, joomla = _json(ref("Error")), _json(ref("JoomlaError"))
+    our_events, events = ({_STREAM: {"schema": ref(name)}} for name in ("Event", "PhpClawEvent"))
     routes = {
         "/api/v1/chat": ("chat", _json(ref("Reply")), wordpress),
-        "/api/v1/chat/stream": ("chat_stream", _STREAM, wordpress | _STREAM),
+        "/api/v1/chat/stream": ("chat_stream", our_events, wordpress | our_events),
         "/wp-json/phpclaw/send": ("wordpress_send", _json(ref("WordPressReply")), wordpress),
-        "/wp-json/phpclaw/chat/stream": ("wordpress_stream", _STREAM, wordpress | _STREAM),
+        "/wp-json/phpclaw/chat/stream": ("wordpress_stream", events, wordpress | events),
         "/api/index.php/v1/phpclaw/chat": ("joomla_chat", _json(ref("JoomlaReply")), joomla),
-        "/api/index.php/v1/phpclaw/chat/stream": ("joomla_stream", _STREAM, joomla | _STREAM),
+        "/api/index.php/v1/phpclaw/chat/stream": ("joomla_stream", events, joomla | events),
     }
     paths = {}
     for path, (name, reply, error) in routes.items():
-        is_ours, streams = path.startswith("/api/v1"), reply is _STREAM
+        is_ours, streams = path.startswith("/api/v1"), _STREAM in reply
         question = {"schema": ref("Question" if is_ours else "PhpClawQuestion")}
         operation = {
             "operationId": name,
@@ -80,7 +77,7 @@ def _chat_paths() -> JsonObject:
                 "required": True,
                 "content": {"application/json": question, "application/x-www-form-urlencoded": question},
             },
-            "responses": _responses(_EVENTS if streams else "The reply.", reply, error, tuple(_MEANINGS)),
+            "responses": _responses("The reply.", reply, error, tuple(_MEANINGS)),
         }
         as_in_phpclaw = {"description": "As in phpClaw, for the default site. Under /s/NAME/, for that site."}
         paths[path] = {"post": operation if is_ours else operation | as_in_phpclaw}

@@ -41,9 +41,8 @@ def read_prompt(body: JsonObject, guards: Sequence[Guard]) -> Prompt:
     earlier = [message for message in dialogue[:-1] if message.content and not _block_of(message, guards)]
     if not instructions:
         return Prompt(dialogue[-1].content, earlier, None)
-    return Prompt(
-        dialogue[-1].content, [Message("user", instructions), *earlier], screen(guards, instructions)
-    )
+    opening = [Message("user", instructions), Message("assistant", "Understood.")]
+    return Prompt(dialogue[-1].content, opening + earlier, screen(guards, instructions))
 
 
 def _role_and_text(message: object) -> tuple[str, str]:

@@ -11,7 +11,7 @@ from phpclaw_admin.chat.turn import Turn
 from phpclaw_admin.tools.envelope import JsonObject, to_json
 
 _STOPPED = Notice("stopped", "The reply was stopped before its end.")
-_NO_TEXT = "The model sent no text. Try asking in other words."
+_NO_TEXT = "The model sent an empty reply. Ask again, or try another model."
 
 
 class Reply:
@@ -39,6 +39,9 @@ class Reply:
                     yield "tool_after", self.tool_calls[-1]
                 case Notice():
                     self.notices.append(event)
+                case Failed(code="empty_reply"):
+                    # To phpClaw's clients this is a reply like any other.
+                    self.ending = Finished("", event.totals)
                 case Failed():
                     raise failure_of(event)
                 case Finished():

@@ -46,7 +46,31 @@ _CONVERSATION = {
     "updated_at": MOMENT,
 }
 
+_CALLS = {"tool_calls": list_of(ref("ToolCall"))}
+_PROOF = {"unverified_figures": _UNVERIFIED, "notices": list_of(_NOTE)}
+
+
+def _events(**own_fields: JsonObject) -> JsonObject:
+    data_by_name = {
+        "tool_before": record(tool_name=TEXT, tool_input=OBJECT),
+        "tool_after": ref("ToolCall"),
+        "chunk": record(text=typed("string", minLength=1)),
+        "done": record(**_REPLY, **_CALLS, **own_fields, title=TEXT, is_new=FLAG),
+        "error": record(message=TEXT),
+    }
+    events = [
+        record(
+            event={"const": name},
+            data=typed("string", contentMediaType="application/json", contentSchema=data),
+        )
+        for name, data in data_by_name.items()
+    ]
+    return {"description": "One Server-Sent Event. `done` or `error` ends the stream.", "oneOf": events}
+
+
 SCHEMAS = {
+    "Event": _events(**_PROOF),
+    "PhpClawEvent": _events(),
     "Question": record(
         {"conversation_id": _CONTINUES, "site": SITE | {"type": ["string", "null"]}}, message=_MESSAGE
     ),
@@ -54,13 +78,9 @@ SCHEMAS = {
     "ToolCall": record(
         tool_name=TEXT, tool_input=OBJECT, tool_result=typed("string", "An Envelope, as JSON.")
     ),
-    "Reply": record(
-        **_REPLY, tool_calls=list_of(ref("ToolCall")), unverified_figures=_UNVERIFIED, notices=list_of(_NOTE)
-    ),
+    "Reply": record(**_REPLY, **_CALLS, **_PROOF),
     "WordPressReply": record(**_REPLY),
-    "JoomlaReply": record(
-        success={"const": True}, data=record(**_REPLY, tool_calls=list_of(ref("ToolCall")))
-    ),
+    "JoomlaReply": record(success={"const": True}, data=record(**_REPLY, **_CALLS)),
     "Envelope": record(
         {"error": _NOTE},
         success=FLAG,

@@ -47,8 +47,11 @@ def authenticate(request: Request, site: str | None = None) -> Caller:
     credential = _credential_in(request)
     if credential is None:
         raise AuthenticationError(401, "Send an API token in the header: Authorization: Bearer TOKEN.")
+    is_ours = credential.secret.startswith(TOKEN_PREFIX)
+    if not (is_ours or credential.kind):
+        raise AuthenticationError(401, f"That is neither a console token ({TOKEN_PREFIX}…) nor a Joomla one.")
     failures = _Failures(request, f"{site or ''}:{credential.account}".lower())
-    if credential.secret.startswith(TOKEN_PREFIX):
+    if is_ours:
         # A right token is never locked out: it cannot be guessed, and costs next to nothing to check.
         caller = _console_user(credential)
     else:
@@ -96,7 +99,7 @@ def _console_user(credential: Credential) -> Caller | None:
 
 
 def _site_user(request: Request, credential: Credential, site: str | None) -> Caller | None:
-    if credential.kind and not (request.is_secure or _stayed_on_this_machine(request)):
+    if not (request.is_secure or _stayed_on_this_machine(request)):
         raise AuthenticationError(
             401,
             "That is not a console token, and a site's own credentials are accepted only over HTTPS. "

@@ -34,11 +34,13 @@ def one_line_failures() -> Iterator[None]:
     except (KeyboardInterrupt, click.Abort):
         note("\nInterrupted." if sys.stderr.isatty() else "Interrupted.")
         raise click.exceptions.Exit(INTERRUPTED) from None
-    except BrokenPipeError:
-        _discard_unwritten_output()
-        raise click.exceptions.Exit(PIPE_CLOSED) from None
     except Exception as error:
         _discard_unwritten_output()
+        # The MCP server's tasks fail in groups.
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        if isinstance(error, BrokenPipeError):
+            raise click.exceptions.Exit(PIPE_CLOSED) from None
         raise click.ClickException(describe(error)) from None
 
 

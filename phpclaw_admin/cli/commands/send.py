@@ -9,6 +9,7 @@ from phpclaw_admin.cli.failures import INTERRUPTED
 from phpclaw_admin.cli.inputs import read_stdin
 from phpclaw_admin.cli.output import say, say_json
 from phpclaw_admin.cli.screen import Screen
+from phpclaw_admin.tools.envelope import to_json
 
 
 @click.command()
@@ -74,7 +75,7 @@ def _as_json(ending: Finished | Failed, screen: Screen) -> dict[str, Any]:
             {
                 "tool_name": done.call.name,
                 "tool_input": done.call.arguments,
-                "tool_result": done.outcome.envelope,
+                "tool_result": to_json(done.outcome.envelope),
             }
             for done in screen.calls
         ],

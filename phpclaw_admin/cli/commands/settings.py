@@ -8,7 +8,7 @@ from phpclaw_admin.cli.inputs import read_secret, read_stdin
 from phpclaw_admin.cli.output import note, one_line, say, say_table, warn
 from phpclaw_admin.store.settings import CONSOLE_WIDE
 from phpclaw_admin.store.settings_table import SETTINGS, get_setting
-from phpclaw_admin.tools.caller import CONSOLE
+from phpclaw_admin.tools.caller import CONSOLE, EVERY
 
 _site_option = click.option(
     "--site", metavar="NAME", help="That site's own settings, not the whole console's."
@@ -77,7 +77,12 @@ def test(site: str | None) -> None:
 
 
 def _layer(site: str | None) -> str:
-    return open_site(CONSOLE, site).name if site and site.strip() not in ("", "*") else CONSOLE_WIDE
+    if site is None or site.strip() == EVERY:
+        return CONSOLE_WIDE
+    # An unset shell variable must not change the whole console, or some default site.
+    if not site.strip():
+        raise click.UsageError("--site is empty.")
+    return open_site(CONSOLE, site).name
 
 
 def _change(layer: str, key: str, value: str | None) -> None:

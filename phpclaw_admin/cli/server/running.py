@@ -40,7 +40,8 @@ def run_server(
             start_chores()
             # The app judges forwarded headers itself.
             options = {"threads": THREADS, "connection_limit": 500, "clear_untrusted_proxy_headers": False}
-            waitress.serve(app, sockets=[listener], **options)
+            # Reading ahead is how waitress notices that a client has left.
+            waitress.serve(app, sockets=[listener], channel_request_lookahead=1, **options)
         else:
             from phpclaw_admin.cli.server.forking import ForkingServer
 

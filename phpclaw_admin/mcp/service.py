@@ -76,7 +76,7 @@ class Service:
         if block := screen_arguments(watchers.guards, arguments):
             fire(
                 "guard.blocked",
-                {"message": to_json(arguments), "reason": block.reason, "guard": block.guard.name},
+                {"message": json.dumps(arguments), "reason": block.reason, "guard": block.guard.name},
             )
             return self._blocked(name, block)
         call = {"tool_name": name, "tool_input": arguments, "iteration": 0}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import get_args
 
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -10,7 +11,7 @@ from phpclaw_admin.chat.console import console
 from phpclaw_admin.chat.endpoints import Slot, endpoint_of
 from phpclaw_admin.chat.settings import Settings, settings_for
 from phpclaw_admin.operations import doctor_machine as machine
-from phpclaw_admin.operations.checks import N_, Check, Text
+from phpclaw_admin.operations.checks import N_, Check, Status, Text
 from phpclaw_admin.providers.probe import check_connection
 from phpclaw_admin.providers.types import ProviderError
 from phpclaw_admin.sites import report
@@ -90,6 +91,9 @@ def _provider(title: Text, settings: Settings, slot: Slot, ask: bool) -> Check:
         if ask:
             check_connection(provider)
     except ProviderError as error:
+        if error.kind != "not_configured":
+            advice = N_("Check its key, model and address in Settings.")
+            return Check(title, "warning" if slot else "problem", str(error), advice)
         if slot:
             return Check(title, "warning", str(error), N_("Until then, the main provider has no fallback."))
         return Check(title, "problem", str(error), N_("Until then, only tools and quick answers work."))
@@ -102,7 +106,7 @@ def _provider(title: Text, settings: Settings, slot: Slot, ask: bool) -> Check:
 
 
 def check_sites(caller: Caller) -> list[Check]:
-    """All at once, so that the slowest site sets the time."""
+    """The worst first. All are asked at once, so that the slowest site sets the time."""
     records = granted_sites(caller)
     db.session.commit()
     if not records:
@@ -120,7 +124,7 @@ def check_sites(caller: Caller) -> list[Check]:
     )
     for name, check in fan_out(jobs, SITE_DEADLINE_SECONDS).items():
         checks[name] = check or Check(name, "problem", late, advice)
-    return [checks[record.name] for record in records]
+    return sorted(checks.values(), key=lambda check: (-get_args(Status).index(check.status), str(check.title)))
 
 
 def _site(spec: SiteSpec, caller: Caller) -> Check:

@@ -1,10 +1,11 @@
 """The store's tables as any revision left them, for work that cannot rely on today's models."""
 
+import re
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, MetaData, Table, event, inspect, text
+from sqlalchemy import URL, Connection, Engine, MetaData, Table, event, text
 
 from phpclaw_admin.store.database import migrate, opened
 from phpclaw_admin.store.home import Home
@@ -68,7 +69,10 @@ def _continue_sequence(connection: Connection, table: str, last: int) -> None:
 
 def _last_id(connection: Connection, table: str) -> int:
     if connection.dialect.name == "mysql":
-        return int(inspect(connection).get_table_options(table).get("mysql_auto_increment", 1)) - 1
+        # MySQL's information_schema may be a day behind.
+        definition = connection.exec_driver_sql(f"SHOW CREATE TABLE {table}").one()[1]
+        following = re.search(r" AUTO_INCREMENT=(\d+)", definition)
+        return int(following[1]) - 1 if following else 0
     query = {
         "postgresql": "SELECT pg_sequence_last_value(CAST(pg_get_serial_sequence(:table, 'id') AS regclass))",
         "sqlite": "SELECT seq FROM sqlite_sequence WHERE name = :table",

@@ -133,7 +133,7 @@ def test_a_turn_gives_the_model_only_the_askers_notes(core):
     with ModelServer() as model:
         core.set(**model.settings)
         for name in ("editor", "admin"):
-            list(start_turn(core.caller(name), "api", "Which courier is ours?", site="demo-blog"))
+            list(start_turn(core.caller(name), "api", "Which courier is ours?", site="demo-blog").events())
     assert ["Pigeon Post" in str(request) for request in model.requests] == [True, False]
 
 

@@ -48,14 +48,14 @@ def restore_backup(home: Home, file: Path, *, replace: bool = False) -> Restored
     if home.key_file.exists() and not home.key_file.read_bytes().strip():
         home.key_file.unlink()
     state = _state_of_store(home)
+    if state != "empty" and not replace:
+        raise NotEmptyError("This console already holds data, which the backup would replace.")
     with tempfile.TemporaryDirectory(dir=home.path, prefix=".restoring-", suffix=".part") as folder:
         scratch = Home(Path(folder))
         with database.opened(URL.create("sqlite", database=str(scratch.store_file))) as source:
             with refusing_damage(file):
                 contents = unpack(file, scratch, source)
                 notes = _reseal(source, scratch, home)
-            if state != "empty" and not replace:
-                raise NotEmptyError("This console already holds data, which the backup would replace.")
             previous = _keep_what_is_there(home, state)
             with database.opened(home.database_url()) as target:
                 database.migrate(target, home)
@@ -99,7 +99,7 @@ def _keep_what_is_there(home: Home, state: str) -> Path | None:
         return back_up_before(home, "restore") if state == "used" or any(kept_files(home)) else None
     aside, store = place_in_backups(home, "before-restore"), Path(str(home.database_url().database))
     aside.mkdir(mode=0o700)
-    # This keeps the key and the files; the store cannot be read, so it is moved as it is.
+    # The store cannot be read, so it is moved as it is. A backup then keeps the key and the files.
     for path in (store.with_name(store.name + ending) for ending in ("", "-wal", "-shm")):
         if path.exists():
             shutil.move(path, aside)

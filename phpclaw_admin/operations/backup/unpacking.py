@@ -24,6 +24,7 @@ from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.home import Home
 from phpclaw_admin.store.schema import COUNTED_TABLES, raise_counters, tables_in
 
+_LONGEST_NAME = 255
 _DAMAGE = (
     *(BadZipFile, zlib.error, EOFError, RuntimeError),
     *(ValueError, LookupError, TypeError, AttributeError, OverflowError, StatementError),
@@ -54,6 +55,8 @@ def unpack(file: Path, scratch: Home, engine: Engine) -> Contents:
             raise InvalidError(f"{file} was written by a newer phpClaw Admin. Install that version.")
         for name in dict.fromkeys([scratch.key_file.name, *contents.files]):
             _extract(archive, name, scratch)
+        if not scratch.key_file.read_text("utf-8").strip():
+            raise ValueError("no key")
         database.migrate(engine, scratch, contents.revision)
         _load_rows(archive, contents, engine)
     raise_counters(engine, {table: contents.counters[table] for table in COUNTED_TABLES})
@@ -82,6 +85,8 @@ def _extract(archive: ZipFile, name: str, scratch: Home) -> None:
     target = scratch.path / name
     if not (in_a_kept_folder or name in (scratch.key_file.name, scratch.config_file.name)):
         raise ValueError("not a file that a backup holds")
+    if any(len(part.encode()) > _LONGEST_NAME for part in parts):
+        raise ValueError("no file system takes such a name")
     # Windows has more ways to spell a way out.
     if not target.resolve().is_relative_to((scratch.path / parts[0]).resolve()):
         raise ValueError("outside its folder")

@@ -34,6 +34,9 @@ def compare_settings(
         for key in _NEVER_IMPORTED
         if theirs.get(key) not in (None, "", "[]", "{}", [])
     ]
+    if "provider" not in typed and typed.keys() & {"api_key", "model"}:
+        notes.append("The plugin names no provider, so its key and model are not imported.")
+        typed = {key: value for key, value in typed.items() if "provider" not in _relies_on(key)}
     try:
         draft = draft_settings(site, typed)
     except InvalidSettingsError as refusal:

@@ -110,7 +110,14 @@ class Paused:
 
 
 FailureCode = Literal[
-    "guard", "budget_exceeded", "rate_limited", "not_configured", "provider", "site_unavailable", "error"
+    "guard",
+    "budget_exceeded",
+    "rate_limited",
+    "not_configured",
+    "provider",
+    "empty_reply",
+    "site_unavailable",
+    "error",
 ]
 
 

@@ -166,7 +166,7 @@ class Agent:
             return None
         if not run.totals.tools_called:
             return Failed(
-                "provider", "The model sent an empty reply. Ask again, or try another model.", run.totals
+                "empty_reply", "The model sent an empty reply. Ask again, or try another model.", run.totals
             )
         run.reply += _NO_ANSWER_YET
         yield TextChunk(_NO_ANSWER_YET)

@@ -9,6 +9,7 @@ from phpclaw_admin.chat.access import granted_sites
 from phpclaw_admin.chat.endpoints import provider_problem
 from phpclaw_admin.chat.scope import Scope, open_scope
 from phpclaw_admin.chat.settings import settings_for
+from phpclaw_admin.sites.detection import CMS_NAMES
 from phpclaw_admin.store.analytics import total_usage
 from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.conversations import list_conversations
@@ -47,6 +48,7 @@ def show() -> str:
         to_do=_still_to_do(scope),
         ever=total_usage(usage, (date.min, date.max), {}),
         report=UsageReport(usage, (today - timedelta(_RECENT_DAYS - 1), today)),
+        cms_names=CMS_NAMES,
         measures=MEASURES,
         recent=list_conversations(caller, limit=_RECENT_CONVERSATIONS),
         has_grid=scope is not None and bool(checkable_sites(scope)),

@@ -45,6 +45,7 @@ class Measure:
     key: str
     label: str
     show: Callable[[float], str] = count_text
+    unit: str = ""
 
     def value(self, usage: Usage) -> float | None:
         value = getattr(usage, self.key)
@@ -63,8 +64,8 @@ MEASURES = {
         Measure("conversations", N_("Conversations")),
         Measure("messages", N_("Messages")),
         Measure("tokens", N_("Tokens")),
-        Measure("cost", N_("Cost"), dollars_text),
-        Measure("seconds_per_turn", N_("Reply time"), seconds_text),
+        Measure("cost", N_("Cost"), dollars_text, N_("US dollars")),
+        Measure("seconds_per_turn", N_("Reply time"), seconds_text, N_("average seconds")),
         Measure("errors", N_("Errors")),
         Measure("cache_hits", N_("Cache hits")),
     )
@@ -144,4 +145,5 @@ class UsageReport:
             "week": _("%(measure)s by week", measure=name),
             "month": _("%(measure)s by month", measure=name),
         }
-        return column_chart(titles[self.step], list(self.over_time), series, measure.show, stacked=True)
+        title = f"{titles[self.step]} ({_(measure.unit)})" if measure.unit else titles[self.step]
+        return column_chart(title, list(self.over_time), series, measure.show, stacked=True)

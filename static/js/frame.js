@@ -25,7 +25,7 @@ document.addEventListener("submit", async (event) => {
       confirmed = button;
       form.requestSubmit(button);
     }
-  } else if (form.method === "post") {
+  } else if (form.method === "post" && !("download" in button.dataset)) {
     if (button.ariaBusy) event.preventDefault();
     button.ariaBusy = "true";
   }

@@ -74,7 +74,7 @@ def test_build_files_scripts_and_reserved_folders_are_not_written(bench, path):
         ("a.txt/b.txt", "x", "INVALID_PATH"),
         (".", "x", "NOT_A_FILE"),
     ],
-    ids=["too large", "inside a file", "the root", "not Unicode"],
+    ids=["too large", "inside a file", "the root"],
 )
 def test_a_write_that_would_fail_is_not_proposed(bench, path, content, code):
     bench.put({"a.txt": "x"})

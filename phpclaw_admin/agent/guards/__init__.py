@@ -10,6 +10,7 @@ from phpclaw_admin.providers.types import SharedState
 __all__ = ["BUILT_IN", "Block", "Guard", "rate_limit_guard", "screen", "screen_arguments"]
 
 MAX_MESSAGE_CHARACTERS = 40_000
+_MAX_STRINGS = 500
 _NOT_FOR_ARGUMENTS = ("rate_limit", "message_length", "code_injection", "pii_detection")
 
 
@@ -19,8 +20,9 @@ def _check_length(text: str) -> str | None:
     return None
 
 
+_LENGTH = Guard("message_length", _check_length, 0, typed_only=True)
 BUILT_IN = (
-    Guard("message_length", _check_length, 0, typed_only=True),
+    _LENGTH,
     Guard("injection", phrases.check_injection, 1),
     Guard("unicode", characters.check_hidden, 2),
     Guard("homoglyph", phrases.check_disguised, 3),
@@ -52,7 +54,11 @@ def rate_limit_guard(state: SharedState, caller_id: str, per_minute: int = 60) -
 def screen_arguments(guards: Iterable[Guard], arguments: object) -> Block | None:
     """Screen every string in a tool call that comes through a door with no model, such as MCP."""
     applicable = [guard for guard in guards if guard.name not in _NOT_FOR_ARGUMENTS]
-    return next(filter(None, (screen(applicable, text) for text in _strings(arguments))), None)
+    texts = list(_strings(arguments))
+    # A guard may make a request for each one.
+    if len(texts) > _MAX_STRINGS:
+        return Block(_LENGTH, f"The arguments hold over {_MAX_STRINGS} strings. Send fewer.")
+    return next(filter(None, (screen(applicable, text) for text in texts)), None)
 
 
 def _strings(value: object) -> Iterator[str]:

@@ -19,14 +19,17 @@ from phpclaw_admin.sites.dates import as_datetime
 from phpclaw_admin.tools.envelope import JsonObject
 from phpclaw_admin.tools.outcome import Evidence, Outcome
 from phpclaw_admin.web.cards.all_sites import lay_out_sites
-from phpclaw_admin.web.cards.blocks import Block, Download, Remark, Text
-from phpclaw_admin.web.cards.cells import Source
+from phpclaw_admin.web.cards.blocks import Block, Download, Facts, Remark, Text
+from phpclaw_admin.web.cards.cells import Cell, Source
 from phpclaw_admin.web.cards.layout import lay_out
 from phpclaw_admin.web.cards.notes import holds_personal_data, notes_of
 from phpclaw_admin.web.cards.sales import lay_out_sales, period_of
-from phpclaw_admin.web.cards.words import title_of
+from phpclaw_admin.web.cards.words import label_of, title_of
 
 logger = logging.getLogger(__name__)
+
+_NOT_FILTERS = ("aggregate", "schema", "columns", "limit", "lines", "sql", "order", "order_dir")
+_LONGEST_FILTER = 60
 
 
 @dataclass(frozen=True)
@@ -62,8 +65,13 @@ class Card:
                 ""
             }
             sites = ngettext("%(num)d site", "%(num)d sites", meta["count"])
-            return " · ".join([sites, *periods] if len(periods) == 1 else [sites])
-        return period_of(meta)
+            return " · ".join(
+                [sites, *periods] if len(periods) == 1 else filter(None, [sites, self._filters])
+            )
+        comparison = (self.outcome.envelope["data"] or {}).get("comparison")
+        if isinstance(comparison, dict) and (earlier := period_of(comparison)):
+            return str(gettext("%(period)s, against %(earlier)s", period=period_of(meta), earlier=earlier))
+        return period_of(meta) or self._filters
 
     @property
     def ran_at(self) -> datetime | None:
@@ -101,6 +109,18 @@ class Card:
             return [Remark(gettext("This result can be shown only as raw JSON."))]
 
     @property
+    def _filters(self) -> str:
+        """What narrowed a list or a count, since its title alone would suggest everything."""
+        if self._meta.get("mode") not in ("query", "aggregate", "all_sites"):
+            return ""
+        named = (
+            label_of(key) if value is True else f"{label_of(key)}: {value}"[:_LONGEST_FILTER]
+            for key, value in self.arguments.items()
+            if key not in _NOT_FILTERS and isinstance(value, str | int | float) and value != ""
+        )
+        return " · ".join(named)
+
+    @property
     def _meta(self) -> JsonObject:
         return dict(self.outcome.envelope["meta"])
 
@@ -117,6 +137,9 @@ class Card:
             yield from lay_out_sales(data, source)
         elif mode == "schema" and "tables" in data:
             yield from lay_out({"tables": data["tables"]}, source)
+        elif self.tool in ("file_write", "file_edit"):
+            verb = gettext("Created") if data.get("created") else gettext("Changed")
+            yield Facts("", [(verb, Cell(f"{data['path']} ({source.cell('bytes_written', data).text})"))])
         elif isinstance(package := data.get("package"), dict) and "download" in package:
             files = ngettext("%(num)d file", "%(num)d files", package["files"])
             yield Download(package["download"], f"{files} · {source.cell('size_bytes', package).text}")

@@ -15,6 +15,7 @@ from phpclaw_admin.web.cards.words import label_of, state_of
 
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]{1,9})?")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?P<time> \d\d:\d\d:\d\d)?")
+_MONTH = re.compile(r"[12][0-9]{3}-(?:0[1-9]|1[0-2])")
 _WEB_ADDRESS = re.compile(r"https?://[^\s/\\]+\S*", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"(?:.*_)?(?:ids?|ID|by|year|parent|version|sku|code|phone|postcode|port)|catid")
 _MONEY = re.compile(
@@ -36,7 +37,8 @@ _JOOMLA_FLAGS = (
     "requireReset",
 )
 _JOOMLA_STATES = {1: "published", 0: "unpublished", 2: "archived", -2: "trashed"}
-_LONGEST_WORD = 32
+_LONGEST_WORD = 40
+_LONGEST_PHRASE = 22
 _BAD_IF_TRUE = ("is_overdue", "low_stock", "expired", "damaged", "block")
 
 
@@ -55,7 +57,8 @@ class Cell:
             return self.kind
         if "/" in self.text and " " not in self.text and self.href:
             return "address"
-        return "word" if len(self.text) <= _LONGEST_WORD and "\n" not in self.text else "prose"
+        longest = _LONGEST_PHRASE if " " in self.text else _LONGEST_WORD
+        return "word" if len(self.text) <= longest and "\n" not in self.text else "prose"
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,10 @@ class Source:
             return Cell(word, "state", tone) if tone else Cell(word)
         if ("url" in key or "link" in key) and is_web_address(text):
             return Cell(text.partition("//")[2], href=text)
+        if key == "label" and _MONTH.fullmatch(text):
+            return Cell(
+                dates.format_skeleton("yMMM", datetime.strptime(text, "%Y-%m"), locale=get_locale()), "date"
+            )
         if moment := _MOMENT.fullmatch(text):
             with suppress(ValueError):
                 parsed, locale = datetime.fromisoformat(text), get_locale()
@@ -175,7 +182,10 @@ def _in_full(number: Decimal | float, pattern: str | None) -> str:
 
 def _spell_out(value: Any) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{key}: {_nested(item)}" for key, item in value.items())
+        naming = next((key for key in ("title", "name", "code") if value.get(key)), None)
+        others = (key for key in value if not naming or not (key == naming or key.endswith("_id")))
+        details = ", ".join(f"{key}: {_nested(value[key])}" for key in others)
+        return f"{_nested(value[naming])} ({details})".removesuffix(" ()") if naming else details
     separator = "\n" if any(isinstance(item, dict) for item in value) else ", "
     return separator.join(_spell_out(item) if isinstance(item, dict) else _nested(item) for item in value)
 

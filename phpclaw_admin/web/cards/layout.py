@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from babel.dates import format_skeleton
@@ -105,7 +106,7 @@ def _records(title: str, records: list[JsonObject], source: Source, is_main: boo
         return
     if chart := _chart_of(table):
         yield chart
-    yield table
+    yield replace(table, title="") if chart else table
 
 
 def repeated_keys(records: Sequence[JsonObject], source: Source) -> list[str]:
@@ -123,6 +124,7 @@ def _chart_of(table: Table) -> Chart | None:
     if len(names) != 1 or not measures or not 3 <= len(table.rows) <= MOST_COLUMNS:
         return None
     measure, first = measures[-1], table.rows[0]
+    title = table.title or measure.label
     if len({str(row.values.get("currency")) for row in table.rows}) > 1:
         return None
     labels = [str(row.values.get(names[0].key) or "—") for row in table.rows]
@@ -133,9 +135,7 @@ def _chart_of(table: Table) -> Chart | None:
 
     if len(set(labels)) == len(labels) and all(map(_PERIOD.fullmatch, labels)):
         periods, ordered = zip(*sorted(zip(labels, values, strict=True)), strict=True)
-        return Chart(
-            column_chart(measure.label, period_labels(periods), [Series(measure.label, ordered)], show)
-        )
+        return Chart(column_chart(title, period_labels(periods), [Series(measure.label, ordered)], show))
     if len(measures) == 1 and values == sorted(values, reverse=True) and values[0] > values[-1]:
-        return Chart(bar_chart(measure.label, labels[:MOST_BARS], values[:MOST_BARS], show))
+        return Chart(bar_chart(title, labels[:MOST_BARS], values[:MOST_BARS], show))
     return None

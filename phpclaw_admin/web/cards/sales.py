@@ -10,7 +10,7 @@ from flask_babel import get_locale, gettext
 
 from phpclaw_admin.tools.envelope import JsonObject
 from phpclaw_admin.tools.woocommerce.sales.groups import SERIES
-from phpclaw_admin.web.cards.blocks import Block, Chart, Remark, Tile, Tiles
+from phpclaw_admin.web.cards.blocks import Block, Chart, Tile, Tiles
 from phpclaw_admin.web.cards.cells import Source, money, percentage
 from phpclaw_admin.web.cards.layout import MOST_BARS, MOST_COLUMNS, period_labels
 from phpclaw_admin.web.cards.tables import Row, Table
@@ -24,11 +24,11 @@ GROUP_DETAILS = (
     *("name", "code", "country", "payment_method", "product_id", "category_id", "coupon_id"),
     *("date_from", "date_to", "gross_sales", "coupons", "taxes", "shipping", "currency"),
 )
+#: A comparison needs their room.
+_LESSER_FIGURES = ("refunds", "total_sales", "avg_order_value")
 
 
 def lay_out_sales(data: JsonObject, source: Source) -> Iterator[Block]:
-    if comparison := data.get("comparison"):
-        yield Remark(gettext("Compared with %(period)s", period=period_of(comparison)))
     yield Tiles("", [_tile(key, data, source) for key in HEADLINE])
     if "groups" not in data and "reconciliation" not in data:
         yield Tiles("", [_tile(key, data, source) for key in SUPPORTING], minor=True)
@@ -88,7 +88,9 @@ def _groups(groups: list[JsonObject], source: Source) -> Iterator[Block]:
             yield Chart(column_chart(title, period_labels(labels), series, show))
     total = source.meta["groups_total"]
     rows = [Row(group, source) for group in groups]
-    yield Table("", rows, total if total > len(rows) else None, GROUP_DETAILS, {"label": label_of(grouping)})
+    more, headings = total if total > len(rows) else None, {"label": label_of(grouping)}
+    hidden = (*GROUP_DETAILS, *(_LESSER_FIGURES if "previous" in groups[0] else ()))
+    yield Table("", rows, more, hidden, headings, page_rows=12 if grouping == "month" else 10)
 
 
 def _bridge(data: JsonObject, source: Source) -> Iterator[Block]:

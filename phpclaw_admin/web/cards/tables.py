@@ -13,7 +13,7 @@ from phpclaw_admin.web.cards.cells import Cell, Source, as_number, is_identifier
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 #: The first of these that a table has is the one that links to the site's admin.
-_NAMING_KEYS = ("title", "name", "display_name", "code", "content", "preview", "id", "customer_id")
+_NAMING_KEYS = ("title", "name", "display_name", "code", "id", "customer_id")
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from phpclaw_admin.chat.endpoints import provider_problem
 from phpclaw_admin.chat.scope import Scope
 from phpclaw_admin.tools.base import Tool
 from phpclaw_admin.tools.caller import EVERY
+from phpclaw_admin.tools.envelope import JsonObject
 from phpclaw_admin.web.cards.words import title_of
 
 _SUGGESTIONS = 6
@@ -37,6 +38,7 @@ class Question:
     tool: str
     example: int
     prompt: str
+    arguments: JsonObject
 
     @property
     def topic(self) -> str:
@@ -45,7 +47,7 @@ class Question:
 
 def quick_answers(tools: Sequence[Tool]) -> list[Question]:
     return [
-        Question(tool.name, place, example.prompt[:1].upper() + example.prompt[1:])
+        Question(tool.name, place, example.prompt[:1].upper() + example.prompt[1:], example.arguments)
         for tool in tools
         for place, example in enumerate(tool.examples)
     ]

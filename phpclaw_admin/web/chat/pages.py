@@ -41,7 +41,8 @@ def new() -> ResponseReturnValue:
     composer = Composer.of(open_scope(caller, "web", text_field("site") or default)) if sites else None
     if is_htmx() and composer:
         address = url_for(".new", site=composer.site)
-        return render_template("chat/site_changed.html", composer=composer), {"HX-Replace-Url": address}
+        welcome = render_template("chat/site_changed.html", composer=composer, sites=sites)
+        return welcome, {"HX-Replace-Url": address}
     draft = request.args.get("q", "")[:MAX_MESSAGE_CHARACTERS]
     return render_template("chat/page.html", composer=composer, sites=sites, draft=draft, **_listing())
 

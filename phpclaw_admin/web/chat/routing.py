@@ -25,6 +25,12 @@ def number_field(name: str) -> int:
     return within_range(request.values.get(name, 0, int))
 
 
+def last_seen() -> int:
+    """The page's last entry. A negative one was never stored, so no stored entry follows it."""
+    entry_id = request.headers.get("Last-Event-ID", request.values.get("after", 0, int), int)
+    return _LARGEST_ID if entry_id < 0 else within_range(entry_id)
+
+
 def within_range(number: int) -> int:
     """The store refuses a number that its columns could not hold."""
     return min(max(number, 0), _LARGEST_ID)

@@ -22,6 +22,7 @@ from phpclaw_admin.store.conversations import latest_messages
 from phpclaw_admin.store.database import db
 from phpclaw_admin.tools.caller import Caller
 from phpclaw_admin.web.cards.words import title_of
+from phpclaw_admin.web.chat.composer import Composer
 from phpclaw_admin.web.chat.markdown import render_markdown
 from phpclaw_admin.web.chat.thread import Rest, Stretch
 
@@ -44,6 +45,7 @@ def stream_turn(turn: Turn, *, after: int = 0, redraw: bool = False) -> Response
             stretch=Stretch.latest(caller, conversation) if redraw else added,
             redraw=redraw,
             begun=conversation if turn.is_new else None,
+            composer=Composer.of(turn.scope),
             is_starting=True,
         )
     finally:

@@ -9,11 +9,13 @@ from markupsafe import Markup
 
 from phpclaw_admin.chat.access import may_continue
 from phpclaw_admin.chat.approving import Pending, pending_approval
+from phpclaw_admin.chat.console import console
 from phpclaw_admin.chat.transcript import Entry
 from phpclaw_admin.store.conversations import latest_messages
 from phpclaw_admin.store.models import Conversation
 from phpclaw_admin.tools.caller import APPROVE_CHANGES, Caller
 from phpclaw_admin.web.cards.card import Card, build_card
+from phpclaw_admin.web.chat.composer import Question, quick_answers
 from phpclaw_admin.web.chat.markdown import Mark, render_markdown
 
 ENTRIES_AT_A_TIME = 20
@@ -83,6 +85,15 @@ class Rest:
         return may_continue(self.caller, self.conversation) and (
             self.last.id > 0 or bool(self.unsaved_question)
         )
+
+    @property
+    def follow_ups(self) -> list[Question]:
+        """After a quick answer, its tool's other questions."""
+        last = self.last
+        if last is None or not last.details.get("quick") or not may_continue(self.caller, self.conversation):
+            return []
+        tools = [tool for tool in console().registry.tools if tool.name == last.tool_name]
+        return [question for question in quick_answers(tools) if question.arguments != last.tool_input]
 
     @property
     def is_unfinished(self) -> bool:

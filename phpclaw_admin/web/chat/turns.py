@@ -7,7 +7,7 @@ from phpclaw_admin.chat.approving import ask_later, resume_turn
 from phpclaw_admin.chat.asking import retry_turn, start_quick_answer, start_turn, stop_turn
 from phpclaw_admin.chat.errors import RefusedError
 from phpclaw_admin.web.access import current_caller, needs_chat
-from phpclaw_admin.web.chat.routing import blueprint, number_field, text_field, within_range
+from phpclaw_admin.web.chat.routing import blueprint, last_seen, text_field
 from phpclaw_admin.web.chat.streams import follow_turn, stream_turn
 
 
@@ -45,7 +45,7 @@ def retry(conversation_id: str) -> Response:
 @blueprint.post("/<conversation_id>/approvals/<approval_id>")
 @needs_chat
 def decide(conversation_id: str, approval_id: str) -> Response:
-    approved, after = request.form.get("decision") == "approve", number_field("after")
+    approved, after = request.form.get("decision") == "approve", last_seen()
     try:
         turn = resume_turn(current_caller(), "web", conversation_id, approval_id, approved=approved)
     except RefusedError as error:
@@ -69,5 +69,4 @@ def stop(conversation_id: str) -> tuple[str, int]:
 @needs_chat
 def follow(conversation_id: str) -> Response:
     conversation = open_conversation(current_caller(), conversation_id)
-    after = request.headers.get("Last-Event-ID", number_field("after"), int)
-    return follow_turn(current_caller(), conversation.id, within_range(after))
+    return follow_turn(current_caller(), conversation.id, last_seen())

@@ -1,0 +1,154 @@
+import shutil
+from html import unescape
+from pathlib import Path
+
+import pytest
+from sqlalchemy import make_url
+
+from phpclaw_admin.store.sites import find_site, spec_of
+from phpclaw_admin.web.site_form import fields_of, request_from
+from tests.support.servers import free_port
+from tests.support.sessions import form_values, visitor
+from tests.support.sites import shared_data
+
+
+@pytest.fixture
+def admin(app):
+    return visitor(app, "admin")
+
+
+@pytest.fixture
+def spec(app):
+    def read(name):
+        with app.app_context():
+            record = find_site(name)
+            return record and spec_of(record)
+
+    return read
+
+
+def add(admin, **form):
+    response = admin.post("/sites/new", data=form)
+    assert response.status_code == 303, response.text
+    return response.location
+
+
+def connection_to(site):
+    url = make_url(site.spec.database_url)
+    place = {"engine": url.drivername, "host": url.host, "port": str(url.port), "database": url.database}
+    return {"name": "live", "source": "database", **place, "user": url.username, "password": url.password}
+
+
+def test_a_folder_is_enough(admin, spec, demo_specs):
+    page = add(admin, name=" Second-Blog ", source="folder", path=f" {demo_specs['demo-blog'].path}/ ", dump="x")
+    assert (spec("second-blog").kind, spec("second-blog").follows_config) == ("wordpress", True)
+    assert "Connected" in admin.post(f"{page}/check").text
+
+
+@pytest.mark.parametrize(
+    ("name", "detected"),
+    [("shop-hpos", ["11.0.1", "HPOS", "MariaDB", "wp_"]), ("joomla-pgsql", ["5.3.4", "PostgreSQL", "m4vd9_"])],
+)
+def test_connection_fields_show_what_was_detected_and_never_the_password(admin, shared_site, name, detected):
+    form = connection_to(shared_site(name))
+    page = add(admin, **form)
+    report = admin.post(f"{page}/check").text
+    assert all(fact in report for fact in detected)
+    assert "The database account may write." in report
+    for text in (report, *(admin.get(path).text for path in ("/sites", page, f"{page}/edit"))):
+        assert form["password"] not in text
+
+
+def test_a_failed_connection_names_the_cause_keeps_the_form_and_saves_nothing(admin, spec, shared_site):
+    form = connection_to(shared_site("shop-hpos"))
+    for change, cause in (
+        ({"password": "not-the-password"}, "password"),
+        ({"database": "absent"}, "absent"),
+        ({"port": str(free_port())}, "127.0.0.1"),
+        ({"prefix": "zz_"}, "zz_"),
+    ):
+        page = admin.post("/sites/new", data=form | change).text
+        assert cause in page.partition('class="notice error"')[2].partition("</div>")[0]
+        assert (form | change | {"password": ""}).items() <= form_values(page).items()
+    assert spec("live") is None
+
+
+def test_an_edit_keeps_the_password_but_does_not_send_it_elsewhere(admin, spec, shared_site):
+    page = add(admin, **connection_to(shared_site("shop-hpos")))
+    admin.post(f"{page}/hidden", data={"hidden": "wp_links"})
+    before, shown = spec("live"), form_values(admin.get(f"{page}/edit").text)
+    for change in ({"port": str(free_port())}, {"user": "other"}, {"ssl_mode": "disabled"}):
+        assert "type the password again" in admin.post(f"{page}/edit", data=shown | change).text
+    assert spec("live") == before
+
+    admin.post(f"{page}/edit", data=shown | {"site_logins": "1"})
+    after = spec("live")
+    assert (after.site_logins, after.database_url, after.hidden) == (True, before.database_url, ("wp_links",))
+
+
+def test_a_dump_survives_a_failed_refresh_and_its_snapshot_goes_with_the_site(admin, spec, cast, tmp_path):
+    dump = Path(shutil.copy(shared_data("sites", "joomla-mysql", "dump.sql.gz"), tmp_path))
+    page = add(admin, name="copy", source="dump", dump=str(dump))
+    assert admin.post(f"{page}/refresh").status_code == 303
+    dump.write_bytes(dump.read_bytes()[:5000])
+    assert 'class="notice error"' in admin.post(f"{page}/refresh").text
+    assert "This is a snapshot" in admin.post(f"{page}/check").text
+
+    admin.post(f"{page}/remove")
+    assert (spec("copy"), list((cast.home / "snapshots").iterdir()), dump.exists()) == (None, [], True)
+
+
+@pytest.mark.parametrize(
+    ("form", "message"),
+    [
+        ({"name": "demo-blog", "path": "."}, "There is already a site demo-blog."),
+        ({"name": "My Shop", "path": "."}, "A site's name is"),
+        ({}, "Fill this in."),
+        ({"path": "no such <folder>"}, "does not exist"),
+        ({"path": "a\0b"}, "not a usable path"),
+        ({"path": ".", "blog_id": "two"}, "two is not a number"),
+        ({"source": "database", "engine": "mysql", "port": "70000"}, "70000 is not a number from 1 to 65535."),
+        ({"source": "database", "engine": "mysql", "host": "mysql://db"}, "Give a host such as"),
+        ({"source": "database", "engine": "sqlite", "file": "x", "env_file": "e"}, "“Env file” needs the site's"),
+    ],
+)
+def test_bad_input_is_named(admin, form, message):
+    page = admin.post("/sites/new", data={"name": "new", "source": "folder"} | form).text
+    assert message in unescape(page)
+    assert "<folder>" not in page
+
+
+@pytest.mark.parametrize(
+    ("host", "url"),
+    [
+        ("", "mysql://u@localhost/d"),
+        (" db:3307 ", "mysql://u@db:3307/d"),
+        ("[::1]:3307", "mysql://u@[::1]:3307/d"),
+        ("::1", "mysql://u@[::1]/d"),
+        ("/run/db.sock", "mysql://u@localhost/d?unix_socket=/run/db.sock"),
+        ("localhost:/run/db.sock", "mysql://u@localhost/d?unix_socket=/run/db.sock"),
+    ],
+)
+def test_a_host_may_be_spelt_as_in_wp_config(host, url):
+    request = request_from({"source": "database", "engine": "mysql", "host": host, "user": "u", "database": "d"}, "a")
+    assert make_url(request.database_url) == make_url(url)
+    assert request_from({name: str(value) for name, value in fields_of(request).items()}, "a") == request
+
+
+def test_hiding_a_table_closes_it_to_tools(app, admin, cast, spec):
+    def count_comments():
+        query = {"sql": f"SELECT COUNT(*) FROM {spec('demo-blog').prefix}comments"}
+        reply = app.test_client().post("/api/v1/tools/db_query", json=query, headers=cast.bearer("admin"))
+        return reply.json["success"]
+
+    assert count_comments()
+    admin.post("/sites/1/hidden", data={"hidden": "\ufeff`Comments`\r\n\r\nusers.user_url, comments"})
+    assert spec("demo-blog").hidden == ("comments", "users.user_url")
+    assert not count_comments()
+    assert "is not the name of a table" in admin.post("/sites/1/hidden", data={"hidden": "a(b)"}).text
+
+
+def test_the_default_site_moves(app, admin):
+    admin.post("/sites/2/default")
+    with app.app_context():
+        assert (find_site("demo-blog").is_default, find_site("demo-shop").is_default) == (False, True)

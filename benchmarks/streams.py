@@ -1,7 +1,7 @@
 """200 slow streams at once against `phpclaw serve` with its defaults, beside one stream.
 
-Each turn calls a tool, then gets its reply in 40 pieces, a quarter of a second apart. The server, the model and
-the clients all share this machine's cores. Memory is read from /proc, so this needs Linux.
+Each turn calls a tool, then gets its reply in 40 pieces, a quarter of a second apart. The server, the model
+and the clients all share this machine's cores. Memory is read from /proc, so this needs Linux.
 """
 
 import json

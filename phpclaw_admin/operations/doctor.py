@@ -124,7 +124,9 @@ def check_sites(caller: Caller) -> list[Check]:
     )
     for name, check in fan_out(jobs, SITE_DEADLINE_SECONDS).items():
         checks[name] = check or Check(name, "problem", late, advice)
-    return sorted(checks.values(), key=lambda check: (-get_args(Status).index(check.status), str(check.title)))
+    return sorted(
+        checks.values(), key=lambda check: (-get_args(Status).index(check.status), str(check.title))
+    )
 
 
 def _site(spec: SiteSpec, caller: Caller) -> Check:

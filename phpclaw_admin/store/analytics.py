@@ -74,7 +74,8 @@ def usage_by(
     found = found.where(_rows(UsageDay, scope, days, dimension)).group_by(key, UsageDay.model)
     groups: dict[Any, Usage] = defaultdict(Usage)
     for value, model, owner_name, *counts in db.session.execute(found):
-        usage = Usage(**dict(zip(USAGE_COUNTS, map(int, counts), strict=True)), owner_name=owner_name)
+        named: dict[str, Any] = dict(zip(USAGE_COUNTS, map(int, counts), strict=True))
+        usage = Usage(**named, owner_name=owner_name)
         if price := prices.get(model):
             usage.priced_cost = price.of(usage.input_tokens, usage.output_tokens, usage.cache_read_tokens)
         else:

@@ -20,12 +20,12 @@ from phpclaw_admin.web.access import (
     current_account,
     current_caller,
     may_chat,
+    may_configure,
     needs_chat,
     requires,
     signed_in,
 )
 from phpclaw_admin.web.health_grid import checkable_sites, health_of_sites
-from phpclaw_admin.web.navigation import may_configure
 from phpclaw_admin.web.usage_report import MEASURES, UsageReport
 
 blueprint = Blueprint("dashboard", __name__)

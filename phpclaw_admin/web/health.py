@@ -5,8 +5,7 @@ from flask_babel import gettext as _
 
 from phpclaw_admin.operations.checks import Text
 from phpclaw_admin.operations.doctor import check_machine, check_providers, check_sites
-from phpclaw_admin.web.access import current_caller, requires
-from phpclaw_admin.web.navigation import may_configure
+from phpclaw_admin.web.access import current_caller, may_configure, requires
 
 blueprint = Blueprint("health", __name__, url_prefix="/health")
 

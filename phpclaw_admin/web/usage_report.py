@@ -54,7 +54,7 @@ class Measure:
     def text(self, usage: Usage) -> str:
         value = getattr(usage, self.key)
         if self.key == "cost" and usage.unpriced_tokens:
-            return _("Unpriced") if value is None else f"≥ {self.show(value)}"  # type: ignore[no-any-return]
+            return _("Unpriced") if value is None else f"≥ {self.show(value)}"
         return "–" if value is None else self.show(value)
 
 

@@ -78,7 +78,14 @@ def test_settings_show_only_the_fields_that_apply(page_as, cast):
     page.goto("/settings")
 
     def shown():
-        names = ("api_key", "base_url", "fallback_model", "fallback_api_key", "response_cache_ttl", "cloud_key")
+        names = (
+            "api_key",
+            "base_url",
+            "fallback_model",
+            "fallback_api_key",
+            "response_cache_ttl",
+            "cloud_key",
+        )
         return {name for name in names if page.locator(f"[name={name}]").is_visible()}
 
     assert shown() == {"api_key", "cloud_key"}
@@ -165,7 +172,9 @@ def test_on_a_phone_one_changes_ones_password_and_signs_out(page_as):
     page = page_as("editor", viewport=PHONE)
     page.goto("/about")
     button(page, "Menu").click()
-    expect(page.locator("#menu li")).to_have_text(["Dashboard", "Chat", "Analytics", "Audit log", "Guide", "About"])
+    expect(page.locator("#menu li")).to_have_text(
+        ["Dashboard", "Chat", "Analytics", "Audit log", "Guide", "About"]
+    )
     with page.expect_navigation():
         page.get_by_role("link", name="Your account").click()
     page.get_by_label("Current password").fill(PASSWORD)

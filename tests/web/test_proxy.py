@@ -9,7 +9,18 @@ from tests.support.console import PASSWORD
 from tests.support.servers import Server, program
 
 FORWARDED = {"X-Forwarded-For": "192.0.2.7", "X-Forwarded-Proto": "https", "X-Forwarded-Prefix": "/claw/"}
-PAGES = ["Chat", "Analytics", "Audit log", "Sites", "Users", "Health", "Guide", "About", "Dashboard", "Settings"]
+PAGES = [
+    "Chat",
+    "Analytics",
+    "Audit log",
+    "Sites",
+    "Users",
+    "Health",
+    "Guide",
+    "About",
+    "Dashboard",
+    "Settings",
+]
 
 
 class Nginx(Server):
@@ -89,7 +100,9 @@ def test_the_console_works_under_a_prefix_behind_nginx(live_url, open_page, cast
         for name in PAGES:
             page.locator("#menu").get_by_role("link", name=name).click()
             expect(page.locator("#menu [aria-current]")).to_have_text(name)
-            outside = [f'[{kind}^="/"]:not([{kind}^="/claw/"])' for kind in ("href", "action", "hx-get", "hx-post")]
+            outside = [
+                f'[{kind}^="/"]:not([{kind}^="/claw/"])' for kind in ("href", "action", "hx-get", "hx-post")
+            ]
             expect(page.locator(",".join(outside))).to_have_count(0)
         page.wait_for_load_state()
         page.get_by_role("button", name="Save settings").click()

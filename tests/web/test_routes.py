@@ -18,23 +18,31 @@ EVERYONE = {*SIGNED_IN, STRANGER}
 ROUTES = (
     (EVERYONE, "GET /healthz, GET POST /login, GET /setup, GET /static/<filename>, GET /api/v1/openapi.json"),
     (set(), "POST /setup"),
-    (SIGNED_IN, "GET /, GET /about, GET /account, POST /account/password, POST /account/tokens/<token_id>/revoke"),
+    (
+        SIGNED_IN,
+        "GET /, GET /about, GET /account, POST /account/password, POST /account/tokens/<token_id>/revoke",
+    ),
     (
         MAY_CHAT,
-        """POST /account/tokens, GET /dashboard/health, GET /analytics, GET /audit, GET /guide, POST /guide/run,
+        """POST /account/tokens, GET /dashboard/health, GET /analytics, GET /audit, GET /guide,
+        POST /guide/run,
         POST /cards/csv, POST /cards/json, POST /cards/table, POST /cards/workings,
         GET /cards/downloads/<token>/<name>,
-        GET /chat, GET /chat/conversations, GET /chat/questions, POST /chat/ask, POST /chat/quick/<tool>/<example>,
+        GET /chat, GET /chat/conversations, GET /chat/questions, POST /chat/ask,
+        POST /chat/quick/<tool>/<example>,
         GET /chat/<conversation_id>, GET /chat/<conversation_id>/earlier, GET /chat/<conversation_id>/follow,
         GET /chat/<conversation_id>/cards/<entry_id>, GET /chat/<conversation_id>/export.<kind>,
-        POST /chat/<conversation_id>/rename, POST /chat/<conversation_id>/stop, POST /chat/<conversation_id>/retry,
+        POST /chat/<conversation_id>/rename, POST /chat/<conversation_id>/stop,
+        POST /chat/<conversation_id>/retry,
         POST /chat/<conversation_id>/approvals/<approval_id>,
-        GET /api/v1/sites, GET /api/v1/tools, POST /api/v1/tools/<name>, POST /api/v1/chat, POST /api/v1/chat/stream,
+        GET /api/v1/sites, GET /api/v1/tools, POST /api/v1/tools/<name>, POST /api/v1/chat,
+        POST /api/v1/chat/stream,
         POST /wp-json/phpclaw/send, POST /s/<site>/wp-json/phpclaw/send,
         POST /wp-json/phpclaw/chat/stream, POST /s/<site>/wp-json/phpclaw/chat/stream,
         POST /api/index.php/v1/phpclaw/chat, POST /s/<site>/api/index.php/v1/phpclaw/chat,
         POST /api/index.php/v1/phpclaw/chat/stream, POST /s/<site>/api/index.php/v1/phpclaw/chat/stream,
-        GET /v1/models, GET /s/<site>/v1/models, POST /v1/chat/completions, POST /s/<site>/v1/chat/completions,
+        GET /v1/models, GET /s/<site>/v1/models, POST /v1/chat/completions,
+        POST /s/<site>/v1/chat/completions,
         GET POST PUT PATCH DELETE /mcp, GET POST PUT PATCH DELETE /s/<site>/mcp,
         GET /api/v1/conversations, GET DELETE /api/v1/conversations/<conversation_id>,
         POST /chat/<conversation_id>/delete""",
@@ -85,7 +93,9 @@ class Walker:
         path = re.sub(r"<(\w+)>", lambda part: str(parts[part[1]]), rule)
         body = {"json": {} if "/tools/" in rule else QUESTION, "headers": self.bearer}
         options = body if takes_a_token(rule) else {"data": {"site": parts["site"], "message": "Hello"}}
-        return self.client.open(path, method=method, query_string={"site": parts["site"]}, buffered=True, **options)
+        return self.client.open(
+            path, method=method, query_string={"site": parts["site"]}, buffered=True, **options
+        )
 
     def start_conversation(self):
         return self.request("POST", "/api/v1/chat").json["conversation_id"]
@@ -94,7 +104,9 @@ class Walker:
 def verdict(response):
     if response.status_code == 401 or (response.location or "").startswith("/login?"):
         return "sign in"
-    return {403: "forbidden"}.get(response.status_code, "broken" if response.status_code >= 500 else "allowed")
+    return {403: "forbidden"}.get(
+        response.status_code, "broken" if response.status_code >= 500 else "allowed"
+    )
 
 
 @pytest.fixture

@@ -40,14 +40,19 @@ def connection_to(site):
 
 
 def test_a_folder_is_enough(admin, spec, demo_specs):
-    page = add(admin, name=" Second-Blog ", source="folder", path=f" {demo_specs['demo-blog'].path}/ ", dump="x")
+    page = add(
+        admin, name=" Second-Blog ", source="folder", path=f" {demo_specs['demo-blog'].path}/ ", dump="x"
+    )
     assert (spec("second-blog").kind, spec("second-blog").follows_config) == ("wordpress", True)
     assert "Connected" in admin.post(f"{page}/check").text
 
 
 @pytest.mark.parametrize(
     ("name", "detected"),
-    [("shop-hpos", ["11.0.1", "HPOS", "MariaDB", "wp_"]), ("joomla-pgsql", ["5.3.4", "PostgreSQL", "m4vd9_"])],
+    [
+        ("shop-hpos", ["11.0.1", "HPOS", "MariaDB", "wp_"]),
+        ("joomla-pgsql", ["5.3.4", "PostgreSQL", "m4vd9_"]),
+    ],
 )
 def test_connection_fields_show_what_was_detected_and_never_the_password(admin, shared_site, name, detected):
     form = connection_to(shared_site(name))
@@ -107,9 +112,15 @@ def test_a_dump_survives_a_failed_refresh_and_its_snapshot_goes_with_the_site(ad
         ({"path": "no such <folder>"}, "does not exist"),
         ({"path": "a\0b"}, "not a usable path"),
         ({"path": ".", "blog_id": "two"}, "two is not a number"),
-        ({"source": "database", "engine": "mysql", "port": "70000"}, "70000 is not a number from 1 to 65535."),
+        (
+            {"source": "database", "engine": "mysql", "port": "70000"},
+            "70000 is not a number from 1 to 65535.",
+        ),
         ({"source": "database", "engine": "mysql", "host": "mysql://db"}, "Give a host such as"),
-        ({"source": "database", "engine": "sqlite", "file": "x", "env_file": "e"}, "“Env file” needs the site's"),
+        (
+            {"source": "database", "engine": "sqlite", "file": "x", "env_file": "e"},
+            "“Env file” needs the site's",
+        ),
     ],
 )
 def test_bad_input_is_named(admin, form, message):
@@ -130,7 +141,9 @@ def test_bad_input_is_named(admin, form, message):
     ],
 )
 def test_a_host_may_be_spelt_as_in_wp_config(host, url):
-    request = request_from({"source": "database", "engine": "mysql", "host": host, "user": "u", "database": "d"}, "a")
+    request = request_from(
+        {"source": "database", "engine": "mysql", "host": host, "user": "u", "database": "d"}, "a"
+    )
     assert make_url(request.database_url) == make_url(url)
     assert request_from({name: str(value) for name, value in fields_of(request).items()}, "a") == request
 

@@ -56,9 +56,7 @@ def test_secrets_are_refused_however_they_are_spelt(bench, tool):
         assert bench.refusal(tool, **CALLS[tool](path))["code"] == "BLOCKED_PATH", path
 
 
-@pytest.mark.parametrize(
-    "path", ["a.php.", "a /b", "a.txt::$DATA", "WP-CON~1.PHP", "a\nb", "a\u202e.txt"]
-)
+@pytest.mark.parametrize("path", ["a.php.", "a /b", "a.txt::$DATA", "WP-CON~1.PHP", "a\nb", "a\u202e.txt"])
 def test_a_name_that_could_pass_for_another_is_refused(bench, path):
     assert bench.refusal("file_write", path=path, content="x")["code"] == "INVALID_PATH"
 

@@ -1,8 +1,10 @@
 import click
+from sqlalchemy.exc import SQLAlchemyError
 
 from phpclaw_admin.cli.context import open_console
 from phpclaw_admin.cli.output import counted, one_line, say
 from phpclaw_admin.operations.doctor import diagnose, diagnose_startup
+from phpclaw_admin.store.errors import StoreError
 
 _COLOURS = {"ok": "green", "note": "cyan", "warning": "yellow", "problem": "red"}
 _INDENT = 9
@@ -14,7 +16,7 @@ def doctor(ask_provider: bool) -> None:
     """Check the install and every site. The status is 1 if there is a problem."""
     try:
         open_console()
-    except Exception as error:
+    except (StoreError, SQLAlchemyError, OSError) as error:
         checks = diagnose_startup(error)
     else:
         checks = diagnose(ask_provider=ask_provider)

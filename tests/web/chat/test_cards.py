@@ -17,11 +17,12 @@ from tests.support.sites import toolbox_on
 pytestmark = pytest.mark.usefixtures("drawing")
 
 ONLY_RAW = "only as raw JSON"
+KEYS = st.sampled_from(["id", "url", "label", "total", "currency", "by_x", "size_bytes", MARKUP])
 json_values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False)
     | st.sampled_from([MARKUP, "", "2026-03", "2026-13-45", "12.50", "javascript:alert(1)", "EUR"]),
     lambda inner: st.lists(inner, max_size=4)
-    | st.dictionaries(st.sampled_from(["id", "url", "label", "total", "currency", "by_x", "size_bytes", MARKUP]), inner,),
+    | st.dictionaries(KEYS, inner),
 )  # fmt: skip
 
 

@@ -7,6 +7,7 @@ from flask import Blueprint, Response, abort, jsonify, request
 from sqlalchemy.exc import SQLAlchemyError
 from werkzeug.exceptions import HTTPException
 
+from phpclaw_admin.chat.access import open_sites
 from phpclaw_admin.chat.authentication import AuthenticationError, authenticate
 from phpclaw_admin.chat.console import console
 from phpclaw_admin.chat.errors import RefusedError
@@ -29,9 +30,11 @@ _METHODS = ("POST", "DELETE", "GET", "PUT", "PATCH", "OPTIONS")
 def endpoint(site: str | None = None) -> Response:
     if "Origin" in request.headers:
         abort(403, "Web pages may not call this endpoint. Send no Origin header.")
+    caller = authenticate(request, site)
+    if site is not None:
+        open_sites(caller, site)
     if request.method not in ("POST", "DELETE"):
         return _refusal(405, "Send each message as a POST.", {"Allow": "POST, DELETE"})
-    caller = authenticate(request, site)
     if console().state.reserve(f"mcp:{caller.id}", MESSAGES_PER_MINUTE, max_wait=0) is None:
         message = f"That is over {MESSAGES_PER_MINUTE} messages a minute. Wait a moment."
         return _refusal(429, message, {"Retry-After": "1"})

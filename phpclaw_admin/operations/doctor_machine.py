@@ -32,7 +32,8 @@ def store() -> Check:
     dialect = db.engine.dialect
     name = "MariaDB" if getattr(dialect, "is_mariadb", False) else _SERVERS[dialect.name]
     version = ".".join(map(str, (dialect.server_version_info or ())[:3]))
-    return Check(N_("Store"), "ok", N_("%(server)s, up to date and writable.", server=f"{name} {version}"))
+    server = f"{name} {version}"
+    return Check(N_("Store"), "ok", N_("%(server)s, up to date and writable.", server=server))
 
 
 def store_failure(error: StoreError | SQLAlchemyError | OSError) -> Check:

@@ -52,9 +52,14 @@ document.addEventListener("htmx:before:swap", ({ target }) => {
 });
 
 // A stream that ends while its turn still runs was cut off. The follower takes over from the store.
-document.addEventListener("htmx:sse:close", ({ detail }) => {
-  if (detail.reason === "ended" && isRunning()) one("#follower > *")?.dispatchEvent(new Event("chat:lost"));
-});
+const follow = () => isRunning() && one("#follower > *")?.dispatchEvent(new Event("chat:lost"));
+document.addEventListener("htmx:sse:close", ({ detail }) => detail.reason === "ended" && follow());
+
+// htmx reconnects only a stream that it has once opened, and the server may still be down.
+for (const failure of ["htmx:error", "htmx:response:error"]) {
+  document.addEventListener(failure, ({ target }) => target.matches?.("#follower > *") && setTimeout(follow, 2000));
+}
+document.addEventListener("htmx:sse:after:connection", () => one("#toasts").replaceChildren());
 
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a.proven");

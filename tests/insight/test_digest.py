@@ -1,5 +1,7 @@
 import email
 import email.policy
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 from datetime import date
 from html.parser import HTMLParser
@@ -86,8 +88,10 @@ def test_a_joomla_week_is_in_the_sites_zone(core, shared_site):
 
 def test_each_currency_is_compared_with_itself(core, tmp_path):
     earlier = NOON.replace(day=8)
-    orders = [order_of(30), order_of(20), order_of(1000, currency="SEK"), order_of(40, earlier)]
+    orders = [order_of(30), order_of(20), order_of(1000), order_of(40, earlier)]
     core.add_site(shop_with(f"sqlite:///{tmp_path}/shop.db", orders, hpos=True, analytics=True))
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as shop, shop:
+        shop.execute("UPDATE wp_wc_orders SET currency = 'SEK' WHERE id = 3")
     rows = rendered(build_digest(CONSOLE, "shop", ending=NOON.date())).rows
     net = {rows[place - 1][0]: row[1:] for place, row in enumerate(rows) if row[0] == "Net sales"}
     assert net == {

@@ -218,11 +218,11 @@ def test_an_example_runs_only_within_the_role(cast):
 
 
 def test_the_guide_says_which_remote_skills_loaded(cast, serve_public):
-    skill = "---\nname: house-style\ndescription: How we write\n---\nBe brief."
+    skill = "---\ndescription: How we write\n---\nBe brief."
     server = serve_public(lambda exchange: exchange.reply(skill, 200 if "good" in exchange.path else 404))
     cast.set(remote_skill_urls=f"{server.origin}/good.md?token=s3cret\n{server.origin}/gone.md")
     page = visitor(cast.app, "contributor").get("/guide").text
-    assert re.search(r"good\.md.*?>Loaded<.*?house.style.*?gone\.md.*?>Not loaded<.*?404", page, re.S)
+    assert re.search(r"good\.md.*?>Loaded<.*?>good<.*?gone\.md.*?>Not loaded<.*?404", page, re.S)
     assert "s3cret" not in page
 
 

@@ -23,7 +23,7 @@ def main():
         with store.filled().chosen() as home:
             create_backup(home, folder / "backup.zip")
         with closing(sqlite3.connect(home.store_file)) as connection:
-            (folder / "store.sql").write_text("\n".join(connection.iterdump()) + "\n", encoding="utf-8")
+            (folder / "store.sql").write_bytes(("\n".join(connection.iterdump()) + "\n").encode())
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ def test_its_store_upgrades(release, any_store):
         home.create()
         home.write_keys([KEY])
         with closing(sqlite3.connect(home.store_file)) as connection:
-            connection.executescript((release / "store.sql").read_text("utf-8"))
+            connection.executescript((release / "store.sql").read_bytes().decode())
         if any_store.url:
             copy_to_server(home)
         upgrade(home)

@@ -45,7 +45,7 @@ def rows_of(root):
     return [[text_of(cell) for cell in row if cell.tag in ("td", "th")] for row in root.iter("tr")]
 
 
-def post_turn(client, path="/chat/ask", **fields):
+def post_turn(client, path="/chat/ask", /, **fields):
     """Read a turn's stream to its end. Returns the conversation's address and everything sent."""
     response = client.post(path, data=fields, headers={"HX-Request": "true"})
     assert response.mimetype == "text/event-stream", response.text

@@ -64,8 +64,8 @@ def test_a_key_is_masked_and_kept_and_a_reply_streams(page, live_url, model_serv
 
     model_server.script(["The first words ", rest := Event(), "and the last."])
     follow(page, "Chat")
-    page.fill("[name=message]", "Hello")
-    page.press("[name=message]", "Enter")
+    page.fill("#message", "Hello")
+    page.press("#message", "Enter")
     sees(page, "The first words")
     rest.set()
     sees(page, "and the last.")

@@ -110,7 +110,7 @@ def test_the_console_works_under_a_prefix_behind_nginx(live_url, open_page, cast
 
         model_server.script("Heard you through the proxy.")
         page.goto(f"{root}/chat")
-        page.fill("[name=message]", "Hello")
-        page.press("[name=message]", "Enter")
+        page.fill("#message", "Hello")
+        page.press("#message", "Enter")
         expect(page.get_by_text("Heard you through the proxy.").first).to_be_visible()
         assert page.url.startswith(f"{root}/chat")

@@ -16,6 +16,7 @@ EVERYONE = {*SIGNED_IN, STRANGER}
 
 # Walked in this order, so that deleting and signing out come last.
 ROUTES = (
+    (ADMINISTRATORS, "POST /chat/<conversation_id>/approvals/<approval_id>"),
     (EVERYONE, "GET /healthz, GET POST /login, GET /setup, GET /static/<filename>, GET /api/v1/openapi.json"),
     (set(), "POST /setup"),
     (
@@ -34,7 +35,6 @@ ROUTES = (
         GET /chat/<conversation_id>/cards/<entry_id>, GET /chat/<conversation_id>/export.<kind>,
         POST /chat/<conversation_id>/rename, POST /chat/<conversation_id>/stop,
         POST /chat/<conversation_id>/retry,
-        POST /chat/<conversation_id>/approvals/<approval_id>,
         GET /api/v1/sites, GET /api/v1/tools, POST /api/v1/tools/<name>, POST /api/v1/chat,
         POST /api/v1/chat/stream,
         POST /wp-json/phpclaw/send, POST /s/<site>/wp-json/phpclaw/send,

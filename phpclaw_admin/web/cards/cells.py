@@ -167,6 +167,8 @@ def percentage(number: Decimal, *, signed: bool = False) -> str:
 
 
 def file_size(size: Decimal) -> str:
+    if abs(size) >= 1000**6:
+        return count(size)
     power = next((power for power in (3, 2, 1) if abs(size) >= 1000**power), 0)
     unit = ("byte", "kilobyte", "megabyte", "gigabyte")[power]
     length: Literal["short", "long"] = "short" if power else "long"

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import threading
 from dataclasses import replace
 
@@ -115,7 +116,7 @@ def test_stop_keeps_the_text_and_retry_replaces_it(model, page_as):
     page.get_by_role("button", name="Show me the latest comments Comments").click()
     expect(page.locator("#live-text")).to_have_text("So far")
     button(page, "Stop").click()
-    expect(page.locator(".answer")).to_contain_text("So far Copy Stopped before the end")
+    expect(page.locator(".answer")).to_contain_text(re.compile("So far.*Stopped before the end", re.S))
     assert model.abandoned.wait(30)
     button(page, "Try again").click()
     expect(page.locator("#thread .reply")).to_have_text(["A better answer."])

@@ -1,7 +1,7 @@
 """How much a model is sent, going by its provider and name."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 _BYTES_PER_TOKEN = 4
 _LOCAL_OR_METERED = ("ollama", "groq")
@@ -32,6 +32,8 @@ class Allowance:
     old_result_bytes: int = 10_000
     #: For skill text that is put before a message.
     skill_bytes: int | None = None
+    #: It fills in whatever argument it is shown, so it is shown no spare ones.
+    easily_led: bool = False
 
 
 _SMALL = Allowance(5, True, 3000, history_tokens=2500, old_result_bytes=2000, skill_bytes=4000)
@@ -41,7 +43,9 @@ _MEDIUM = Allowance(8, False, 6000, history_tokens=5000, old_result_bytes=4000, 
 def allowance_for(provider: str, model: str) -> Allowance:
     model = model.lower()
     if provider in _LOCAL_OR_METERED:
-        return _MEDIUM if _MEDIUM_MODEL.search(model) else _SMALL
+        if _MEDIUM_MODEL.search(model):
+            return _MEDIUM
+        return replace(_SMALL, easily_led=provider == "ollama")
     for family, tools in _TOOLS_BY_FAMILY.items():
         if re.search(rf"(?<![a-z0-9]){re.escape(family)}(?![a-z0-9])", model):
             return Allowance(tools)

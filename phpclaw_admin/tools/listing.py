@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnClause, ColumnElement
 
 from phpclaw_admin.sites.secrets.hiding import Hiding
 from phpclaw_admin.tools.base import Tool, ToolContext
@@ -19,8 +19,8 @@ Row = Mapping[str, Any]
 Sql = ColumnElement[Any] | Callable[[ToolContext], ColumnElement[Any]]
 
 SCHEMA = Flag("schema", "Describe the columns and filters instead of reading rows.", default=False)
-AGGREGATE = Flag("aggregate", "Return counts and totals instead of rows.", default=False)
-COLUMNS = TextList("columns", "Fields to return; schema lists them.", error="INVALID_COLUMNS")
+AGGREGATE = Flag("aggregate", "Only for 'how many': counts, and no rows.", default=False)
+COLUMNS = TextList("columns", "Omit for the usual fields; schema lists more.", error="INVALID_COLUMNS")
 PAGING = ("columns", "limit", "offset")
 
 
@@ -220,7 +220,13 @@ class ListTool(SiteTool):
         return self.choose_columns(arguments["columns"] or ())
 
     def choose_columns(self, names: Sequence[str]) -> list[Column]:
-        by_name = {column.name.lower(): column for column in self.columns}
+        # Models know the CMS's tables, and ask for `comment_author` where we say `author`.
+        by_name = {
+            column.sql.name.lower(): column
+            for column in reversed(self.columns)
+            if isinstance(column.sql, ColumnClause)
+        }
+        by_name |= {column.name.lower(): column for column in self.columns}
         named = [name for name in names if name != "*"]
         self._refuse_blocked(named)
         if unknown := [name for name in named if name.lower() not in by_name]:

@@ -133,3 +133,22 @@ def test_an_extension_is_found_by_its_own_words_and_described_briefly():
 
     assert "acme_bookings" in offered("any reservations tonight?", extra=[Bookings()])
     assert select_tools([Bookings()], "", [], SMALL)[0].description == "List table reservations."
+
+
+@pytest.mark.parametrize(
+    ("text", "extra"),
+    [
+        ("show me the latest comments", set()),
+        ("How many comments are spam?", {"aggregate"}),
+        ("comments since Tuesday", {"date_after", "date_before"}),
+        ("the next comments, with their emails", {"offset", "columns", "schema"}),
+    ],
+)
+def test_a_small_local_model_is_shown_only_the_arguments_that_a_message_calls_for(text, extra):
+    def shown(allowance):
+        specs = {spec.name: spec for spec in select_tools(TOOLS, text, (), allowance)}
+        return set(specs["wp_comments"].parameters["properties"])
+
+    usual = {"status", "post_id", "search", "orderby", "order", "limit"}
+    assert shown(SMALL) == usual | extra
+    assert shown(allowance_for("groq", "any")) > usual | {"aggregate", "date_after", "offset", "columns"}

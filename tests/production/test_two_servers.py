@@ -1,6 +1,7 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.support.clients import signed_in
+from tests.support.clients import csrf_token, signed_in
 from tests.support.console import PASSWORD
 from tests.support.model_server import Call
 
@@ -43,3 +44,21 @@ def test_messages_sent_at_once_to_one_conversation_never_interleave(fleet):
     said = fleet.apis[1].said_in(conversation)[2:]
     assert [role for role, _ in said] == ["user", "tool", "assistant"] * 6
     assert [text for _, text in said[2::3]] == [f"re: {text}" for _, text in said[::3]]
+
+
+def test_a_change_asked_for_on_one_server_is_approved_once_on_the_other(fleet, tmp_path):
+    for server in fleet.servers:
+        config = f'opt_in_tools = ["file_write"]\nworkspace_root = "{tmp_path}"\n'
+        (server.terminal.home / "config.toml").write_text(config)
+    first, second = (server.url for server in fleet.servers)
+    admin = signed_in(first, "admin", PASSWORD)
+    admin.headers["X-CSRFToken"] = csrf_token(admin.get(f"{first}/chat").text)
+    fleet.model.script(Call("file_write", {"path": "a.txt", "content": "yes"}), "Written.")
+
+    paused = admin.post(f"{first}/chat/ask", {"message": "Write it", "site": "demo-blog"})
+    approval = re.search(r"/chat/\w+/approvals/\w+", paused.text)[0]
+    assert not (tmp_path / "a.txt").exists()
+
+    assert "Written." in admin.post(second + approval, {"decision": "approve"}).text
+    assert (tmp_path / "a.txt").read_text() == "yes"
+    assert admin.post(first + approval, {"decision": "approve"}).status_code == 409

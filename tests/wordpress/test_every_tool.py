@@ -120,3 +120,11 @@ def test_a_protected_or_private_text_cannot_be_found_by_searching(any_shop):
         search = {"search": secret["value"], "post_type": "any", "post_status": "any"}
         assert rows(any_shop, "wp_query", PUBLIC_ONLY, **search) == []
         assert len(rows(any_shop, "wp_query", **search)) == ("private post" in secret["where"])
+
+
+def test_a_column_may_be_named_as_in_the_database(blog):
+    def listed(*columns):
+        return rows(blog, "wp_comments", columns=list(columns))
+
+    assert listed("comment_author", "Comment_Content") == listed("author", "content")
+    assert list(listed("comment_author")[0]) == ["id", "author"]

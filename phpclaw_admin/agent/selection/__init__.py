@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from phpclaw_admin.agent.selection.arguments import called_for
 from phpclaw_admin.agent.selection.cards import Card, card_of
 from phpclaw_admin.agent.selection.ranking import rank
 from phpclaw_admin.agent.sizes import Allowance
@@ -33,10 +34,16 @@ def select_tools(
         tokens = spent_tokens + sum(card.tokens for card in pinned + chosen)
         return allowance.opening_tokens is None or tokens <= allowance.opening_tokens
 
+    is_understood = False
     if others and (len(others) > (limit or allowance.tools) or not fits(others)):
         ranked, likely = rank(others, text, history)
+        is_understood = likely < len(ranked)
         others = ranked[: limit or min(allowance.tools, max(likely + 1, _USUAL_COUNT))]
         while len(others) > _FEWEST and not fits(others):
             others.pop()
+    specs = [card.spec for card in others]
+    if allowance.easily_led and is_understood:
+        said = " ".join([*(message.content for message in history if message.role == "user"), text])
+        specs = [called_for(spec, said) for spec in specs]
     # A steady order helps providers' prompt caches.
-    return sorted((card.spec for card in pinned + others), key=lambda spec: spec.name)
+    return sorted([*(card.spec for card in pinned), *specs], key=lambda spec: spec.name)

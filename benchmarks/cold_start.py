@@ -1,6 +1,6 @@
 """One tool call from a cold start, beside importing Flask-SQLAlchemy and nothing else.
 
-Run `python -m benchmarks.cold_start [--quick]`. The site is the demo's blog, in SQLite.
+The site is the demo's blog, in SQLite.
 """
 
 import os
@@ -12,16 +12,15 @@ import time
 from datetime import date
 from pathlib import Path
 
+from benchmarks.harness import Row
 from phpclaw_admin.demo.sites import build_blog
-
-Measurement = tuple[str, float, float, str]
 
 FLASK = [str(Path(sys.executable).with_name("flask")), "phpclaw"]
 OURS = [*FLASK, "tool", "wp_option", '{"option_name": "blogname"}']
 BESIDE = [sys.executable, "-c", "import flask_sqlalchemy"]
 
 
-def run(quick: bool) -> list[Measurement]:
+def run(quick: bool) -> list[Row]:
     """Medians of alternating runs, after one of each has written its bytecode."""
     with tempfile.TemporaryDirectory() as folder:
         env = {name: value for name, value in os.environ.items() if not name.startswith("PHPCLAW_")}
@@ -42,8 +41,3 @@ def run(quick: bool) -> list[Measurement]:
     return [
         ("flask phpclaw tool wp_option, cold", statistics.median(ours), statistics.median(beside), "≤ 1.5×")
     ]
-
-
-if __name__ == "__main__":
-    for work, ours, beside, target in run("--quick" in sys.argv):
-        print(f"{work:<48} {ours:9.1f} {beside:9.1f} {ours / beside:6.2f}×  {target}")

@@ -1,6 +1,6 @@
 """Importing a dump as a snapshot, beside `mariadb` loading the same file.
 
-Run `python -m benchmarks.dump_import [--quick]`. The dump is mariadb-dump's, of a generated shop.
+The dump is mariadb-dump's, of a generated shop.
 """
 
 import subprocess
@@ -9,10 +9,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.harness import Row
 from benchmarks.large_shop import load_shop
 from tests.support.servers import MariaDB, program
-
-Measurement = tuple[str, float, float, str]
 
 #: About 1 GB and 12 MB of SQL.
 ORDERS, QUICK_ORDERS = 850_000, 10_000
@@ -27,7 +26,7 @@ print(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
 """
 
 
-def run(quick: bool) -> list[Measurement]:
+def run(quick: bool) -> list[Row]:
     """The last row is in MB, not milliseconds, and stands beside its limit."""
     with MariaDB("--innodb-buffer-pool-size=2G") as server, tempfile.TemporaryDirectory() as folder:
         login = ["--no-defaults", f"--socket={server.socket}", "-uroot"]
@@ -49,8 +48,3 @@ def timed(command: list[str], dump: Path) -> tuple[float, bytes]:
         started = time.perf_counter()
         output = subprocess.check_output(command, stdin=file)
     return (time.perf_counter() - started) * 1000, output
-
-
-if __name__ == "__main__":
-    for work, ours, beside, target in run("--quick" in sys.argv):
-        print(f"{work:<48} {ours:9.1f} {beside:9.1f} {ours / beside:6.2f}×  {target}")

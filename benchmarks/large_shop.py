@@ -1,9 +1,8 @@
 """Each shop tool on a large generated shop in MariaDB, beside hand-written SQL for the same answer.
 
-Run `python -m benchmarks.large_shop [--quick]`. Loading the million orders takes most of the time.
+Loading the million orders takes most of the time.
 """
 
-import sys
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
@@ -12,6 +11,7 @@ from functools import partial
 import pymysql
 from sqlalchemy import make_url
 
+from benchmarks.harness import Row
 from benchmarks.large_shop_sql import Work, works
 from phpclaw_admin.demo.shop import add_shop
 from phpclaw_admin.demo.wordpress import install_wordpress
@@ -22,15 +22,13 @@ from phpclaw_admin.tools.woocommerce import TOOLS
 from tests.support.servers import MariaDB
 from tests.support.sites import NOW, toolbox_on
 
-Measurement = tuple[str, float, float, str]
-
 TARGET = "≤ 1.5× + 10 ms"
 #: Orders, and whether they are in HPOS.
 SHOPS = ((100_000, False), (100_000, True), (1_000_000, True))
 QUICK_SHOPS = ((5_000, False), (5_000, True), (20_000, True))
 
 
-def run(quick: bool) -> list[Measurement]:
+def run(quick: bool) -> list[Row]:
     """The last row is in KiB, not milliseconds: the largest shop's peak memory beside the next one's."""
     measurements, peaks = [], []
     with MariaDB("--innodb-buffer-pool-size=4G") as server:
@@ -56,7 +54,7 @@ def load_shop(url: str, orders: int, hpos: bool) -> SiteSpec:
     return SiteSpec("large", "wordpress", url, "wp_", time_limit=300)
 
 
-def measure(spec: SiteSpec, shop: str, hpos: bool) -> Iterator[Measurement]:
+def measure(spec: SiteSpec, shop: str, hpos: bool) -> Iterator[Row]:
     with connect(spec.database_url) as connection, connection.cursor() as cursor:
 
         def by_hand(work: Work) -> None:
@@ -99,8 +97,3 @@ def best_of(*jobs: Callable[[], None]) -> list[float]:
 def connect(url: str) -> "pymysql.Connection[pymysql.cursors.Cursor]":
     place = make_url(url)
     return pymysql.connect(**place.translate_connect_args(username="user"), autocommit=True)
-
-
-if __name__ == "__main__":
-    for work, ours, beside, target in run("--quick" in sys.argv):
-        print(f"{work:<76} {ours:9.1f} {beside:9.1f} {ours / beside:6.2f}×  {target}")

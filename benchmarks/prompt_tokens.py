@@ -1,7 +1,7 @@
 """Prompt tokens for the example questions, beside a prompt with every tool in full.
 
 Both sides are the request that the loop hands its provider (system prompt, message, tools), at four
-bytes a token. Run with `python -m benchmarks.prompt_tokens`.
+bytes a token.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
 
+from benchmarks.harness import Row
 from phpclaw_admin.agent.loop import Agent
 from phpclaw_admin.agent.sizes import estimate_tokens
 from phpclaw_admin.agent.skills import LoadSkill, load_local
@@ -83,7 +84,7 @@ class Recorder:
         yield Reply(Message("assistant", "OK"), Usage(), self.slug, self.model)
 
 
-def run(quick: bool) -> list[tuple[str, float, float, str]]:
+def run(quick: bool) -> list[Row]:
     with TemporaryDirectory() as name:
         shop = _toolbox(build_shop, Path(name, "shop"))
         joomla_site = _toolbox(build_joomla, Path(name, "joomla"))
@@ -100,9 +101,7 @@ def _toolbox(build: Callable[[Path, date], SiteSpec], folder: Path) -> Toolbox:
     return Toolbox(TOOLS, CONSOLE, [GrantedSite(site)], Workspace(folder, folder))
 
 
-def _compare(
-    slug: str, model: str, questions: Sequence[tuple[Toolbox, str]]
-) -> tuple[str, float, float, str]:
+def _compare(slug: str, model: str, questions: Sequence[tuple[Toolbox, str]]) -> Row:
     ours, in_full = [], []
     for toolbox, question in questions:
         recorder = Recorder(slug, model)
@@ -119,8 +118,3 @@ def _compare(
 def _tokens(request: Request) -> int:
     text = request.system + "".join(message.content for message in request.messages)
     return estimate_tokens(text + to_json([asdict(spec) for spec in request.tools]))
-
-
-if __name__ == "__main__":
-    for work, ours, beside, target in run(quick=False):
-        print(f"{work}: {ours:,.0f} beside {beside:,.0f} = {ours / beside:.2f}× (target {target})")

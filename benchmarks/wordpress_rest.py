@@ -2,12 +2,11 @@
 
 WordPress is the system's package, with no active plugin, behind PHP's own server with a warm opcache. It
 is asked for the same fields only, and is spared checking a password. Both read one MariaDB over loopback,
-in turns, and each figure is a median. Run with `python -m benchmarks.wordpress_rest`.
+in turns, and each figure is a median.
 """
 
 import json
 import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http.client import HTTPConnection
@@ -16,6 +15,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
+from benchmarks.harness import Row
 from phpclaw_admin.sites.spec import SiteSpec
 from phpclaw_admin.tools.envelope import JsonObject, to_json
 from phpclaw_admin.tools.wordpress import TOOLS
@@ -61,7 +61,7 @@ _CONTENT = """
 _PLUGINS = 12
 
 
-def run(quick: bool) -> list[tuple[str, float, float, str]]:
+def run(quick: bool) -> list[Row]:
     with MariaDB() as server, TemporaryDirectory() as scratch:
         site = install_wordpress(server, Path(scratch, "site"))
         site.php(_CONTENT)
@@ -96,9 +96,7 @@ def _php_server(folder: Path) -> Iterator[int]:
             process.terminate()
 
 
-def _compare(
-    spec: SiteSpec, port: int, tool: str, arguments: JsonObject, route: str, rounds: int
-) -> tuple[str, float, float, str]:
+def _compare(spec: SiteSpec, port: int, tool: str, arguments: JsonObject, route: str, rounds: int) -> Row:
     def ours() -> str:
         return to_json(toolbox_on(spec, TOOLS).run(tool, arguments).envelope)
 
@@ -123,8 +121,3 @@ def _milliseconds(work: Callable[[], object], rounds: int) -> Iterator[float]:
         started = perf_counter()
         work()
         yield (perf_counter() - started) * 1000
-
-
-if __name__ == "__main__":
-    for work, ours_ms, beside_ms, target in run(quick="--quick" in sys.argv):
-        print(f"{work:36} {ours_ms:7.2f} ms {beside_ms:7.2f} ms {ours_ms / beside_ms:6.2f}×  target {target}")

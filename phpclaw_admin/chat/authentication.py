@@ -1,12 +1,12 @@
 """Who an HTTP request's headers say is calling: the one check behind the API and MCP."""
 
-from ipaddress import ip_address, ip_network
 from urllib.parse import urlsplit
 
 from werkzeug.wrappers import Request
 
 from phpclaw_admin.chat.console import console
 from phpclaw_admin.chat.site_logins import Credential, caller_from_site, equivalent_permission, find_account
+from phpclaw_admin.net.addresses import client_network, is_loopback
 from phpclaw_admin.sites.errors import SiteError
 from phpclaw_admin.store.tokens import TOKEN_PREFIX, user_with_token
 from phpclaw_admin.store.users import caller_for, find_user
@@ -128,14 +128,8 @@ def _stayed_on_this_machine(request: Request) -> bool:
     if proxied and not clients:
         return False
     host = urlsplit(f"//{request.host}").hostname
-    return all(_is_loopback(place or "") for place in (request.remote_addr, host, *clients))
-
-
-def _is_loopback(place: str) -> bool:
-    try:
-        return ip_address(place.strip().removeprefix("::ffff:")).is_loopback
-    except ValueError:
-        return place == "localhost"
+    places = (request.remote_addr or "", host or "", *clients)
+    return all(is_loopback(place.strip().removeprefix("::ffff:")) for place in places)
 
 
 class _Failures:
@@ -143,7 +137,7 @@ class _Failures:
 
     def __init__(self, request: Request, account: str) -> None:
         self._state = console().state
-        address = f"api-failures:{_network_of(request.remote_addr or '')}"
+        address = f"api-failures:{client_network(request.remote_addr or '')}"
         self._limits = {address: FAILURES_PER_ADDRESS, f"{address}:{account[:200]}": FAILURES_PER_ACCOUNT}
 
     def refuse_if_too_many(self) -> None:
@@ -155,12 +149,3 @@ class _Failures:
         for key, per_minute in self._limits.items():
             if self._state.reserve(key, per_minute, max_wait=0) is None:
                 self._state.set(key, "locked", LOCKOUT_SECONDS)
-
-
-def _network_of(address: str) -> str:
-    """One IPv6 client has a whole /64 to pick addresses from."""
-    address = address.removeprefix("::ffff:")
-    try:
-        return str(ip_network((address, 64), strict=False)) if ":" in address else address
-    except ValueError:
-        return address

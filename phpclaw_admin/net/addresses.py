@@ -30,6 +30,15 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def client_network(address: str) -> str:
+    """What to count a client's attempts by: one IPv6 client has a whole /64 to pick addresses from."""
+    address = address.removeprefix("::ffff:")
+    try:
+        return str(ip_network((address, 64), strict=False)) if ":" in address else address
+    except ValueError:
+        return address
+
+
 def resolve_public(host: str, port: int) -> list[str]:
     """The host's addresses, provided that every one of them is public."""
     if _is_disguised_number(host):

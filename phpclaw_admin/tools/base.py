@@ -1,5 +1,6 @@
 """What a tool declares, and what it is handed when it runs. Policy lives in the toolbox."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -105,3 +106,8 @@ class Tool(ABC):
     @abstractmethod
     def run(self, arguments: Arguments, context: ToolContext) -> Result:
         """Answer, or raise `ToolError`."""
+
+
+def summary_of(tool: Tool) -> str:
+    """What it does. The rest of its description is advice to a model."""
+    return re.split(r"(?<=[.!?])\s", tool.description, maxsplit=1)[0]

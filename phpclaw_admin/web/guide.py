@@ -16,7 +16,7 @@ from phpclaw_admin.chat.scope import Scope, open_scope
 from phpclaw_admin.sites.errors import SiteError
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.store.settings_table import N_
-from phpclaw_admin.tools.base import Tool
+from phpclaw_admin.tools.base import Tool, summary_of
 from phpclaw_admin.tools.envelope import to_json
 from phpclaw_admin.tools.fanout import fan_out
 from phpclaw_admin.tools.toolbox import Toolbox
@@ -64,6 +64,7 @@ def show() -> str:
         api=api_snippets(scope, tools),
         mcp=mcp_snippets(scope),
         title_of=title_of,
+        summary_of=summary_of,
         to_json=to_json,
     )
 

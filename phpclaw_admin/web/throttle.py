@@ -3,7 +3,6 @@
 import logging
 import unicodedata
 from collections.abc import Callable
-from ipaddress import ip_network
 from threading import BoundedSemaphore
 from typing import TypeVar
 
@@ -11,6 +10,7 @@ from flask import request
 from flask_babel import gettext as _
 
 from phpclaw_admin.chat.console import console
+from phpclaw_admin.net.addresses import client_network
 from phpclaw_admin.store.errors import InvalidError
 
 T = TypeVar("T")
@@ -32,7 +32,7 @@ class ThrottledError(InvalidError):
 
 def throttled(username: str, attempt: Callable[[], T]) -> T:
     """Run `attempt`, unless there have been too many. A false result counts as a failure."""
-    shared, address = console().state, _address()
+    shared, address = console().state, client_network(request.remote_addr or "")
     name = unicodedata.normalize("NFKC", username).strip().lower()
     limits = {
         f"sign-in:{address}:{name}": FAILURES_FROM_AN_ADDRESS,
@@ -51,12 +51,3 @@ def throttled(username: str, attempt: Callable[[], T]) -> T:
             if shared.reserve(key, per_minute - 1, 0) is None:
                 shared.set(key, "paused", PAUSE_SECONDS)
     return result
-
-
-def _address() -> str:
-    """One IPv6 subscriber has a whole /64."""
-    address = request.remote_addr or ""
-    try:
-        return str(ip_network(f"{address}/64", strict=False)) if "." not in address else address
-    except ValueError:
-        return address

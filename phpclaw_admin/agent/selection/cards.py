@@ -1,17 +1,15 @@
 """What selection needs to know of a tool, worked out once."""
 
-import re
 from dataclasses import dataclass
 from functools import lru_cache
 
 from phpclaw_admin.agent.selection.words import terms_in
 from phpclaw_admin.agent.sizes import estimate_tokens
 from phpclaw_admin.providers.types import ToolSpec
-from phpclaw_admin.tools.base import Tool
+from phpclaw_admin.tools.base import Tool, summary_of
 from phpclaw_admin.tools.envelope import to_json
 from phpclaw_admin.tools.params import json_schema
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s")
 _NAME_WEIGHT = 6.0
 _KEYWORD_WEIGHT = 4.0
 _PHRASE_WORD_WEIGHT = 2.0
@@ -43,7 +41,7 @@ def card_of(tool: Tool, brief: bool) -> Card:
 @lru_cache(maxsize=512)
 def _card(identity: _Identity, brief: bool) -> Card:
     tool = identity.tool
-    description = _SENTENCE_END.split(tool.description, 1)[0] if brief else tool.description
+    description = summary_of(tool) if brief else tool.description
     spec = ToolSpec(tool.name, description, json_schema(tool.params, advertised_only=True))
     return Card(spec, estimate_tokens(to_json(vars(spec))), _weights(tool))
 

@@ -19,7 +19,7 @@ from benchmarks.history import MODELS, History
 from phpclaw_admin.app import create_app
 from phpclaw_admin.demo.sites import build_demo_sites
 from phpclaw_admin.sites.spec import SiteSpec
-from phpclaw_admin.store.database import db
+from phpclaw_admin.store.database import close_connections
 from phpclaw_admin.store.prices import save_price
 from phpclaw_admin.store.sites import save_site
 from phpclaw_admin.store.users import caller_for, create_user
@@ -78,7 +78,7 @@ def run(quick: bool) -> list[Row]:
         rows = measure(apps, rounds=3 if quick else 15)
         for app in apps:
             with app.app_context():
-                db.engine.dispose()
+                close_connections()
     return rows
 
 

@@ -8,7 +8,7 @@ from flask import Flask
 
 from phpclaw_admin.assets import STATIC, TEMPLATES
 from phpclaw_admin.chat.console import Console
-from phpclaw_admin.store.database import db, ensure_schema, init_store
+from phpclaw_admin.store.database import ensure_schema, init_store, side_engine
 from phpclaw_admin.store.home import Home
 
 
@@ -23,7 +23,7 @@ def create_core_app(config: Mapping[str, Any] | None = None) -> Flask:
     app.config.update(config)
     init_store(app, home)
     with app.app_context():
-        app.extensions["phpclaw"] = Console(home, db.engine)
+        app.extensions["phpclaw"] = Console(home, side_engine())
         if config.get("PHPCLAW_ENSURE_SCHEMA", True):
             ensure_schema()
     return app

@@ -12,7 +12,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from phpclaw_admin.chat.config import Config
 from phpclaw_admin.chat.console import console
 from phpclaw_admin.operations.checks import N_, Check
-from phpclaw_admin.store.database import db
+from phpclaw_admin.store.database import db, side_engine
 from phpclaw_admin.store.errors import StoreError, describe_failure
 from phpclaw_admin.store.home import Home
 from phpclaw_admin.store.roles import has_administrator
@@ -26,7 +26,7 @@ _CONFIG = "config.toml"
 
 def store() -> Check:
     try:
-        StoreState(db.engine).set("doctor", "", 1)
+        StoreState(side_engine()).set("doctor", "", 1)
     except SQLAlchemyError as error:
         return store_failure(error)
     dialect = db.engine.dialect

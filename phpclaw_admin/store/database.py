@@ -31,6 +31,8 @@ from phpclaw_admin.store.vault import Vault
 HEAD = "0001"
 NOT_OURS = "PHPCLAW_DATABASE_URL names a database that holds another program's tables. Give it an empty one."
 
+POOL = {"pool_size": 5, "max_overflow": 10}
+_SIDE, _SIDE_POOL = "side", {"pool_size": 2, "max_overflow": 3}
 _BEFORE_CHANGING_TABLES = {
     # SQLite alters a table by copying it, and dropping the old one must not cascade. Its driver
     # opens no transaction for DDL, and a failed migration must leave nothing behind.
@@ -63,12 +65,27 @@ def init_store(app: Flask, home: Home) -> None:
     url = home.database_url()
     app.config["SQLALCHEMY_DATABASE_URI"] = url
     app.config["SQLALCHEMY_ENGINE_OPTIONS"] = _engine_options(url)
+    app.config["SQLALCHEMY_BINDS"] = {_SIDE: _engine_options(url) | _SIDE_POOL | {"url": url}}
     app.extensions["phpclaw_home"] = home
     app.extensions["phpclaw_vault"] = Vault(home)
     db.init_app(app)
     if url.drivername == "sqlite":
         with app.app_context():
-            event.listen(db.engine, "connect", _prepare_sqlite)
+            for engine in db.engines.values():
+                event.listen(engine, "connect", _prepare_sqlite)
+
+
+def side_engine() -> Engine:
+    """For short work outside the session: leases, limits, the cache and memory.
+
+    It has its own pool. With one, requests that each hold a connection would all wait for a second.
+    """
+    return db.engines[_SIDE]
+
+
+def close_connections() -> None:
+    for engine in db.engines.values():
+        engine.dispose()
 
 
 @contextmanager
@@ -89,7 +106,7 @@ def current_home() -> Home:
 
 
 def _engine_options(url: URL) -> dict[str, Any]:
-    options = {"pool_size": 5, "max_overflow": 15, "hide_parameters": True}
+    options = POOL | {"hide_parameters": True}
     if url.drivername == "sqlite":
         return options | {"connect_args": {"timeout": 30}}
     # READ COMMITTED lets a request that polls for a lock or a reply see other workers' writes.

@@ -12,7 +12,7 @@ from flask.sessions import SecureCookieSessionInterface
 from flask_login import LoginManager, current_user, login_user, logout_user
 from flask_wtf import CSRFProtect
 
-from phpclaw_admin.store.database import db
+from phpclaw_admin.store.database import db, side_engine
 from phpclaw_admin.store.models import User
 from phpclaw_admin.store.shared import StoreState
 from phpclaw_admin.store.users import caller_for
@@ -79,14 +79,16 @@ def start_session(user: User) -> None:
 def end_session() -> None:
     """Recorded in the store, so that a copy of the cookie stops working too."""
     if current_user.is_authenticated:
-        StoreState(db.engine).set(f"ended:{current_user.ticket}", "1", int(LIFETIME.total_seconds()))
+        StoreState(side_engine()).set(f"ended:{current_user.ticket}", "1", int(LIFETIME.total_seconds()))
     logout_user()
     session.clear()
 
 
 def _resume(ticket: str) -> SignedIn | None:
     user_id, stamp, started, _ = ticket.split(":")
-    if time.time() - int(started) > LIFETIME.total_seconds() or StoreState(db.engine).get(f"ended:{ticket}"):
+    if time.time() - int(started) > LIFETIME.total_seconds() or StoreState(side_engine()).get(
+        f"ended:{ticket}"
+    ):
         return None
     user = db.session.get(User, int(user_id))
     if user is None or user.disabled or not hmac.compare_digest(user.session_stamp, stamp):

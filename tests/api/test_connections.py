@@ -3,7 +3,7 @@
 import http.client
 import json
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing
 from urllib.parse import urlsplit
 
 import pytest
@@ -11,7 +11,7 @@ import requests
 from playwright.sync_api import expect
 from sqlalchemy import select
 
-from phpclaw_admin.store.database import db
+from phpclaw_admin.store.database import POOL, db
 from phpclaw_admin.store.models import Conversation
 from tests.support.api_calls import BRIDGE, STREAMS, V1_CHAT, V1_STREAM, WP_SEND, events_in
 from tests.support.browser import sign_in_at
@@ -19,6 +19,7 @@ from tests.support.console import PASSWORD
 from tests.support.model_server import HANG
 from tests.support.nginx import PREFIX, Nginx
 from tests.support.servers import wait_until
+from tests.support.sessions import visitor
 
 PATIENCE = 60
 
@@ -123,3 +124,18 @@ def test_under_a_prefix_the_console_works_and_its_chat_streams(live, nginx, open
     gate.set()
     expect(page.locator("main")).to_contain_text("second half.")
     assert [url for url in [*asked, page.url] if not url.startswith(f"{nginx.url}/")] == []
+
+
+def test_a_request_needs_only_one_of_the_sessions_connections(api, model_server):
+    """If it needed two, a burst of requests that each hold one would wait for each other."""
+    api.cast.set(response_cache="on", rate_limit_rpm="60")
+    model_server.script("Fine.")
+    browser = visitor(api.cast.app, "admin")
+    with api.cast.app.app_context():
+        engine = db.engine
+    with ExitStack() as others:
+        for _ in range(sum(POOL.values()) - 1):
+            others.enter_context(engine.connect())
+        reply = api.client.post(V1_CHAT, json=question("Hello"), headers=api.cast.bearer("admin"))
+        assert reply.json["text"] == "Fine."
+        assert browser.get("/analytics").status_code == 200

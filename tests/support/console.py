@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from flask import Flask
 
 from phpclaw_admin.chat.settings_changes import change_settings
-from phpclaw_admin.store.database import db
+from phpclaw_admin.store.database import close_connections
 from phpclaw_admin.store.sites import save_site
 from phpclaw_admin.store.tokens import issue_token
 from phpclaw_admin.store.users import caller_for, get_user
@@ -61,4 +61,4 @@ class Cast:
 
     def close(self):
         with self.app.app_context():
-            db.engine.dispose()
+            close_connections()

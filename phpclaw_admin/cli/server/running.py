@@ -13,7 +13,7 @@ from flask import Flask
 from phpclaw_admin.chat.console import console
 from phpclaw_admin.cli.logs import log_for_server
 from phpclaw_admin.cli.server.access_log import log_requests
-from phpclaw_admin.store.database import db
+from phpclaw_admin.store.database import close_connections
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ def run_server(
 
             # A connection must not be shared by the workers that inherit it.
             with app.app_context():
-                db.engine.dispose()
+                close_connections()
             ForkingServer(app, listener, workers, THREADS, start_chores).run()
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 
-from phpclaw_admin.store.database import current_home, db
+from phpclaw_admin.store.database import current_home, side_engine
 from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.store.memory.driver import MemoryDriver
 from phpclaw_admin.store.memory.files import FileMemory
@@ -27,8 +27,8 @@ def _redis() -> MemoryDriver:
 
 
 DRIVERS: Mapping[str, Callable[[], MemoryDriver]] = {
-    "database": lambda: TableMemory(db.engine),
+    "database": lambda: TableMemory(side_engine()),
     "file": lambda: FileMemory(current_home().memory_folder),
-    "cache": lambda: _redis() if _redis_url() else TableMemory(db.engine, default_ttl=_A_DAY),
+    "cache": lambda: _redis() if _redis_url() else TableMemory(side_engine(), default_ttl=_A_DAY),
     "redis": _redis,
 }

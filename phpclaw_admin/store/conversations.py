@@ -1,8 +1,10 @@
 """Conversations and their messages. Every query here is limited to what the caller may see."""
 
 from collections.abc import Sequence
+from itertools import chain
+from typing import Any
 
-from sqlalchemy import ColumnElement, and_, delete, exists, false, or_, select, true
+from sqlalchemy import ColumnElement, Select, and_, delete, exists, false, or_, select, true
 
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.errors import InvalidError
@@ -48,8 +50,21 @@ def list_conversations(
         found = found.where(Conversation.site == site)
     if search.strip():
         found = found.where(titles_matching(search))
-    newest = found.order_by(Conversation.updated_at.desc(), Conversation.id.desc())
+    order = Conversation.updated_at.desc(), Conversation.id.desc()
+    newest = found.order_by(*order)
+    if everyones and not site and EVERY not in caller.sites:
+        ids = _newest_ids(newest, caller, limit + offset)[offset:]
+        return list(db.session.scalars(select(Conversation).where(Conversation.id.in_(ids)).order_by(*order)))
     return list(db.session.scalars(newest.limit(limit).offset(offset)))
+
+
+def _newest_ids(newest: Select[Any], caller: Caller, count: int) -> list[str]:
+    """An index orders each site's conversations. Asked for several sites, a database would sort them all."""
+    keys = newest.with_only_columns(Conversation.updated_at, Conversation.id).limit(count)
+    by_site = [
+        db.session.execute(keys.where(Conversation.site == site)).all() for site in (*caller.sites, EVERY)
+    ]
+    return [row.id for row in sorted(chain(*by_site), reverse=True)[:count]]
 
 
 def find_conversation(caller: Caller, conversation_id: str) -> tuple[Conversation, bool] | None:

@@ -8,12 +8,14 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Select,
+    SQLColumnExpression,
     and_,
     delete,
     event,
     func,
     insert,
     inspect,
+    intersect,
     select,
     true,
 )
@@ -28,18 +30,23 @@ _WORD_LENGTH = 20
 _MOST_TERMS = 10
 #: A word in more titles than this is found sooner by reading the newest titles.
 _COMMON = 1000
+_SAMPLE = 300
 
 
 def titles_matching(search: str) -> ColumnElement[bool]:
     """Titles that hold every term, in any letter case. A term must begin where a word does."""
     terms = search.split()[:_MOST_TERMS]
-    holds_all = and_(true(), *(Conversation.title.icontains(term, autoescape=True) for term in terms))
+    holds_all = _holds_all(Conversation.title, terms)
     words = _words(" ".join(terms))[:_MOST_TERMS]
     counts = {word: _count(_starting_with(word).limit(_COMMON)) for word in words}
     rarest = min(counts, key=counts.__getitem__, default=None)
-    if rarest is None or counts[rarest] == _COMMON:
+    if rarest is not None and counts[rarest] < _COMMON:
+        return and_(Conversation.id.in_(_starting_with(rarest)), holds_all)
+    if len(words) < 2 or _is_often_true_lately(terms):
         return holds_all
-    return and_(Conversation.id.in_(_starting_with(rarest)), holds_all)
+    # Asked for an order, SQLite merges the lists, which takes half the time of indexing one of them.
+    with_every_word = intersect(*map(_starting_with, words)).order_by("conversation_id")
+    return and_(Conversation.id.in_(with_every_word), holds_all)
 
 
 def index_titles(connection: Connection, titles: Mapping[str, str]) -> None:
@@ -55,6 +62,16 @@ def _follow_title(mapper: Any, connection: Connection, conversation: Conversatio
     if inspect(conversation).attrs.title.history.has_changes():
         connection.execute(delete(TitleWord).where(TitleWord.conversation_id == conversation.id))
         index_titles(connection, {conversation.id: conversation.title})
+
+
+def _holds_all(title: SQLColumnExpression[str], terms: list[str]) -> ColumnElement[bool]:
+    return and_(true(), *(title.icontains(term, autoescape=True) for term in terms))
+
+
+def _is_often_true_lately(terms: list[str]) -> bool:
+    """Common words may seldom meet, and then every title would be read before a page was full."""
+    newest = select(Conversation.title).order_by(Conversation.updated_at.desc()).limit(_SAMPLE).subquery()
+    return _count(select(newest).where(_holds_all(newest.c.title, terms))) >= _SAMPLE // 100
 
 
 def _words(text: str) -> list[str]:

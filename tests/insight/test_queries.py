@@ -233,3 +233,13 @@ def test_search_finds_the_start_of_any_word(open_store, monkeypatch, common):
     for chat in chats:
         delete_conversation(chat)
     assert count(TitleWord) == 0
+
+
+def test_pages_of_several_sites_conversations_come_newest_first(people):
+    caller = replace(people["root"], sites=frozenset({"shop", "blog"}))
+    places = random.Random(3).choices(("shop", "blog", "*", "other"), k=30)
+    for number, site in enumerate(places):
+        add_conversation(number, site=site, rows=(), updated_at=datetime(2026, 1, 1 + number // 2))
+    expected = [f"Chat {number}" for number in range(30) if places[number] != "other"][::-1]
+    pages = (list_conversations(caller, everyones=True, limit=4, offset=start) for start in range(0, 32, 4))
+    assert [chat.title for page in pages for chat in page] == expected

@@ -1,28 +1,21 @@
 """What `site check` says about a site."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
-
-from sqlalchemy import select
 
 from phpclaw_admin.sites.config.reading import read_config
 from phpclaw_admin.sites.detection import CMS_NAMES
 from phpclaw_admin.sites.drivers import driver_for
 from phpclaw_admin.sites.errors import SiteError
-from phpclaw_admin.sites.paths import confined
 from phpclaw_admin.sites.profile import SiteProfile
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.site import Site
-from phpclaw_admin.sites.tables import site_table
 from phpclaw_admin.sites.urls import describe_database
+from phpclaw_admin.sites.versions import cms_version
 
-_extensions = site_table("extensions", "name manifest_cache")
 _VERSION = r"\d+(?:\.\d+){0,3}"
-_CORE_FOLDERS = (".", "wp", "web/wp", "wordpress")
 _OLDEST = {"WordPress": (6, 2), "WooCommerce": (7,), "Joomla": (4,)}
 
 
@@ -56,7 +49,7 @@ def check(site: Site) -> SiteReport:
 
         [(server, server_version)] = rows(driver.version_sql)
         can_write = driver.can_write(rows)
-        cms, version = CMS_NAMES[site.kind], cms_version(site, db)
+        cms, version = CMS_NAMES[site.kind], _number(cms_version(site, db))
         shop_version, order_store = _shop(db) if "woocommerce" in profile.features else (None, None)
     warnings = (*_access_warnings(site, can_write), *_too_old({cms: version, "WooCommerce": shop_version}))
     return SiteReport(
@@ -72,31 +65,6 @@ def check(site: Site) -> SiteReport:
         "files" in profile.features,
         warnings,
     )
-
-
-def cms_version(site: Site, db: SiteReader) -> str | None:
-    if site.kind == "joomla":
-        manifest = db.scalar(select(_extensions.c.manifest_cache).where(_extensions.c.name == "files_joomla"))
-        try:
-            return _number(json.loads(manifest)["version"])
-        except (KeyError, TypeError, ValueError):
-            return None
-    # The database knows WordPress's version only from the last check for updates.
-    name = "_site_transient_update_core"
-    checked = db.options(name).get(name) or db.network_options(name).get(name, "")
-    found = re.search(rf'"version_checked";s:\d+:"({_VERSION})', checked)
-    return _version_in_files(site) or (found[1] if found else None)
-
-
-def _version_in_files(site: Site) -> str | None:
-    for core in _CORE_FOLDERS:
-        file = site.folder and confined(f"{core}/wp-includes/version.php", site.folder)
-        with suppress(OSError):
-            if file and file.is_file():
-                with file.open(errors="replace") as source:
-                    found = re.search(rf"""\$wp_version\s*=\s*['"]({_VERSION})""", source.read(8192))
-                return found[1] if found else None
-    return None
 
 
 def _shop(db: SiteReader) -> tuple[str | None, str]:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, partial
 
 from phpclaw_admin.sites.errors import SiteError, SiteUnavailableError
 from phpclaw_admin.sites.profile import SiteProfile
@@ -220,7 +220,8 @@ def _finish(tool: Tool, result: Result, context: ToolContext) -> Outcome:
     queries = [site.scrub(query) for query in db.queries]
     ran_at = context.now.isoformat(timespec="seconds")
     evidence = Evidence(site.name, ran_at, queries, result.definitions, admin_link)
-    return Outcome(fit(map_strings(result.envelope(), site.scrub), MAX_RESULT_BYTES), [evidence])
+    # Rows repeat many of their values, and scrubbing is a good part of a call's time.
+    return Outcome(fit(map_strings(result.envelope(), cache(site.scrub)), MAX_RESULT_BYTES), [evidence])
 
 
 def _combine(outcomes: dict[str, Outcome]) -> Outcome:

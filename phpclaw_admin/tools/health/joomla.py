@@ -4,7 +4,8 @@ from sqlalchemy import select
 
 from phpclaw_admin.sites.dates import date_text
 from phpclaw_admin.sites.joomla_access import is_super_user
-from phpclaw_admin.sites.joomla_tables import extensions, json_object, tasks, users
+from phpclaw_admin.sites.joomla_tables import tasks, users
+from phpclaw_admin.sites.versions import cms_version
 from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.caller import READ_PERSONAL_DATA
 from phpclaw_admin.tools.health import findings
@@ -14,10 +15,7 @@ from phpclaw_admin.tools.wordpress.schedule import overdue_before
 
 
 def _versions(context: ToolContext) -> Finding:
-    manifest = context.db.scalar(
-        select(extensions.c.manifest_cache).where(extensions.c.name == "files_joomla")
-    )
-    version = json_object(manifest).get("version")
+    version = cms_version(context.site, context.db)
     return Finding("ok", f"Joomla {version}.") if version else Finding("unknown", "No version is on record.")
 
 

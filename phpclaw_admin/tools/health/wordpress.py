@@ -6,8 +6,8 @@ from datetime import timedelta
 from sqlalchemy import or_, select
 
 from phpclaw_admin.sites.dates import date_text
-from phpclaw_admin.sites.paths import confined
 from phpclaw_admin.sites.phpvalues import php_array
+from phpclaw_admin.sites.versions import CORE_CHECK, cms_version
 from phpclaw_admin.sites.wordpress_tables import users
 from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.caller import EVERY
@@ -29,25 +29,11 @@ ERROR_PERIOD = timedelta(days=7)
 #: WooCommerce may import orders in batches this far apart.
 _IMPORT_INTERVAL = timedelta(hours=12)
 _LOG_SECONDS = 3.0
-_CORE_CHECK = "_site_transient_update_core"
-_CORE_FOLDERS = (".", "wp", "web/wp")
-_CORE_VERSION = re.compile(rb"""^\s*\$wp_version\s*=\s*['"]([\w.-]{1,30})['"]""", re.MULTILINE)
 _FATAL = re.compile(r"PHP (?:Fatal|Parse|Recoverable fatal) error", re.IGNORECASE)
 
 
-def _core_version(context: ToolContext) -> str | None:
-    site = context.site
-    for core in _CORE_FOLDERS if site.folder else ():
-        path = site.folder and confined(f"{core}/wp-includes/version.php", site.folder)
-        if path and path.is_file():
-            with path.open("rb") as file:
-                if found := _CORE_VERSION.search(file.read(8192)):
-                    return found[1].decode()
-    return str(network_array(context.db, _CORE_CHECK).get("version_checked") or "") or None
-
-
 def _versions(context: ToolContext) -> Finding:
-    core = _core_version(context)
+    core = cms_version(context.site, context.db)
     parts = [f"WordPress {core}" if core else "WordPress (only its files say which version)"]
     if "woocommerce" in context.profile.features:
         parts.append(f"WooCommerce {option(context.db, 'woocommerce_version')}")
@@ -56,11 +42,11 @@ def _versions(context: ToolContext) -> Finding:
 
 def _updates(context: ToolContext) -> Finding:
     db = context.db
-    core_check, inventory = network_array(db, _CORE_CHECK), plugin_inventory(context)
+    core_check, inventory = network_array(db, CORE_CHECK), plugin_inventory(context)
     themes = last_update_check(db, "themes")
     offers = (php_array(offer) for offer in php_array(core_check.get("updates")).values())
     upgrades = [offer.get("current") for offer in offers if offer.get("response") == "upgrade"]
-    names = [f"WordPress {version}" for version in upgrades[:1] if version != _core_version(context)]
+    names = [f"WordPress {version}" for version in upgrades[:1] if version != cms_version(context.site, db)]
     names += [f"{item.name} {item.update_available}" for item in inventory.plugins if item.update_available]
     names += [f"theme {name} {version}" for name, version in (themes.offered if themes else {}).items()]
     known = {"WordPress": core_check, "plugins": inventory.updates_known, "themes": themes}

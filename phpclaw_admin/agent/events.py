@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from phpclaw_admin.providers.types import Message, ToolCall, Usage
 from phpclaw_admin.tools.approval import ApprovalRequest
+from phpclaw_admin.tools.envelope import to_json
 from phpclaw_admin.tools.outcome import Outcome
 
 
@@ -34,6 +35,11 @@ class ToolStarted:
 class ToolFinished:
     call: ToolCall
     outcome: Outcome
+
+    def as_json(self) -> dict[str, Any]:
+        """As phpClaw reports a call, with the result as text."""
+        result = to_json(self.outcome.envelope)
+        return {"tool_name": self.call.name, "tool_input": self.call.arguments, "tool_result": result}
 
 
 @dataclass(frozen=True)

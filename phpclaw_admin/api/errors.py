@@ -6,21 +6,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from flask import Response, request
-from sqlalchemy.exc import InterfaceError, OperationalError
-from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from werkzeug.exceptions import HTTPException
 
 from phpclaw_admin.agent.events import Failed
 from phpclaw_admin.api.output import json_reply
 from phpclaw_admin.chat.authentication import AuthenticationError
 from phpclaw_admin.chat.errors import RefusedError
-from phpclaw_admin.store.errors import StoreError, describe_failure
+from phpclaw_admin.store.errors import OUTAGES, UNAVAILABLE, describe_failure
 from phpclaw_admin.tools.envelope import JsonObject
 
 logger = logging.getLogger(__name__)
 
 _API_PATH = re.compile(r"(/s/[^/]+)?/((?P<joomla>api/index\.php)|(?P<openai>v1)|api|wp-json)(/|$)")
-_OUTAGES = (StoreError, OperationalError, InterfaceError, PoolTimeoutError, OSError)
 _CODES = {
     401: "phpclaw_unauthorized",
     403: "phpclaw_forbidden",
@@ -85,10 +82,9 @@ def explained(error: Exception) -> ApiError:
             message = _MESSAGES.get(status, "The request could not be read.")
             allowed = {name: value for name, value in error.get_headers() if name == "Allow"}
             return ApiError(status, _CODES.get(status, "phpclaw_bad_request"), message, headers=allowed)
-    if isinstance(error, _OUTAGES):
+    if isinstance(error, OUTAGES):
         logger.error("%s", describe_failure(error))
-        # The cause may name this machine's files, and the caller may be a stranger.
-        return ApiError(503, _CODES[503], "The console's own storage is not available. Its log says why.")
+        return ApiError(503, _CODES[503], UNAVAILABLE)
     logger.error("An API request failed", exc_info=error)
     return ApiError(500, "phpclaw_error", "Something went wrong; the server's log has details.")
 

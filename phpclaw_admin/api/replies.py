@@ -8,7 +8,7 @@ from phpclaw_admin.api.errors import ApiError, failure_of
 from phpclaw_admin.api.following import follow
 from phpclaw_admin.api.output import frame
 from phpclaw_admin.chat.turn import Turn
-from phpclaw_admin.tools.envelope import JsonObject, to_json
+from phpclaw_admin.tools.envelope import JsonObject
 
 _STOPPED = Notice("stopped", "The reply was stopped before its end.")
 _NO_TEXT = "The model sent an empty reply. Ask again, or try another model."
@@ -35,7 +35,7 @@ class Reply:
                 case ToolStarted():
                     yield "tool_before", {"tool_name": event.call.name, "tool_input": event.call.arguments}
                 case ToolFinished():
-                    self.tool_calls.append(_finished_call(event))
+                    self.tool_calls.append(event.as_json())
                     yield "tool_after", self.tool_calls[-1]
                 case Notice():
                     self.notices.append(event)
@@ -87,8 +87,3 @@ class Reply:
 
 def error_frame(error: ApiError) -> str:
     return frame({"message": error.message}, "error")
-
-
-def _finished_call(event: ToolFinished) -> JsonObject:
-    call, result = event.call, to_json(event.outcome.envelope)
-    return {"tool_name": call.name, "tool_input": call.arguments, "tool_result": result}

@@ -1,6 +1,5 @@
 """What one process keeps for the life of the app. Nothing here needs to be shared between workers."""
 
-import os
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -10,7 +9,7 @@ from sqlalchemy import Engine
 from phpclaw_admin.chat.config import Config, read_config
 from phpclaw_admin.chat.heartbeat import Heartbeat
 from phpclaw_admin.providers.types import SharedState
-from phpclaw_admin.store.home import Home
+from phpclaw_admin.store.home import Home, redis_url
 from phpclaw_admin.store.shared import StoreState
 
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 class Console:
     def __init__(self, home: Home, engine: Engine) -> None:
         self.home = home
-        self.redis_url = os.environ.get("PHPCLAW_REDIS_URL", "").strip()
+        self.redis_url = redis_url()
         self.heartbeat = Heartbeat(engine)
         self._engine = engine
         self._config: tuple[object, Config] | None = None

@@ -13,7 +13,8 @@ from phpclaw_admin.agent.events import (
     ToolStarted,
 )
 from phpclaw_admin.chat.turn import TurnEvent
-from phpclaw_admin.cli.output import counted, note, one_line, plain, say, warn
+from phpclaw_admin.cli.output import note, one_line, plain, say, warn
+from phpclaw_admin.plurals import counted
 from phpclaw_admin.providers.types import ToolCall
 from phpclaw_admin.tools.envelope import to_json
 

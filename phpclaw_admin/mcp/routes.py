@@ -11,7 +11,7 @@ from phpclaw_admin.chat.access import open_sites
 from phpclaw_admin.chat.authentication import AuthenticationError, authenticate
 from phpclaw_admin.chat.console import console
 from phpclaw_admin.chat.errors import RefusedError
-from phpclaw_admin.store.errors import StoreError, describe_failure
+from phpclaw_admin.store.errors import UNAVAILABLE, StoreError, describe_failure
 from phpclaw_admin.tools.caller import Caller
 
 logger = logging.getLogger(__name__)
@@ -80,7 +80,7 @@ def _aborted(error: HTTPException) -> Response:
 @blueprint.errorhandler(OSError)
 def _unavailable(error: StoreError | SQLAlchemyError | OSError) -> Response:
     logger.error("%s", describe_failure(error))
-    return _refusal(503, describe_failure(error))
+    return _refusal(503, str(error) if isinstance(error, StoreError) else UNAVAILABLE)
 
 
 def _refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:

@@ -61,10 +61,7 @@ class Service:
             return toolbox.available()
         except SiteError:
             # Clients list once, at start. A site that is down now must not leave them with no tools.
-            (granted,) = toolbox.sites
-            fitting = (tool for tool in toolbox.tools if tool.kind in (None, granted.site.kind))
-            offered = (tool for tool in fitting if not granted.refusal(tool, toolbox.caller))
-            return sorted(offered, key=lambda tool: tool.name)
+            return toolbox.permitted()
 
     def call(self, name: str, arguments: JsonObject) -> Answer:
         watchers = watchers_for(self.scope)

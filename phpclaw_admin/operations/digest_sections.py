@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from decimal import Decimal
 
+from phpclaw_admin.plurals import counted
 from phpclaw_admin.sites.errors import SiteUnavailableError
 from phpclaw_admin.tools.envelope import JsonObject, ToolError
-from phpclaw_admin.tools.health.findings import counted
 from phpclaw_admin.tools.toolbox import Toolbox
 from phpclaw_admin.tools.woocommerce.sales.figures import percent
 

@@ -11,7 +11,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from phpclaw_admin.store import database
 from phpclaw_admin.store.errors import StoreError
-from phpclaw_admin.store.home import Home
+from phpclaw_admin.store.home import Home, redis_url
 from phpclaw_admin.store.schema import tables_at
 from phpclaw_admin.store.vault import Vault
 
@@ -32,7 +32,7 @@ class Removal:
 def plan_uninstall(home: Home) -> Removal:
     """Needs no app, and creates nothing."""
     present = sorted(home.path.iterdir()) if home.path.is_dir() else []
-    store, redis = home.store_file.name, os.environ.get("PHPCLAW_REDIS_URL", "").strip()
+    store, redis = home.store_file.name, redis_url()
     names = {home.key_file.name, home.config_file.name, home.migration_lock.name, home.marker.name}
     names |= {store, f"{store}-wal", f"{store}-shm", *home.own_folders()}
     is_data_folder = home.marker.exists() or home.store_file.exists()
@@ -55,7 +55,7 @@ def uninstall(home: Home) -> None:
     if removal.redis:
         from phpclaw_admin.store.redis_state import RedisState
 
-        RedisState(os.environ["PHPCLAW_REDIS_URL"].strip()).clear()
+        RedisState(redis_url()).clear()
     if revision := _revision_elsewhere(home):
         _drop_tables(home, revision)
     for path in sorted(removal.paths, key=lambda path: path == home.marker):

@@ -1,10 +1,17 @@
 """Failures with a message that is one line and safe to show."""
 
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import InterfaceError, OperationalError, SQLAlchemyError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 
 class StoreError(Exception):
     """The data folder, the store or Redis cannot be used."""
+
+
+#: What a request meets when the store, its disk or Redis is out of order.
+OUTAGES = (StoreError, OperationalError, InterfaceError, PoolTimeoutError, OSError)
+#: For a caller who may be a stranger, since the cause may name this machine's files.
+UNAVAILABLE = "The console's own storage is not available. Its log says why."
 
 
 class InvalidError(Exception):

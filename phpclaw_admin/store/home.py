@@ -131,5 +131,10 @@ class Home:
         draft.unlink()
 
 
+def redis_url() -> str:
+    """Empty when the store does Redis's work."""
+    return os.environ.get("PHPCLAW_REDIS_URL", "").strip()
+
+
 def new_key() -> str:
     return secrets.token_urlsafe(32)

@@ -45,3 +45,7 @@ def to_json(value: object) -> str:
 
 def json_size(value: object) -> int:
     return len(to_json(value).encode())
+
+
+def indented_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=2)

@@ -76,6 +76,13 @@ class Toolbox:
         offered = (tool for tool in self.tools if any(map(partial(self._offers, tool), self.sites)))
         return sorted(offered, key=lambda tool: tool.name)
 
+    def permitted(self) -> list[Tool]:
+        """For a lone site that does not answer: as `available`, with the tools for features it may lack."""
+        (granted,) = self.sites
+        fitting = (tool for tool in self.tools if tool.kind in (None, granted.site.kind))
+        allowed = (tool for tool in fitting if not granted.refusal(tool, self.caller))
+        return sorted(allowed, key=lambda tool: tool.name)
+
     def run(self, name: str, arguments: JsonObject, approver: Approver = nobody_to_ask) -> Outcome:
         """Always return an envelope, except that an approver's LATER raises `ApprovalPendingError`."""
         started_at, started = self.clock(), time.perf_counter()

@@ -8,12 +8,11 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_login import current_user
 from flask_wtf.csrf import CSRFError
-from sqlalchemy.exc import InterfaceError, OperationalError, SQLAlchemyError
-from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+from sqlalchemy.exc import SQLAlchemyError
 from werkzeug.exceptions import HTTPException
 
 from phpclaw_admin.chat.errors import RefusedError
-from phpclaw_admin.store.errors import InvalidError, StoreError, describe_failure
+from phpclaw_admin.store.errors import OUTAGES, InvalidError, StoreError, describe_failure
 from phpclaw_admin.store.settings_table import N_
 
 logger = logging.getLogger(__name__)
@@ -35,7 +34,7 @@ def init_app(app: Flask) -> None:
     app.register_error_handler(HTTPException, _refused)
     app.register_error_handler(InvalidError, lambda error: _explain(400, str(error)))
     app.register_error_handler(RefusedError, lambda error: _explain(error.status, str(error)))
-    for outage in (StoreError, OperationalError, InterfaceError, PoolTimeoutError, OSError):
+    for outage in OUTAGES:
         app.register_error_handler(outage, _unavailable)
 
 

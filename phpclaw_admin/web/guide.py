@@ -11,7 +11,6 @@ from flask_babel import gettext as _
 from phpclaw_admin.chat.access import granted_sites, open_site
 from phpclaw_admin.chat.agents import skills_for, tools_with
 from phpclaw_admin.chat.console import console
-from phpclaw_admin.chat.errors import RefusedError
 from phpclaw_admin.chat.scope import Scope, open_scope
 from phpclaw_admin.sites.errors import SiteError
 from phpclaw_admin.sites.site import Site
@@ -51,8 +50,7 @@ def show() -> str:
     [granted] = toolbox.sites
     # Which tools apply depends on the site, but a site that is down must not take its Guide along.
     [available] = fan_out({scope.site: partial(_available, toolbox)}, _SITE_SECONDS).values()
-    of_its_kind = (tool for tool in toolbox.tools if tool.kind in (None, granted.site.kind))
-    tools = available or [tool for tool in of_its_kind if not granted.refusal(tool, scope.caller)]
+    tools = available or toolbox.permitted()
     return render_template(
         "insight/guide.html",
         sites=sites,
@@ -85,10 +83,7 @@ def run() -> str:
 
 
 def _scope(site: str) -> Scope:
-    try:
-        return open_scope(current_caller(), "web", open_site(current_caller(), site).name)
-    except RefusedError as refusal:
-        abort(refusal.status, str(refusal))
+    return open_scope(current_caller(), "web", open_site(current_caller(), site).name)
 
 
 def _available(toolbox: Toolbox) -> list[Tool] | None:

@@ -2,8 +2,9 @@ import click
 from sqlalchemy.exc import SQLAlchemyError
 
 from phpclaw_admin.cli.context import open_console
-from phpclaw_admin.cli.output import counted, one_line, say
+from phpclaw_admin.cli.output import one_line, say
 from phpclaw_admin.operations.doctor import diagnose, diagnose_startup
+from phpclaw_admin.plurals import counted
 from phpclaw_admin.store.errors import StoreError
 
 _COLOURS = {"ok": "green", "note": "cyan", "warning": "yellow", "problem": "red"}

@@ -9,7 +9,6 @@ from phpclaw_admin.cli.failures import INTERRUPTED
 from phpclaw_admin.cli.inputs import read_stdin
 from phpclaw_admin.cli.output import say, say_json
 from phpclaw_admin.cli.screen import Screen
-from phpclaw_admin.tools.envelope import to_json
 
 
 @click.command()
@@ -71,14 +70,7 @@ def _as_json(ending: Finished | Failed, screen: Screen) -> dict[str, Any]:
         "model": totals.model,
         "tokens": totals.usage.total,
         "iterations": totals.iterations,
-        "tool_calls": [
-            {
-                "tool_name": done.call.name,
-                "tool_input": done.call.arguments,
-                "tool_result": to_json(done.outcome.envelope),
-            }
-            for done in screen.calls
-        ],
+        "tool_calls": [done.as_json() for done in screen.calls],
         "unverified_figures": ending.unverified_figures,
         "notices": [{"code": notice.code, "message": notice.message} for notice in screen.notices],
         "stopped": ending.stopped,

@@ -6,7 +6,8 @@ import click
 
 from phpclaw_admin.cli.context import in_console
 from phpclaw_admin.cli.inputs import require_yes, yes_option
-from phpclaw_admin.cli.output import counted, note, say
+from phpclaw_admin.cli.output import note, say
+from phpclaw_admin.plurals import counted
 from phpclaw_admin.store.home import Home
 
 _FILE = click.Path(dir_okay=False, path_type=Path)

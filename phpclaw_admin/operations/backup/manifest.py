@@ -5,6 +5,8 @@ import re
 from dataclasses import asdict, dataclass, fields
 from typing import Self
 
+from phpclaw_admin.plurals import counted
+
 FORMAT = 1
 MANIFEST = "manifest.json"
 FILES = "files/"
@@ -32,7 +34,7 @@ class Contents:
 
     def __str__(self) -> str:
         counts = ((self.rows.get(table, 0), noun) for table, noun in _COUNTED.items())
-        return ", ".join(f"{count:,} {noun}{'' if count == 1 else 's'}" for count, noun in counts)
+        return ", ".join(counted(count, noun) for count, noun in counts)
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=1)

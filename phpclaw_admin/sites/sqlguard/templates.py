@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from phpclaw_admin.sites.spec import Dialect
 from phpclaw_admin.sites.sqlguard.errors import InvalidBindingError
+from phpclaw_admin.sites.statements import literal
 
 Scalar = str | int | float | bool | None
 #: A list fills `%s`, `%d` and `%f`, as in WordPress. A mapping fills `:name`, as in Joomla.
@@ -28,12 +29,9 @@ def fill_in(sql: str, bindings: Bindings, prefix: str, dialect: Dialect) -> str:
     return filled
 
 
-def literal(value: Scalar, dialect: Dialect) -> str:
-    if value is None:
-        return "NULL"
-    if isinstance(value, str):
-        text = value.replace("\\", "\\\\") if dialect == "mysql" else value
-        return "'" + text.replace("'", "''") + "'"
+def _binding(value: Scalar, dialect: Dialect) -> str:
+    if value is None or isinstance(value, str):
+        return literal(value, dialect)
     if isinstance(value, float) and not math.isfinite(value):
         raise InvalidBindingError("A binding must be a finite number.")
     # Without brackets, `1-%d` with a negative number would open a comment.
@@ -59,7 +57,7 @@ class _Filler:
         if match["named"] and self.named is not None:
             if match["named"] not in self.named:
                 raise InvalidBindingError(f"bindings has no value for {text}.")
-            return literal(self.named[match["named"]], self.dialect)
+            return _binding(self.named[match["named"]], self.dialect)
         if text.lstrip('`"').startswith("#__"):
             return text.replace("#__", self.prefix)
         return text.replace("%%", "%") if match["text"] and self.is_prepared else text
@@ -71,7 +69,7 @@ class _Filler:
         if value is None:
             return "NULL"
         try:
-            return literal(_CONVERSIONS[placeholder](value), self.dialect)
+            return _binding(_CONVERSIONS[placeholder](value), self.dialect)
         except (ValueError, OverflowError):
             raise InvalidBindingError(f"The binding for {placeholder} must be a number.") from None
 

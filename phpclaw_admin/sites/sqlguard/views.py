@@ -19,7 +19,7 @@ from phpclaw_admin.sites.secrets.names import LONG_VALUE, SECRET_NAME, VAGUE_NAM
 from phpclaw_admin.sites.secrets.text import PRIVATE_KEY, SECRET_FORMAT, URL_LOGIN, WEBHOOK_ADDRESS
 from phpclaw_admin.sites.spec import Dialect, SiteSpec
 from phpclaw_admin.sites.sqlguard.dialects import quote
-from phpclaw_admin.sites.sqlguard.templates import literal
+from phpclaw_admin.sites.statements import literal
 
 _QUOTE = r"""\\*["']"""
 #: What follows a name in a serialized value, in JSON or PHP, in a name-and-value pair, and in a URL or log.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
 
+from phpclaw_admin.plurals import counted
 from phpclaw_admin.tools.base import ToolContext
 
 Status = Literal["ok", "unknown", "warning", "problem"]
@@ -24,10 +25,6 @@ class Finding:
 
 #: It returns None where it does not apply to the site.
 Check = Callable[[ToolContext], Finding | None]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def some_of(names: Sequence[str]) -> str:

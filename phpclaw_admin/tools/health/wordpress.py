@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy import or_, select
 
+from phpclaw_admin.plurals import counted
 from phpclaw_admin.sites.dates import date_text
 from phpclaw_admin.sites.phpvalues import php_array
 from phpclaw_admin.sites.versions import CORE_CHECK, cms_version
@@ -12,7 +13,7 @@ from phpclaw_admin.sites.wordpress_tables import users
 from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.caller import EVERY
 from phpclaw_admin.tools.health import findings
-from phpclaw_admin.tools.health.findings import Check, Finding, counted, some_of
+from phpclaw_admin.tools.health.findings import Check, Finding, some_of
 from phpclaw_admin.tools.public_only import sees_everything
 from phpclaw_admin.tools.woocommerce.lag import analytics_lag
 from phpclaw_admin.tools.wordpress import logfile, schedule

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, or_
+from sqlalchemy import ColumnElement
 
-from phpclaw_admin.sites.expressions import contains
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.spec import Kind
 from phpclaw_admin.tools.base import ToolContext
@@ -85,10 +84,3 @@ def sorting(
     """A named `orderby` ascends unless told otherwise. Ties go by `keys["id"]`."""
     field, direction = (arguments["orderby"], "ASC") if arguments["orderby"] else default
     return directed(arguments["order"] or direction, *(keys[name] for name in dict.fromkeys([field, "id"])))
-
-
-def name_contains(column: ColumnElement[Any], text: str) -> ColumnElement[bool]:
-    """WordPress stores the `&` in a name as `&amp;`, though not always."""
-    return or_(
-        *(contains(column, spelling) for spelling in dict.fromkeys([text, text.replace("&", "&amp;")]))
-    )

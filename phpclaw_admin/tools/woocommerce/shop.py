@@ -8,7 +8,6 @@ from sqlalchemy import func, select, text, true
 from phpclaw_admin.sites.expressions import as_decimal
 from phpclaw_admin.sites.phpvalues import php_array
 from phpclaw_admin.sites.reader import SiteReader
-from phpclaw_admin.sites.wordpress_tables import usermeta, users
 from phpclaw_admin.tools.woocommerce.base import equals_any_case
 from phpclaw_admin.tools.woocommerce.order_store import (
     DISCARDED,
@@ -21,6 +20,7 @@ from phpclaw_admin.tools.woocommerce.order_store import (
     shown_status,
 )
 from phpclaw_admin.tools.woocommerce.tables import order_stats
+from phpclaw_admin.tools.wordpress.roles import is_member
 
 DATE_BASES = ("date_paid", "date_created", "date_completed")
 _OPTIONS = (
@@ -69,10 +69,7 @@ class Shop:
     @property
     def is_member(self) -> Condition:
         """A condition on users. A network shares them, and other blogs' are not ours to see."""
-        if "multisite" not in self.db.profile.features:
-            return true()
-        members = select(usermeta.c.user_id).where(usermeta.c.meta_key == f"{self.db.prefix}capabilities")
-        return users.c.ID.in_(members)
+        return is_member(self.db) if "multisite" in self.db.profile.features else true()
 
     def currency_of(self, orders: OrderRows) -> Expression:
         return func.coalesce(func.nullif(orders["currency"], ""), self.currency)

@@ -10,8 +10,9 @@ from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.envelope import JsonObject, Result
 from phpclaw_admin.tools.listing import PAGING, Filter, Query, Row, search_param
 from phpclaw_admin.tools.params import Arguments, Flag, Integer
-from phpclaw_admin.tools.woocommerce.base import ShopList, columns, facts, name_contains
+from phpclaw_admin.tools.woocommerce.base import ShopList, columns, facts
 from phpclaw_admin.tools.woocommerce.order_store import Expression
+from phpclaw_admin.tools.wordpress.keywords import occurs_in
 from phpclaw_admin.tools.wordpress.permalinks import TERMS, term_links
 from phpclaw_admin.tools.wordpress.text import plain_text
 
@@ -36,7 +37,7 @@ class WcCategories(ShopList):
     filters = (
         Filter(
             search_param("Part of the name."),
-            lambda text, context: name_contains(terms.c.name, text) | name_contains(terms.c.slug, text),
+            lambda text, context: occurs_in(text, (terms.c.name, terms.c.slug)),
         ),
         Filter(Flag("hide_empty", default=False), lambda hide, context: _COUNT > 0 if hide else None),
         Filter(

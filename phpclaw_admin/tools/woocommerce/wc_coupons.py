@@ -23,10 +23,10 @@ from phpclaw_admin.tools.woocommerce.base import (
     ShopList,
     columns,
     facts,
-    name_contains,
 )
 from phpclaw_admin.tools.woocommerce.order_store import Condition, Expression
 from phpclaw_admin.tools.woocommerce.shop import Shop
+from phpclaw_admin.tools.wordpress.keywords import occurs_in
 from phpclaw_admin.tools.wordpress.stored import as_int, load_meta, meta_value
 from phpclaw_admin.tools.wordpress.text import plain_text
 
@@ -73,7 +73,7 @@ class WcCoupons(ShopList):
             _has_status,
         ),
         Filter(
-            search_param("Part of the code."), lambda text, context: name_contains(posts.c.post_title, text)
+            search_param("Part of the code."), lambda text, context: occurs_in(text, [posts.c.post_title])
         ),
     )
     blocked = PRODUCT_BLOCKED

@@ -16,7 +16,6 @@ from phpclaw_admin.tools.woocommerce.base import (
     columns,
     equals_any_case,
     facts,
-    name_contains,
     sort_params,
     sorting,
 )
@@ -30,6 +29,7 @@ from phpclaw_admin.tools.woocommerce.products import (
 )
 from phpclaw_admin.tools.woocommerce.shop import Shop
 from phpclaw_admin.tools.woocommerce.tables import product_lookup
+from phpclaw_admin.tools.wordpress.keywords import occurs_in
 from phpclaw_admin.tools.wordpress.permalinks import TERMS
 from phpclaw_admin.tools.wordpress.trees import ancestors
 
@@ -42,7 +42,7 @@ def _mentions(search: str, context: ToolContext) -> Condition:
     post, words = posts.c, search.split()
     return and_(
         *(
-            name_contains(post.post_title, word)
+            occurs_in(word, [post.post_title])
             | contains(product_lookup.c.sku, word)
             | (
                 (post.post_password == "")

@@ -1,12 +1,11 @@
 """What a card asks for once it is on a page. It sends its own result with each request."""
 
-import json
-
 from flask import Blueprint, Response, abort, render_template, request, send_file
 from flask_babel import gettext
 from itsdangerous import BadData
 
 from phpclaw_admin.chat.scope import downloads_of
+from phpclaw_admin.tools.envelope import indented_json
 from phpclaw_admin.tools.workspace.downloads import find_download
 from phpclaw_admin.web.access import current_caller, needs_chat
 from phpclaw_admin.web.cards.card import Card
@@ -43,7 +42,7 @@ def csv() -> Response:
 @blueprint.post("/json")
 @needs_chat
 def raw_json() -> str:
-    return render_template("cards/raw_json.html", text=_indented(_posted_card().outcome.envelope))
+    return render_template("cards/raw_json.html", text=indented_json(_posted_card().outcome.envelope))
 
 
 @blueprint.post("/workings")
@@ -52,7 +51,7 @@ def workings() -> str:
     card = _posted_card()
     evidence = card.outcome.evidence
     definitions = list({text: None for item in evidence for text in item.definitions})
-    call = f"{card.tool} {_indented(card.arguments)}"
+    call = f"{card.tool} {indented_json(card.arguments)}"
     return render_template("cards/workings.html", card=card, call=call, definitions=definitions)
 
 
@@ -80,7 +79,3 @@ def _table_of(card: Card) -> tuple[int, Table]:
         abort(404)
     sort, descending = request.args.get("sort", type=int), request.args.get("order") == "descending"
     return place, block.arranged(sort, descending, request.args.get("page", 1, int))
-
-
-def _indented(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=2)

@@ -1,7 +1,6 @@
 """A conversation as a file: Markdown to read, or JSON for a program."""
 
 import io
-import json
 import re
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +10,7 @@ from markdown_it import MarkdownIt
 
 from phpclaw_admin.chat.transcript import Entry
 from phpclaw_admin.store.models import Conversation
-from phpclaw_admin.tools.envelope import JsonObject
+from phpclaw_admin.tools.envelope import JsonObject, indented_json
 from phpclaw_admin.web.cards.words import title_of
 
 FORMATS = {"md": "text/markdown", "json": "application/json"}
@@ -20,7 +19,7 @@ _PARSER = MarkdownIt("commonmark", {"html": False})
 
 def export_response(conversation: Conversation, entries: Sequence[Entry], kind: str) -> Response:
     text = (
-        _indented(_as_data(conversation, entries))
+        indented_json(_as_data(conversation, entries))
         if kind == "json"
         else "\n\n".join(_as_markdown(conversation, entries))
     )
@@ -51,7 +50,7 @@ def _as_markdown(conversation: Conversation, entries: Sequence[Entry]) -> Iterat
             yield inert(f"## {conversation.owner_name}, {entry.created_at:%Y-%m-%d %H:%M} UTC")
         if entry.role == "tool":
             yield inert(f"### {title_of(entry.tool_name or '')}")
-            yield _fenced("json", _indented(entry.outcome.envelope))
+            yield _fenced("json", indented_json(entry.outcome.envelope))
             if queries := [query for evidence in entry.outcome.evidence for query in evidence.queries]:
                 yield _fenced("sql", ";\n\n".join(queries) + ";")
         elif entry.role == "error":
@@ -80,7 +79,3 @@ def inert(markdown: str) -> str:
 def _fenced(language: str, text: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text}\n{fence}"
-
-
-def _indented(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=2)

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-COUNTED = "NOT IN ('wc-pending', 'wc-failed', 'wc-cancelled', 'wc-checkout-draft', 'trash', 'auto-draft')"
+# Not NOT IN, which would lead MariaDB to the index on status.
+COUNTED = "IN ('wc-pending', 'wc-failed', 'wc-cancelled', 'wc-checkout-draft', 'trash', 'auto-draft') = 0"
 SALES = "IN ('wc-processing', 'wc-on-hold', 'wc-completed', 'wc-refunded')"
 LIVE = "NOT IN ('trash', 'auto-draft')"
 NOVEMBER, YEAR, EVER = (

@@ -92,7 +92,9 @@ def test_filters(any_shop, filters, matches):
     )
 
 
-def test_orders_by_product_and_email(any_shop):
+@pytest.mark.parametrize("few", [1, 1000], ids=["a customer with many orders", "with few"])
+def test_orders_by_product_and_email(any_shop, monkeypatch, few):
+    monkeypatch.setattr("phpclaw_admin.tools.woocommerce.shop._FEW_ORDERS", few)
     orders = every_row(any_shop, "wc_get_orders", columns=["id", "line_items", "billing_email"])
     line = next(line for order in orders for line in order["line_items"] if line["variation_id"])
     for key in ("product_id", "variation_id"):

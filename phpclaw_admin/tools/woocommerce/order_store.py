@@ -170,9 +170,11 @@ class PostRows(OrderRows):
         return _first_value(postmeta.alias("meta"), "post_id", self.id, key)
 
     def having(self, field: str, test: Callable[[Expression], Condition]) -> Condition:
+        return self.id.in_(self.owners(field, test))
+
+    def owners(self, field: str, test: Callable[[Expression], Condition]) -> Select[Any]:
         meta = postmeta.alias("meta")
-        owners = select(meta.c.post_id).where(meta.c.meta_key == _FIELDS[field][1], test(meta.c.meta_value))
-        return self.id.in_(owners)
+        return select(meta.c.post_id).where(meta.c.meta_key == _FIELDS[field][1], test(meta.c.meta_value))
 
     def dated(self, field: str, start: datetime | None, end: datetime | None) -> Condition:
         if field != "date_created":

@@ -1,9 +1,10 @@
 """A shop's settings, read as WooCommerce reads them."""
 
 import re
+from collections.abc import Callable
 from decimal import ROUND_HALF_UP, Decimal
 
-from sqlalchemy import func, select, text, true
+from sqlalchemy import func, literal, select, text, true
 
 from phpclaw_admin.sites.expressions import as_decimal
 from phpclaw_admin.sites.phpvalues import php_array
@@ -16,6 +17,7 @@ from phpclaw_admin.tools.woocommerce.order_store import (
     Condition,
     Expression,
     OrderRows,
+    PostRows,
     order_rows,
     shown_status,
 )
@@ -23,6 +25,7 @@ from phpclaw_admin.tools.woocommerce.tables import order_stats
 from phpclaw_admin.tools.wordpress.roles import is_member
 
 DATE_BASES = ("date_paid", "date_created", "date_completed")
+_FEW_ORDERS = 1000
 _OPTIONS = (
     "start_of_week",
     "woocommerce_analytics_uses_old_full_refund_data",
@@ -61,10 +64,19 @@ class Shop:
     def placed_by(self, user_id: int) -> Condition:
         # Post meta is text, and SQLite never finds a number equal to text.
         stored = user_id if self.uses_hpos else str(user_id)
-        return self.orders().having("customer_id", lambda value: value == stored)
+        return self._of_one_customer("customer_id", lambda value: value == stored)
 
     def billed_to(self, email: str) -> Condition:
-        return self.orders().having("billing_email", lambda value: equals_any_case(value, email, self.db))
+        return self._of_one_customer("billing_email", lambda value: equals_any_case(value, email, self.db))
+
+    def _of_one_customer(self, field: str, test: Callable[[Expression], Condition]) -> Condition:
+        """Post meta has no index by value, so a server expects many matches and would read every order."""
+        orders = self.orders()
+        if isinstance(orders, PostRows):
+            found = self.db.rows(orders.owners(field, test).limit(_FEW_ORDERS))
+            if len(found) < _FEW_ORDERS:
+                return orders.id.in_([row["post_id"] for row in found])
+        return orders.having(field, test)
 
     @property
     def is_member(self) -> Condition:
@@ -122,7 +134,9 @@ class Shop:
 
     def counts(self, status: Expression) -> Condition:
         """Whether Analytics counts an order with this stored status."""
-        return status.not_in([*(f"wc-{name}" for name in self.excluded_statuses), *DISCARDED])
+        left_out = [*(f"wc-{name}" for name in self.excluded_statuses), *DISCARDED]
+        # Given NOT IN, MariaDB takes the index on status, which nearly every row passes, over that on date.
+        return status.in_(left_out) == literal(0)
 
     def is_counted(self, orders: OrderRows) -> Condition:
         """The same for orders. Naming the statuses lets the server use its index on status and date."""

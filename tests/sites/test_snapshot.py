@@ -205,6 +205,7 @@ def test_a_refresh_reaches_connections_that_are_already_open(imported, tmp_path)
         (PHPMYADMIN.replace("'b', 2", "'b'").encode(), "does not fit the table 'wp_notes'"),
         (PHPMYADMIN.replace("'b', 2", "'b', @x").encode(), "cannot be read"),
         ((PHPMYADMIN * 2).encode(), "one database at a time"),
+        (PHPMYADMIN.replace("wp_postmeta", "wp_other").encode(), "lacks the table wp_postmeta"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -8,7 +8,7 @@ from phpclaw_admin.sites.drivers.sqlite_functions import add_functions
 from phpclaw_admin.sites.secrets.hiding import Hiding
 from phpclaw_admin.sites.secrets.rows import protected_content_updates
 from phpclaw_admin.sites.snapshot.cleaning import BatchCleaner
-from phpclaw_admin.sites.snapshot.scanner import RowBatch, unquoted
+from phpclaw_admin.sites.snapshot.scanner import DumpError, RowBatch, unquoted
 from phpclaw_admin.sites.snapshot.schema import ALTER_TABLE, CREATE_TABLE, Table, quoted
 from phpclaw_admin.sites.snapshot.values import RowParser
 from phpclaw_admin.sites.spec import SiteSpec
@@ -63,9 +63,10 @@ class SnapshotWriter:
             for sql in table.create_indexes(self._row_ids[table.name]):
                 self._database.execute(sql)
         if self._hiding.kind == "wordpress":
-            for sql in protected_content_updates(
-                *(quoted(self._prefix + name) for name in ("posts", "postmeta"))
-            ):
+            needed = [self._prefix + name for name in ("posts", "postmeta")]
+            if missing := [name for name in needed if name not in self._tables]:
+                raise DumpError(f"The dump lacks the table {missing[0]}. Export all of the site's tables.")
+            for sql in protected_content_updates(*map(quoted, needed)):
                 self._database.execute(sql)
         self._database.executescript("PRAGMA analysis_limit = 20000; ANALYZE")
 

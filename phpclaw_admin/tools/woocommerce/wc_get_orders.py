@@ -132,7 +132,7 @@ class WcGetOrders(ShopList):
         Filter(Moment("date_from", "YYYY-MM-DD."), _placed_from),
         Filter(Moment("date_to", "Inclusive.", end_of_day=True), _placed_until),
     )
-    narrow_filters = ("customer_id", "customer_email", "product_id")
+    narrow_filters = ("product_id",)
     options = sort_params(_SORTABLE)
     blocked = (
         "transaction_id", "payment_token", "payment_tokens", "payment_method_token", "card_number",

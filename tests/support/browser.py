@@ -9,6 +9,8 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 WAIT_MS = 30_000
 PHONE = {"width": 375, "height": 720}
 DESKTOP = {"width": 1280, "height": 860}
+# Chromium fetches the icon in its own time, which may be after a test has stopped its server.
+_LATE_ICON = r"net::ERR_(CONNECTION_\w+|EMPTY_RESPONSE) \(\S+/favicon\.svg"
 
 
 class _QuietHandler(WSGIRequestHandler):
@@ -32,7 +34,7 @@ class Problems:
     """Console errors (CSP violations and failed requests among them) and uncaught exceptions."""
 
     def __init__(self):
-        self._seen, self._allowed = [], []
+        self._seen, self._allowed = [], [_LATE_ICON]
 
     def watch(self, context):
         context.on("console", self._note)

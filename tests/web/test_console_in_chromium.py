@@ -130,6 +130,7 @@ def test_a_first_run_by_keyboard_leads_to_a_site(tmp_path, open_page, demo_specs
         for key in ("Enter", "Tab", "Enter"):
             page.keyboard.press(key)
         sees(page, "No sites yet")
+        page.wait_for_load_state()
 
 
 def test_a_user_is_given_a_new_role_and_a_token_and_is_disabled(page_as, cast):

@@ -1,8 +1,5 @@
 """The console's own credentials: tokens, cookies, `rest_capability`, and the limit on failures."""
 
-import re
-from base64 import b64encode
-
 import pytest
 
 from phpclaw_admin.chat.authentication import FAILURES_PER_ACCOUNT
@@ -10,16 +7,9 @@ from phpclaw_admin.store.tokens import find_token, revoke_token
 from phpclaw_admin.store.users import get_user, set_disabled
 from tests.support.api_calls import REPLIES, STREAMS, WP_SEND
 from tests.support.console import CAST, PASSWORD
-from tests.support.sessions import COOKIE, visitor
+from tests.support.sessions import visitor
 
 SITES = "/api/v1/sites"
-WRONG_CREDENTIALS = {
-    "none": {},
-    "token": {"Authorization": "Bearer pca_wrong"},
-    "basic": {"Authorization": f"Basic {b64encode(b'admin:wrong').decode()}"},
-    "joomla": {"X-Joomla-Token": b64encode(b"sha256:1:" + b"0" * 64).decode()},
-    "session": {"Cookie": f"{COOKIE}=wrong"},
-}
 
 
 def status(api, header=None, **options):
@@ -42,30 +32,6 @@ def test_anything_else_is_a_401_on_every_chat_route(api, header):
         response = api.call("POST", path, None, {"Authorization": header} if header else {})
         assert (response.status_code, response.headers["WWW-Authenticate"]) == (401, "Bearer")
         assert response.is_json
-
-
-@pytest.mark.parametrize("kind", WRONG_CREDENTIALS)
-def test_only_the_description_answers_without_a_right_credential(api, kind):
-    api.cast.configure(ai_client_bridge=True)
-    client = api.cast.app.test_client(use_cookies=False)
-    calls = [
-        (method, re.sub("<[^>]*>", "demo-shop", rule.rule))
-        for rule in api.cast.app.url_map.iter_rules()
-        for method in rule.methods - {"HEAD", "OPTIONS"}
-        if rule.endpoint.startswith("api.")
-    ]
-    admitted = {}
-    for number, (method, path) in enumerate(calls, 1):
-        # Each from an address of its own, which keeps the lockout out of it.
-        response = client.open(
-            f"https://localhost{path}",
-            method=method,
-            headers=WRONG_CREDENTIALS[kind],
-            environ_base={"REMOTE_ADDR": f"192.0.2.{number}"},
-        )
-        if response.status_code != 401:
-            admitted[method, path] = response.status_code
-    assert admitted == {("GET", "/api/v1/openapi.json"): 200}
 
 
 def test_a_revoked_token_and_a_disabled_user_are_refused_at_once(api):

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 # Not ignored_auth: it sends more wrong credentials than one address may, so on a fast machine it meets
-# the lockout. test_authentication.py asks the same of every route.
+# the lockout. tests/web/test_routes.py asks the same of every route.
 CHECKS = """
     not_a_server_error status_code_conformance content_type_conformance response_headers_conformance
     response_schema_conformance negative_data_rejection unsupported_method use_after_free

@@ -1,12 +1,13 @@
 """Every route of the app, as each role and as a stranger. A new route must be given its place in `ROUTES`."""
 
 import re
+from base64 import b64encode
 
 import pytest
 
 from phpclaw_admin.store.users import get_user, set_access
 from tests.support.console import CAST
-from tests.support.sessions import visitor
+from tests.support.sessions import COOKIE, visitor
 
 STRANGER, SITE_ADMIN = "stranger", "administrator of one site"
 ADMINISTRATORS = {"admin", SITE_ADMIN}
@@ -76,6 +77,13 @@ NUMBERS = {"user_id": 5, "role_id": 5, "site_id": 3, "token_id": 99, "entry_id":
 WORDS = {"filename": "favicon.svg", "kind": "md", "change": "enable", "token": "x", "approval_id": "0" * 26}
 PARTS = NUMBERS | WORDS | {"tool": "wp_query", "name": "wp_query"}
 QUESTION = {"message": "Hello", "messages": [{"role": "user", "content": "Hello"}]}
+WRONG_CREDENTIALS = {
+    "none": {},
+    "token": {"Authorization": "Bearer pca_wrong"},
+    "basic": {"Authorization": f"Basic {b64encode(b'admin:wrong').decode()}"},
+    "joomla": {"X-Joomla-Token": b64encode(b"sha256:1:" + b"0" * 64).decode()},
+    "session": {"Cookie": f"{COOKIE}=wrong"},
+}
 
 
 def takes_a_token(rule):
@@ -147,6 +155,18 @@ def test_each_route_admits_only_its_roles(walker, who):
         if found != ("allowed" if who in allowed else refusal):
             wrong[method, rule] = response.status
     assert not wrong
+
+
+@pytest.mark.parametrize("kind", WRONG_CREDENTIALS)
+def test_only_the_api_description_answers_without_a_right_credential(walker, cast, kind):
+    stranger = walker(STRANGER)
+    stranger.client, stranger.bearer = cast.app.test_client(use_cookies=False), WRONG_CREDENTIALS[kind]
+    found = {}
+    for number, route in enumerate(route for route in KNOWN if takes_a_token(route[1])):
+        # An address each keeps the lockout out of it; on loopback a site's credential needs no HTTPS.
+        stranger.client.environ_base["REMOTE_ADDR"] = f"127.0.1.{number}"
+        found[route] = stranger.request(*route).status_code
+    assert found == dict.fromkeys(found, 401) | {("GET", "/api/v1/openapi.json"): 200}
 
 
 def test_another_users_conversation_is_forbidden(walker):

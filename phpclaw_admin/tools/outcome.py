@@ -42,3 +42,5 @@ class AuditEntry:
     duration_ms: int
     #: "ok", or the error's code.
     status: str
+    #: The call returned personal data.
+    personal: bool = False

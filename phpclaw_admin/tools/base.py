@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -14,6 +14,7 @@ from phpclaw_admin.sites.spec import Kind
 from phpclaw_admin.tools.caller import Caller
 from phpclaw_admin.tools.envelope import JsonObject, Result
 from phpclaw_admin.tools.params import Arguments, Param
+from phpclaw_admin.tools.personal import Personal, PersonalKind
 
 DEFAULT_SHELL_ALLOWLIST = ("ls", "pwd", "df", "wc", "date", "uptime", "hostname", "whoami")
 
@@ -92,6 +93,14 @@ class Tool(ABC):
     changes: bool = False
     #: Absent unless `opt_in_tools` names it.
     opt_in: bool = False
+    #: The paths in `data` that hold a person's details, such as `{"orders.billing_email": "email"}`.
+    personal: Mapping[str, PersonalKind] = {}
+    #: The argument that is a text of SQL, in which a value must be quoted.
+    sql_argument: str | None = None
+
+    def personal_in(self, arguments: JsonObject, envelope: JsonObject) -> Iterable[Personal]:
+        """Where one site's answer to this call is personal. It is asked of stored results too."""
+        return [Personal(kind, ("data", *path.split("."))) for path, kind in self.personal.items()]
 
     def groups_on(self, kind: Kind) -> Sequence[str]:
         return self.groups

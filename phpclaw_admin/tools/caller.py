@@ -1,6 +1,7 @@
 """Who is asking, and what their role allows."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 USE_CHAT = "phpclaw_use_chat"
 USE_ADMIN_CHAT = "phpclaw_use_admin_chat"
@@ -32,6 +33,8 @@ class Caller:
     sites: frozenset[str]
     #: A site's own user may read that site, but never reach this machine's files, shell or network.
     site_data_only: bool = False
+    #: Checks the credential that they came with again: who it stands for now, or None if it was withdrawn.
+    recheck: Callable[[], "Caller | None"] | None = field(default=None, compare=False, repr=False)
 
     def can(self, capability: str) -> bool:
         return capability in self.capabilities

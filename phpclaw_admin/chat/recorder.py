@@ -45,6 +45,8 @@ class Progress:
     counted: dict[str, int] = field(default_factory=dict)
     provider: str = ""
     model: str = ""
+    #: The question is being asked again, so a cached reply will not do.
+    is_retry: bool = False
 
 
 @dataclass

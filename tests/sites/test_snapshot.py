@@ -1,7 +1,10 @@
 """Importing dumps: every form gives the same rows, no secret is kept, and a broken dump changes nothing."""
 
 import gzip
+import os
+import signal
 import subprocess
+import sys
 import zipfile
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -178,6 +181,40 @@ def test_a_dump_cut_off_anywhere_is_refused_by_line_and_the_snapshot_stays(dump_
         refresh(spec, tmp_path / "data")
     assert notes_in(spec) == NOTES
     assert list(file_of(spec).parent.iterdir()) == [file_of(spec)]
+
+
+KILLED_IMPORT = """
+import os, signal, sys
+from pathlib import Path
+from phpclaw_admin.sites.discovery import SiteRequest, discover
+from phpclaw_admin.sites.snapshot.writer import SnapshotWriter
+
+owner, step = {"rows": (SnapshotWriter, "finish"), "copy": (os, "fsync")}[sys.argv[2]]
+setattr(owner, step, lambda *_: os.kill(os.getpid(), signal.SIGKILL))
+discover(SiteRequest("test", dump=Path(sys.argv[1], "dump")), Path(sys.argv[1], "data"))
+"""
+
+
+@pytest.mark.parametrize("after", ["rows", "copy"])
+def test_a_killed_import_leaves_no_file(imported, tmp_path, after):
+    spec = imported(PHPMYADMIN.encode())
+    killed = subprocess.run([sys.executable, "-c", KILLED_IMPORT, tmp_path, after], check=False)
+    assert killed.returncode == -signal.SIGKILL
+    assert [path for path in (tmp_path / "data").rglob("*") if path.is_file()] == [file_of(spec)]
+    assert Site(spec).profile().title == "Dumped"
+
+
+def test_an_import_clears_old_drafts_and_needs_no_nameless_files(imported, monkeypatch):
+    first = file_of(imported(PHPMYADMIN.encode()))
+    abandoned, running = first.with_name("importing-old"), first.with_name("importing.new")
+    abandoned.mkdir()
+    (abandoned / "test.sqlite").touch()
+    os.utime(abandoned, (0, 0))
+    running.touch()
+    monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+    spec = imported(PHPMYADMIN.encode())
+    assert set(first.parent.iterdir()) == {first, running, file_of(spec)}
+    assert Site(spec).profile().title == "Dumped"
 
 
 def test_a_refresh_reaches_connections_that_are_already_open(imported, tmp_path):

@@ -51,7 +51,7 @@ def test_each_line_counts_once_under_its_gravest_level(site):
 
 
 def test_lines_past_the_byte_limit_are_dropped_whole(site):
-    lines = [f"{number} {'x' * 997}" for number in range(10)]
+    lines = [f"PHP Notice: {number}{' word' * 197}" for number in range(10)]
     site.write_file(LOG, "\n".join(lines))
     envelope = ask(site, "read_log")
     assert envelope["data"]["lines"] == lines[:8]
@@ -98,13 +98,13 @@ def test_the_log_is_read_where_the_site_names_it_but_never_outside_its_folder(si
     (tmp_path / "outside.log").write_text("outside")
     (site.folder / "link.log").symlink_to(tmp_path / "outside.log")
     os.mkfifo(site.folder / "pipe.log")
-    site.write_file("logs/php.log", "inside")
+    site.write_file("logs/php.log", LINES[0])
 
     def name_the_log(path):
         site.write_file("wp-config.php", f"<?php define('DB_NAME', 'wp'); define('WP_DEBUG_LOG', '{path}');")
 
     name_the_log(site.folder / "logs/php.log")
-    assert rows(site, "read_log") == ["inside"]
+    assert rows(site, "read_log") == LINES[:1]
     for path in (tmp_path / "outside.log", "../outside.log", "link.log", "pipe.log", "wp-config.php"):
         name_the_log(path)
         assert refusal(site, "read_log")["code"] == "LOG_UNAVAILABLE"

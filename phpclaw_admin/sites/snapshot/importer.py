@@ -1,14 +1,17 @@
 """Import a dump. The earlier snapshot stays until the new one is whole."""
 
 import os
+import shutil
 import sqlite3
 import tempfile
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import BinaryIO
 
 from phpclaw_admin.sites.errors import SiteUnavailableError
 from phpclaw_admin.sites.snapshot import dumpfile
@@ -16,6 +19,10 @@ from phpclaw_admin.sites.snapshot.landmarks import Landmarks
 from phpclaw_admin.sites.snapshot.scanner import DumpError, RowBatch, Scanner
 from phpclaw_admin.sites.snapshot.writer import SnapshotWriter, UnusableError
 from phpclaw_admin.sites.spec import SiteSpec
+
+# No site's name has a dot, so no snapshot is taken for a draft.
+_DRAFT = "importing."
+_ABANDONED_SECONDS = 3600
 
 
 def import_dump(
@@ -77,16 +84,47 @@ def _copy(scanner: Scanner, landmarks: Landmarks, writer: SnapshotWriter) -> Non
 
 @contextmanager
 def _replacing(snapshot: Path) -> Iterator[sqlite3.Connection]:
+    """The draft has no name while it is written, so the system frees it however the process ends."""
     try:
         snapshot.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=snapshot.parent, prefix="importing-") as folder:
-            draft = Path(folder, snapshot.name)
-            draft.touch(mode=0o600)
-            with closing(sqlite3.connect(draft)) as database, database:
+        _remove_abandoned_drafts(snapshot.parent)
+        descriptor, name = tempfile.mkstemp(dir=snapshot.parent, prefix=_DRAFT)
+        with os.fdopen(descriptor, "rb") as draft:
+            try:
+                database = sqlite3.connect(name)
+            finally:
+                Path(name).unlink()
+            with closing(database), database:
                 yield database
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())
-            draft.replace(snapshot)
+            _publish(draft, Path(name), snapshot)
     except (OSError, sqlite3.Error) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise DumpError(f"Cannot write the snapshot in {snapshot.parent}: {cause}.") from error
+
+
+def _publish(draft: BinaryIO, interim: Path, snapshot: Path) -> None:
+    """A file that has lost its name cannot be given one, so it is copied to one that never had any."""
+    with ExitStack() as stack:
+        stack.callback(interim.unlink, missing_ok=True)
+        folder = os.open(snapshot.parent, os.O_RDONLY)
+        stack.callback(os.close, folder)
+        try:
+            descriptor = os.open(snapshot.parent, os.O_TMPFILE | os.O_WRONLY, 0o600)
+        except (AttributeError, OSError):
+            # Only Linux can, and not on every file system.
+            descriptor = os.open(interim, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600)
+        copy = stack.enter_context(os.fdopen(descriptor, "wb"))
+        shutil.copyfileobj(draft, copy)
+        copy.flush()
+        os.fsync(descriptor)
+        if not interim.exists():
+            os.link(f"/proc/self/fd/{descriptor}", interim.name, dst_dir_fd=folder)
+        interim.replace(snapshot)
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """Version 0.1.0 kept its draft in a folder, which a killed import left behind."""
+    for draft in (*folder.glob(f"{_DRAFT}*"), *filter(Path.is_dir, folder.glob("importing-*"))):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
+                (shutil.rmtree if draft.is_dir() else os.unlink)(draft)

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate, islice
 
+from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.caller import READ_PERSONAL_DATA, READ_UNPUBLISHED
-from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
+from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError, to_json
 from phpclaw_admin.tools.listing import (
     AGGREGATE,
     SCHEMA,
@@ -154,6 +155,12 @@ class ReadLog(SiteTool):
             ) from error
         if arguments["aggregate"]:
             warn_ignored(result, arguments, ("lines", "search", "level"))
+        is_searched = arguments["search"] and not arguments["aggregate"]
+        if is_searched or WITHHELD in to_json(result.data):
+            result.warn(
+                "HIDDEN_DATA",
+                "In the debug log, arguments, quoted text and dumped values are withheld and not searched.",
+            )
         if log.gave_up:
             result.warn("SCAN_TRUNCATED", "Time ran out, so only the newer part of the log was read.")
         return result

@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from phpclaw_admin.sites.secrets import scrub_value
 from phpclaw_admin.sites.site import Site
+from phpclaw_admin.tools.wordpress.loglines import shown_line
 
 BLOCK_BYTES = 256 * 1024
 SCAN_SECONDS = 30.0
@@ -56,7 +56,7 @@ def lines_in(block: str) -> list[str]:
 
 
 def scrubbed(line: str, site: Site) -> str:
-    return str(scrub_value(site.scrub(line[:_SCRUBBED_CHARS])))
+    return site.scrub(shown_line(line[:_SCRUBBED_CHARS]))
 
 
 def stamp_of(line: str) -> str | None:

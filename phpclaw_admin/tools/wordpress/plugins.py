@@ -27,7 +27,7 @@ def _blind_spots(inventory: Inventory, about_updates: bool) -> list[JsonObject]:
         message = (
             f"The files of {len(inventory.unseen)} plugins could not be read. "
             "Their names come from their slugs and their versions from the last update check; "
-            "null is unknown. Inactive plugins may be missing."
+            "an empty value is unknown. Inactive plugins may be missing."
         )
         warnings.append({"code": "FILES_UNAVAILABLE", "message": message})
     if about_updates and not inventory.updates_known:

@@ -1,15 +1,17 @@
 """site_health: one row for each check on a site."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import get_args
 
 from phpclaw_admin.sites.errors import QueryError, QueryTimeoutError
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.envelope import Result
+from phpclaw_admin.tools.envelope import JsonObject, Result
 from phpclaw_admin.tools.health import joomla, wordpress
 from phpclaw_admin.tools.health.findings import Check, Finding, Status
 from phpclaw_admin.tools.listing import SCHEMA, SiteTool
 from phpclaw_admin.tools.params import Arguments, Choice
+from phpclaw_admin.tools.personal import Personal
 
 _CHECKS = {"wordpress": wordpress.CHECKS, "joomla": joomla.CHECKS}
 _NAMES = list(wordpress.CHECKS | joomla.CHECKS)
@@ -49,6 +51,11 @@ class SiteHealth(SiteTool):
     )
     params = (Choice("check", values=_NAMES, error_key="valid_checks"), SCHEMA)
     schema_facts = {"checks": _NAMES, "statuses": list(get_args(Status))}
+
+    def personal_in(self, arguments: JsonObject, envelope: JsonObject) -> Iterable[Personal]:
+        for index, row in enumerate((envelope["data"] or {}).get("checks", ())):
+            if isinstance(row, dict) and row.get("check") == "administrators" and row.get("count"):
+                yield Personal("name", ("data", "checks", index, "summary"), part=r"(?<=: ).+(?=\.$)")
 
     def read(self, arguments: Arguments, context: ToolContext) -> Result:
         checks, wanted = _CHECKS[context.profile.kind], arguments["check"]

@@ -121,6 +121,7 @@ class JoomlaArticles(JoomlaListTool):
         *("author", "wrote", "written", "scheduled", "expired", "live", "visible", "visitors see", "tag"),
         *("language", "modified", "edited", "meta description", "seo", "custom field", "access level"),
     )
+    personal = {"articles.author": "name", "articles.created_by_alias": "name", "groups.name": "name"}
     examples = (
         Example("Show me the latest articles on the site", {"order_by": "created", "limit": 10}),
         Example("How many articles are published, unpublished or trashed?", {"aggregate": True}),

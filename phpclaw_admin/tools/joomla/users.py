@@ -100,6 +100,7 @@ class JoomlaUsers(JoomlaListTool):
             "activated",
         ),
     )
+    personal = {"users.name": "name", "users.username": "name", "users.email": "email"}
     examples = (
         Example("List the registered users"),
         Example(

@@ -33,6 +33,7 @@ class WcGetCustomer(ShopTool):
         Moment("date_to", "Inclusive."),
         SCHEMA,
     )
+    personal = {"customers.name": "name", "customers.email": "email"}
     examples = (
         Example("what has customer 1 bought from us?", {"customer_id": 1}),
         Example("who are our best customers?", {"top": 10}),

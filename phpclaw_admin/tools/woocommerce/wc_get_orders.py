@@ -140,6 +140,12 @@ class WcGetOrders(ShopList):
     )  # fmt: skip
     blocked_prefixes = ("_stripe_", "_ppcp_", "_paypal_", "_square_", "_braintree_", "_authorize_net_")
     aggregate_ignores = (*PAGING, "status", "customer_id")
+    personal = {
+        "orders.customer_name": "name",
+        "orders.billing_email": "email",
+        "orders.billing_phone": "phone",
+        "orders.customer_ip": "ip",
+    }
     examples = (
         Example("show me the latest orders"),
         Example("which orders are waiting to be shipped?", {"status": "processing", "orderby": "date"}),

@@ -72,6 +72,7 @@ class WcReviews(ShopList):
     )
     star_includes_sensitive = False
     aggregate_ignores = PAGING
+    personal = {"reviews.author": "name", "reviews.author_email": "email", "reviews.author_ip": "ip"}
     examples = (
         Example("what are customers saying about our products?"),
         Example("show our worst reviews", {"max_rating": 2}),

@@ -72,6 +72,7 @@ class WpComments(TableTool):
         *("comment", "commenter", "commented", "reply", "discussion", "feedback", "spam", "moderate"),
         *("moderation", "approve", "awaiting approval", "held", "readers saying", "pingback", "trackback"),
     )
+    personal = {"comments.author": "name", "comments.author_email": "email", "comments.author_ip": "ip"}
     examples = (
         Example("Show me the latest comments"),
         Example("How many comments are approved, pending or spam?", {"aggregate": True}),

@@ -118,6 +118,7 @@ class WpQuery(TableTool):
         *("pending review", "private", "trash", "wrote", "written", "author", "sticky", "featured"),
         *("most commented", "updated", "edited", "permalink", "link", "story", "news", "post type"),
     )
+    personal = {"posts.author": "name"}
     examples = (
         Example("What have we published recently?"),
         Example("How many posts do we have, by status?", {"aggregate": True}),

@@ -65,6 +65,13 @@ class WpUsers(TableTool):
         *("role", "admin", "administrator", "editor", "author", "contributor", "subscriber", "staff"),
         *("login", "username", "access", "team", "writer"),
     )
+    personal = {
+        "users.display_name": "name",
+        "users.user_login": "name",
+        "users.user_nicename": "name",
+        "users.user_email": "email",
+        "users.user_url": "private",
+    }
     examples = (
         Example("Who are the newest people to sign up?"),
         Example("How many users does each role have?", {"aggregate": True}),

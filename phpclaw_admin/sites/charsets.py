@@ -28,6 +28,12 @@ _MULTI_BYTE = {
     "sjis": "shift_jis",
     "ujis": "euc_jp",
 }
+#: The rest of MySQL's names. The server converts from these, as it does from the multi-byte ones.
+_CONVERTED = """
+    armscii8 ascii binary cp850 cp852 cp866 dec8 eucjpms gb18030 geostd8 hp8 keybcs2 macce macroman swe7
+""".split()  # noqa: SIM905
+UTF8 = ("utf8mb4", "utf8mb3", "utf8")
+NAMES = (*UTF8, *SINGLE_BYTE, *_MULTI_BYTE, *_CONVERTED)
 #: In these no character contains the byte of a quote or a backslash, which would undo SQL's escaping.
 _SAFE_IN_SQL = re.compile(r"utf-8|iso8859-\d+|cp125\d|cp874|koi8-[ru]|tis-620|euc_kr|gb2312")
 

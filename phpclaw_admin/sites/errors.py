@@ -4,6 +4,11 @@
 class SiteError(Exception):
     code = "SITE_ERROR"
 
+    def __init__(self, message: str, part: str = "") -> None:
+        super().__init__(message)
+        #: Which part of the connection is at fault, if known, such as host, password or prefix.
+        self.part = part
+
 
 class SiteUnavailableError(SiteError):
     """The host, account, database, prefix or configuration is wrong, or the server is down."""

@@ -14,7 +14,7 @@ from phpclaw_admin.sites import wordpress_tables as wp
 from phpclaw_admin.sites.catalog import SHARED_TABLES, ColumnInfo, TableInfo, own_tables
 from phpclaw_admin.sites.config.reading import config_of
 from phpclaw_admin.sites.drivers import driver_for
-from phpclaw_admin.sites.drivers.base import Fault
+from phpclaw_admin.sites.drivers.base import Fault, Limit
 from phpclaw_admin.sites.errors import (
     MissingTableError,
     QueryError,
@@ -66,6 +66,8 @@ class SiteReader:
         self.encoding = spec.encoding
         #: The SQL that has run, with its values, for a person to check.
         self.queries: list[str] = []
+        #: The places whose values were kept from this reader's results.
+        self.masked: set[str] = set()
         self._connection: Connection | None = None
         self._is_masked = masked and bool(spec.hidden)
         self._masks: Masks | None = None
@@ -102,11 +104,6 @@ class SiteReader:
         """The first value of the first row, or None."""
         return next((row[0] for row in self._execute(statement, self._current_masks())), None)
 
-    @property
-    def masked(self) -> set[str]:
-        """The hidden columns and keys that statements have asked for so far."""
-        return self._masks.met if self._masks else set()
-
     def run_sql(self, sql: str, max_rows: int) -> tuple[list[str], list[tuple[Any, ...]]]:
         """Run SQL that the guard has written, exactly as it stands. Return its column names and rows."""
         self.queries.append(sql)
@@ -129,7 +126,7 @@ class SiteReader:
                 self._profile = self._read_profile()
             except MissingTableError as error:
                 raise SiteUnavailableError(
-                    f"The database has no site with the table prefix {self.prefix!r}."
+                    f"The database has no site with the table prefix {self.prefix!r}.", "prefix"
                 ) from error
         return self._profile
 
@@ -169,6 +166,7 @@ class SiteReader:
     def _current_masks(self) -> Masks | None:
         if self._is_masked and self._masks is None:
             self._masks = Masks(self.spec, self.catalog())
+            self._masks.met = self.masked
         return self._masks
 
     def _read_profile(self) -> SiteProfile:
@@ -243,6 +241,8 @@ class SiteReader:
         if error.connection_invalidated:
             return SiteUnavailableError("The connection to the site's database was lost. Try again.")
         fault, detail = driver_for(self.dialect).fault(error.orig or error), str(error.orig)
+        if isinstance(fault, Limit):
+            return _past(fault)
         if fault is Fault.TIMEOUT:
             return _timed_out(seconds)
         if fault is Fault.DENIED:
@@ -267,6 +267,10 @@ def _first_rows(result: Result[Any], count: int, seconds: float) -> list[tuple[A
         if time.monotonic() > deadline:
             raise _timed_out(seconds)
     return rows
+
+
+def _past(limit: Limit) -> QueryError:
+    return QueryError(f"The query reached the database server's limit on {limit.value}. Ask for less.")
 
 
 def _timed_out(seconds: float) -> QueryTimeoutError:

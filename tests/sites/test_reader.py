@@ -26,7 +26,7 @@ INSERT INTO t_items VALUES (1, 'ÉCLAIR Привет', '0.10', '2024-01-01 10:00
 HUGE_JOIN = "SELECT SUM(t0.id * t15.id) FROM " + ", ".join(f"t_items t{number}" for number in range(16))
 
 
-@pytest.fixture(scope="module", params=["mariadb", "postgresql", "sqlite"])
+@pytest.fixture(scope="module", params=["site_server", "postgresql", "sqlite"])
 def spec(request, tmp_path_factory):
     if request.param == "sqlite":
         file = tmp_path_factory.mktemp("sqlite") / "a site.db"
@@ -36,7 +36,7 @@ def spec(request, tmp_path_factory):
         return SiteSpec("test", "wordpress", f"sqlite:///{file}", "t_")
     server = request.getfixturevalue(request.param)
     database = server.create_database()
-    server.sql(ITEMS.format(moment="DATETIME" if request.param == "mariadb" else "TIMESTAMP"), database)
+    server.sql(ITEMS.format(moment="DATETIME" if request.param == "site_server" else "TIMESTAMP"), database)
     return SiteSpec("test", "wordpress", server.url(database), "t_")
 
 

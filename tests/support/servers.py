@@ -1,4 +1,4 @@
-"""Real MariaDB, PostgreSQL and Redis servers, each on a free loopback port."""
+"""Real MariaDB, MySQL, PostgreSQL and Redis servers, each on a free loopback port."""
 
 import os
 import shutil
@@ -115,12 +115,20 @@ class MariaDB(Server):
 
     def start(self):
         super().start()
-        wait_until(self.socket.exists, "the MariaDB socket")
-        self.sql(f"GRANT ALL ON *.* TO tester@'127.0.0.1' IDENTIFIED BY '{self.password}'")
+        wait_until(self.socket.exists, "the server's socket")
+        self.add_user("tester", self.password)
+
+    def add_user(self, name, password, privileges="ALL ON *.*"):
+        account = f"'{name}'@'127.0.0.1'"
+        self.sql(f"CREATE USER IF NOT EXISTS {account} IDENTIFIED BY '{password}'")
+        self.sql(f"GRANT {privileges} TO {account}")
+
+    def client(self):
+        return program("mariadb")
 
     def sql(self, script, database=None):
         """Run SQL, text or bytes, as root. Return its output: tab-separated, without a header."""
-        command = [program("mariadb"), "--no-defaults", f"--socket={self.socket}", "-uroot", "-N"]
+        command = [self.client(), "--no-defaults", f"--socket={self.socket}", "-uroot", "-N"]
         return _run_script([*command, "--default-character-set=utf8mb4", *filter(None, [database])], script)
 
     def create_database(self):
@@ -130,6 +138,31 @@ class MariaDB(Server):
 
     def url(self, database):
         return f"mysql://tester:{self.password}@127.0.0.1:{self.port}/{database}"
+
+
+class MySQL(MariaDB):
+    """Oracle's server, 5.7 or later. It has no TLS unless it is given a certificate."""
+
+    def _program(self, name):
+        folder = os.environ.get("PHPCLAW_TEST_MYSQL")
+        found = folder and shutil.which(name, path=folder)
+        return found or pytest.skip("PHPCLAW_TEST_MYSQL does not name the folder of MySQL's programs")
+
+    def _server(self):
+        quick = ["--innodb-flush-log-at-trx-commit=0", "--innodb-doublewrite=0", "--skip-log-bin"]
+        small = ["--performance-schema=0", "--innodb-use-native-aio=0", "--loose-mysqlx=0"]
+        return [self._program("mysqld"), *self._settings(), *quick, *small, "--auto-generate-certs=0"]
+
+    def client(self):
+        return self._program("mysql")
+
+    def install(self):
+        self.socket = self.folder / "db.sock"
+        subprocess.run([*self._server(), "--initialize-insecure"], check=True, capture_output=True)
+
+    def command(self):
+        place = [f"--socket={self.socket}", f"--port={self.port}", "--bind-address=127.0.0.1"]
+        return [*self._server(), *place, "--skip-name-resolve", "--max-connections=500", *self.options]
 
 
 class PostgreSQL(Server):

@@ -2,14 +2,54 @@ from functools import cache
 
 import pytest
 
-from tests.support.servers import MariaDB, PostgreSQL, Redis
+from tests.support.servers import MariaDB, MySQL, PostgreSQL, Redis
 from tests.support.sites import load_site, load_snapshot, shared_data
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--mysql",
+        action="store_true",
+        help="run only the tests of sites on MariaDB, with the MySQL of PHPCLAW_TEST_MYSQL in its place",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--mysql"):
+        config.hook.pytest_deselected(items=[item for item in items if not _uses_site_server(item)])
+        items[:] = filter(_uses_site_server, items)
+
+
+def _uses_site_server(item):
+    values = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    words = [value for value in values if isinstance(value, str)]
+    if any(word.endswith(("+snapshot", "pgsql", "postgresql", "sqlite")) for word in words):
+        return False
+    return not {"fresh_site", "site_server", "site_server_class"}.isdisjoint([*item.fixturenames, *words])
 
 
 @pytest.fixture(scope="session")
 def mariadb():
     with MariaDB() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def oracle_mysql():
+    with MySQL() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def site_server(request):
+    """MariaDB, or MySQL under --mysql."""
+    return request.getfixturevalue("oracle_mysql" if request.config.getoption("--mysql") else "mariadb")
+
+
+@pytest.fixture(scope="session")
+def site_server_class(request):
+    """The same, for a test that starts a server of its own."""
+    return MySQL if request.config.getoption("--mysql") else MariaDB
 
 
 @pytest.fixture(scope="session")
@@ -32,7 +72,7 @@ def fresh_site(request, tmp_path_factory):
         shared_data()
         if name.endswith("+snapshot"):
             return load_snapshot(name.removesuffix("+snapshot"), tmp_path_factory.mktemp("snapshot"))
-        server = request.getfixturevalue("postgresql" if name.endswith("pgsql") else "mariadb")
+        server = request.getfixturevalue("postgresql" if name.endswith("pgsql") else "site_server")
         return load_site(name, server, tmp_path_factory.mktemp("site"))
 
     return load

@@ -36,6 +36,18 @@ class Fault(Enum):
     OTHER = auto()
 
 
+class Limit(Enum):
+    """What a server can run out of, however right the statement is."""
+
+    MEMORY = "memory"
+    SPACE = "disk or temporary space"
+    SIZE = "the size of a value, a row or a packet"
+    REGEX = "the work of a regular expression"
+    JOIN = "the size of a join"
+    DEPTH = "the depth or complexity of a query"
+    USE = "connections, open files or queries in an hour"
+
+
 class Driver(ABC):
     #: SQLAlchemy's name for the dialect and its client library.
     scheme: str
@@ -52,8 +64,12 @@ class Driver(ABC):
         """A read-only DB-API connection with the time limit set, or `SiteUnavailableError`."""
 
     @abstractmethod
-    def fault(self, error: BaseException) -> Fault:
+    def fault(self, error: BaseException) -> Fault | Limit:
         """What kind of failure the client library's error stands for."""
+
+    def limit_passed(self, connection: Any) -> Limit | None:
+        """The limit at which the server cut the last answer short, if it did so without an error."""
+        return None
 
     @abstractmethod
     def can_write(self, rows: Rows) -> bool:
@@ -70,21 +86,36 @@ def place_of(url: URL) -> str:
 
 
 def wrong_password(url: URL) -> SiteUnavailableError:
-    return SiteUnavailableError(f"The database server refused the user {url.username!r} or its password.")
+    return SiteUnavailableError(
+        f"The database server refused the user {url.username!r} or its password.", "password"
+    )
 
 
 def wrong_database(url: URL) -> SiteUnavailableError:
     return SiteUnavailableError(
-        f"The database {url.database!r} does not exist, or this user may not open it."
+        f"The database {url.database!r} does not exist, or this user may not open it.", "database"
     )
 
 
 def wrong_host(url: URL, cause: str) -> SiteUnavailableError:
-    return SiteUnavailableError(f"Cannot reach the database host {place_of(url)}: {one_line(cause)}.")
+    return SiteUnavailableError(f"Cannot reach the database host {place_of(url)}: {one_line(cause)}.", "host")
 
 
 def tls_failure(url: URL, cause: str) -> SiteUnavailableError:
-    return SiteUnavailableError(f"TLS to the database host {place_of(url)} failed: {one_line(cause)}.")
+    mode = str(url.query.get("ssl_mode", "preferred"))
+    advice = {
+        "disabled": "Put ssl_mode=required in the database URL.",
+        "preferred": "To do without TLS, put ssl_mode=disabled in the database URL.",
+    }.get(mode, f"It was tried with ssl_mode={mode}.")
+    return SiteUnavailableError(
+        f"TLS to the database host {place_of(url)} failed: {one_line(cause)}. {advice}", "ssl_mode"
+    )
+
+
+def no_room(url: URL) -> SiteUnavailableError:
+    return SiteUnavailableError(
+        f"The database server {place_of(url)} allows no more connections for now. Try again shortly."
+    )
 
 
 def one_line(text: str) -> str:

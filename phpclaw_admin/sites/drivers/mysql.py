@@ -8,35 +8,32 @@ from functools import partial
 from typing import Any
 
 import pymysql
-from pymysql.constants import ER
+from pymysql.constants import CLIENT, ER
 from sqlalchemy import URL, Engine, text
 
-from phpclaw_admin.sites.drivers import base
-from phpclaw_admin.sites.drivers.base import CONNECT_SECONDS, Driver, Fault, Rows, Target
+from phpclaw_admin.sites.drivers import base, mysql_errors
+from phpclaw_admin.sites.drivers.base import CONNECT_SECONDS, Driver, Fault, Limit, Rows, Target
 from phpclaw_admin.sites.drivers.tunnel import tunnel
 from phpclaw_admin.sites.errors import SiteUnavailableError
 
-_TIMEOUTS = (1969, 3024, ER.LOCK_WAIT_TIMEOUT)
 _NO_LOGIN = (ER.ACCESS_DENIED_ERROR, 1698)
-_TLS_NEEDED = (2026, 3159)
-_SERVER_TROUBLE = (
-    ER.QUERY_INTERRUPTED,
-    ER.CANT_OPEN_FILE,
-    ER.GET_ERRNO,
-    ER.NOT_KEYFILE,
-    ER.CRASHED_ON_USAGE,
-    ER.DISK_FULL,
-)
+_NO_ROOM = (ER.CON_COUNT_ERROR, ER.TOO_MANY_USER_CONNECTIONS, ER.USER_LIMIT_REACHED)
+_TLS_TROUBLE = (ER.HANDSHAKE_ERROR, 2026, 3159)
 _WRITE_GRANT = re.compile(r"GRANT .*\b(?:ALL|ALTER|CREATE|DELETE|DROP|FILE|INSERT|UPDATE)\b.* ON (\S+) TO ")
 _OURS = "table_schema = DATABASE() AND table_name LIKE :pattern"
 
 
 class _Connection(pymysql.connections.Connection):
-    """The two settings that PyMySQL takes only when connecting, or not at all."""
+    """What PyMySQL takes only when connecting, or keeps to itself."""
 
     def make_tls_optional(self) -> None:
         # PyMySQL's own way to prefer TLS first loads all the system's certificates, in vain.
         self._ssl_required = False
+        # PyMySQL sets this again if the server has TLS. A MySQL without it would refuse the handshake.
+        self.client_flag &= ~CLIENT.SSL
+
+    def has_warnings(self) -> bool:
+        return bool(getattr(getattr(self, "_result", None), "warning_count", 0))
 
     def wait_for_answers(self, seconds: float) -> None:
         self._read_timeout = seconds
@@ -48,6 +45,15 @@ class _Connection(pymysql.connections.Connection):
             super().ping(reconnect=False)
         finally:
             self._read_timeout = usual
+
+
+class _TlsContext(ssl.SSLContext):
+    def wrap_socket(self, *arguments: Any, **options: Any) -> ssl.SSLSocket:
+        """A server that dislikes our offer may just hang up, which would pass for a network fault."""
+        try:
+            return super().wrap_socket(*arguments, **options)
+        except (ConnectionError, TimeoutError) as error:
+            raise ssl.SSLError(error.errno, "the server broke off the negotiation") from error
 
 
 class MySQL(Driver):
@@ -95,15 +101,14 @@ class MySQL(Driver):
     def configure(self, engine: Engine, target: Target) -> None:
         """SQLAlchemy's defaults suit."""
 
-    def fault(self, error: BaseException) -> Fault:
+    def fault(self, error: BaseException) -> Fault | Limit:
         code = error.args[0] if error.args else 0
-        if code in _TIMEOUTS or (code == ER.FILSORT_ABORT and "time" in str(error)):
-            return Fault.TIMEOUT
-        if code in (ER.TABLEACCESS_DENIED_ERROR, ER.COLUMNACCESS_DENIED_ERROR):
-            return Fault.DENIED
-        if code == ER.NO_SUCH_TABLE:
-            return Fault.NO_TABLE
-        return Fault.OTHER if code in _SERVER_TROUBLE else Fault.MALFORMED
+        return mysql_errors.fault(code, str(error), getattr(error, "sqlstate", None) or "")
+
+    def limit_passed(self, connection: Any) -> Limit | None:
+        warnings = connection.show_warnings() if connection.has_warnings() else ()
+        faults = (mysql_errors.fault(code, message, "") for _, code, message in warnings)
+        return next((fault for fault in faults if isinstance(fault, Limit)), None)
 
     def can_write(self, rows: Rows) -> bool:
         [(database,)] = rows("SELECT DATABASE()")
@@ -130,12 +135,19 @@ def _open(connection: Any, target: Target, through: socket.socket | None) -> Non
 
 def _refusal(error: pymysql.MySQLError, url: URL) -> SiteUnavailableError:
     code, message = error.args[0], str(error.args[-1])
-    cause = getattr(error, "original_exception", None)
+    cause = error.__context__ if isinstance(error.__context__, OSError) else None
     if code in _NO_LOGIN:
-        return base.wrong_password(url)
+        refusal = base.wrong_password(url)
+        if url.query.get("ssl_mode") == "disabled":
+            return SiteUnavailableError(
+                f"{refusal} If the account needs TLS, leave out ssl_mode=disabled.", refusal.part
+            )
+        return refusal
+    if code in _NO_ROOM:
+        return base.no_room(url)
     if code in (ER.BAD_DB_ERROR, ER.DBACCESS_DENIED_ERROR):
         return base.wrong_database(url)
-    if code in _TLS_NEEDED or isinstance(cause, ssl.SSLError):
+    if code in _TLS_TROUBLE or isinstance(cause, ssl.SSLError):
         return base.tls_failure(url, getattr(cause, "verify_message", None) or str(cause or message))
     return base.wrong_host(url, (cause.strerror or str(cause)) if cause else message)
 
@@ -145,7 +157,7 @@ def _tls_options(url: URL) -> dict[str, Any]:
     mode = option("ssl_mode", "disabled" if option("unix_socket") else "preferred")
     if mode == "disabled":
         return {"ssl_disabled": True}
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context = _TlsContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname = mode == "verify_identity"
     try:
         if mode in ("preferred", "required"):

@@ -1,6 +1,7 @@
 """PostgreSQL."""
 
 import os
+import re
 from typing import Any
 
 import psycopg
@@ -8,7 +9,7 @@ from sqlalchemy import URL, Engine, text
 from sqlalchemy.engine.interfaces import BindTyping
 
 from phpclaw_admin.sites.drivers import base
-from phpclaw_admin.sites.drivers.base import CONNECT_SECONDS, Driver, Fault, Rows, Target
+from phpclaw_admin.sites.drivers.base import CONNECT_SECONDS, Driver, Fault, Limit, Rows, Target
 from phpclaw_admin.sites.drivers.tunnel import tunnel
 from phpclaw_admin.sites.errors import SiteUnavailableError
 
@@ -18,6 +19,15 @@ _SSL_MODES = {
     "required": "require",
     "verify_ca": "verify-ca",
     "verify_identity": "verify-full",
+}
+_LIMITS = {
+    "53100": Limit.SPACE,
+    "53200": Limit.MEMORY,
+    "53300": Limit.USE,
+    "53400": Limit.SPACE,
+    "54000": Limit.SIZE,
+    "54001": Limit.DEPTH,
+    "54011": Limit.JOIN,
 }
 _OURS = (
     "c.relkind IN ('r', 'p') AND c.relnamespace <> 'pg_catalog'::regnamespace AND pg_table_is_visible(c.oid)"
@@ -61,9 +71,13 @@ class PostgreSQL(Driver):
         # A date is passed as text, and must not be cast to VARCHAR on its way.
         engine.dialect.bind_typing = BindTyping.NONE
 
-    def fault(self, error: BaseException) -> Fault:
+    def fault(self, error: BaseException) -> Fault | Limit:
         state = getattr(error, "sqlstate", None) or ""
-        if state == "57014":
+        if state == "2201B" and "too complex" in str(error):
+            return Limit.REGEX
+        if state in _LIMITS:
+            return _LIMITS[state]
+        if state in ("57014", "55P03"):
             return Fault.TIMEOUT
         if state == "42501":
             return Fault.DENIED
@@ -114,11 +128,13 @@ def _open(target: Target, **overrides: Any) -> Any:
 def _refusal(message: str, url: URL) -> SiteUnavailableError:
     """libpq gives no error code for a failure to connect, only words."""
     cause = message.partition("\n")[0].rpartition("failed: ")[2]
+    if re.search("too many (clients|connections)|connection slots", message):
+        return base.no_room(url)
     if any(words in message for words in ("password", "authentication failed", 'role "')):
         return base.wrong_password(url)
     if f'database "{url.database}"' in message and "pg_hba" not in message:
         return base.wrong_database(url)
-    if "SSL" in cause or "certificate" in message:
+    if "SSL" in cause or "no encryption" in message or "certificate" in message:
         return base.tls_failure(url, cause)
     return base.wrong_host(url, cause)
 

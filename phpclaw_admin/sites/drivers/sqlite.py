@@ -1,5 +1,6 @@
 """SQLite: WordPress with the SQLite drop-in, snapshots, and the demo."""
 
+import re
 import sqlite3
 import time
 from pathlib import Path
@@ -8,11 +9,24 @@ from typing import Any
 from sqlalchemy import Engine, event, text
 from sqlalchemy.exc import DisconnectionError
 
-from phpclaw_admin.sites.drivers.base import CONNECT_SECONDS, MAX_VALUE_BYTES, Driver, Fault, Rows, Target
+from phpclaw_admin.sites.drivers.base import (
+    CONNECT_SECONDS,
+    MAX_VALUE_BYTES,
+    Driver,
+    Fault,
+    Limit,
+    Rows,
+    Target,
+)
 from phpclaw_admin.sites.drivers.sqlite_functions import add_functions
 from phpclaw_admin.sites.errors import SiteUnavailableError
 
 _STEPS_BETWEEN_CLOCK_READINGS = 1000
+_LIMITS = {
+    sqlite3.SQLITE_NOMEM: Limit.MEMORY,
+    sqlite3.SQLITE_FULL: Limit.SPACE,
+    sqlite3.SQLITE_TOOBIG: Limit.SIZE,
+}
 
 
 class _Connection(sqlite3.Connection):
@@ -37,7 +51,7 @@ class SQLite(Driver):
         path = Path(target.url.database or "").absolute()
         inode = _inode(path)
         if inode is None:
-            raise SiteUnavailableError(f"The database file {path} does not exist.")
+            raise SiteUnavailableError(f"The database file {path} does not exist.", "file")
         try:
             connection = sqlite3.connect(
                 f"{path.as_uri()}?mode=ro",
@@ -48,7 +62,7 @@ class SQLite(Driver):
             )
             connection.executescript("PRAGMA query_only = ON; SELECT 1 FROM sqlite_master LIMIT 1")
         except sqlite3.Error as error:
-            raise SiteUnavailableError(f"Cannot open the database file {path}: {error}.") from error
+            raise SiteUnavailableError(f"Cannot open the database file {path}: {error}.", "file") from error
         connection.inode = inode
         connection.text_factory = lambda raw: raw.decode(errors="replace")
         connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
@@ -72,10 +86,16 @@ class SQLite(Driver):
                 lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CLOCK_READINGS
             )
 
-    def fault(self, error: BaseException) -> Fault:
+    def fault(self, error: BaseException) -> Fault | Limit:
         code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)
         if code == sqlite3.SQLITE_INTERRUPT:
             return Fault.TIMEOUT
+        if code in _LIMITS:
+            return _LIMITS[code]
+        if re.match(r"at most \d+ tables|too many columns", str(error)):
+            return Limit.JOIN
+        if re.match("Expression tree is too|parser stack|Recursion limit|too many terms", str(error)):
+            return Limit.DEPTH
         if "no such table" in str(error):
             return Fault.NO_TABLE
         return Fault.MALFORMED if code == sqlite3.SQLITE_ERROR else Fault.OTHER

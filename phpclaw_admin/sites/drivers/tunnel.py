@@ -35,7 +35,7 @@ def ssh_arguments(address: str) -> list[str]:
     """USER@HOST[:PORT] as arguments of which none can be taken for an option."""
     found = _ADDRESS.fullmatch(address)
     if not found:
-        raise SiteError("Give the SSH host as USER@HOST or USER@HOST:PORT.")
+        raise SiteError("Give the SSH host as USER@HOST or USER@HOST:PORT.", "ssh")
     user = ["-l", found["user"]] if found["user"] else []
     port = ["-p", found["port"]] if found["port"] else []
     return [*user, *port, "--", found["host"] or found["ipv6"]]
@@ -46,10 +46,11 @@ def tunnel(address: str, destination: str) -> Iterator[int]:
     """Yield a loopback port that leads to `destination`. Connections made to it outlive the block."""
     program = shutil.which("ssh")
     if program is None:
-        raise SiteUnavailableError("The ssh program is not installed.")
+        raise SiteUnavailableError("The ssh program is not installed.", "ssh")
     if destination.startswith("/") and not forwards_to_sockets(program):
         raise SiteUnavailableError(
-            "A database socket needs OpenSSH 9.4 or later. Give the database's host and port in --db-url."
+            "A database socket needs OpenSSH 9.4 or later. Give the database's host and port in --db-url.",
+            "ssh",
         )
     options = [word for option in _OPTIONS for word in ("-o", option)]
     command = [program, *options, "-W", destination, *ssh_arguments(address)]
@@ -115,9 +116,11 @@ def _accept(
 def _failure(address: str, destination: str, complaint: str) -> SiteUnavailableError:
     if "Host key verification failed" in complaint:
         return SiteUnavailableError(
-            f"The host key of {address} is unknown or has changed. Connect once with ssh to check it."
+            f"The host key of {address} is unknown or has changed. Connect once with ssh to check it.", "ssh"
         )
     if "open failed" in complaint or "forwarding failed" in complaint:
-        return SiteUnavailableError(f"SSH to {address} works, but not from there to the host {destination}.")
+        return SiteUnavailableError(
+            f"SSH to {address} works, but not from there to the host {destination}.", "host"
+        )
     last_line = complaint.strip().rpartition("\n")[2]
-    return SiteUnavailableError(f"SSH to {address} failed: {one_line(last_line)}.")
+    return SiteUnavailableError(f"SSH to {address} failed: {one_line(last_line)}.", "ssh")

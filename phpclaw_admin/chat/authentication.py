@@ -1,5 +1,8 @@
 """Who an HTTP request's headers say is calling: the one check behind the API and MCP."""
 
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from urllib.parse import urlsplit
 
 from werkzeug.wrappers import Request
@@ -95,7 +98,13 @@ def _console_user(credential: Credential) -> Caller | None:
     user = user_with_token(credential.secret)
     if user is None or (credential.login is not None and find_user(credential.login) is not user):
         return None
-    return admit(caller_for(user))
+    return replace(admit(caller_for(user)), recheck=partial(_still_console_user, credential))
+
+
+def _still_console_user(credential: Credential) -> Caller | None:
+    with suppress(AuthenticationError):
+        return _console_user(credential)
+    return None
 
 
 def _site_user(request: Request, credential: Credential, site: str | None) -> Caller | None:
@@ -113,8 +122,13 @@ def _site_user(request: Request, credential: Credential, site: str | None) -> Ca
     if found is None:
         return None
     if caller := caller_from_site(*found, required=_rest_capability()):
-        return caller
+        return replace(caller, recheck=partial(_still_site_user, credential, found[0].name))
     raise _not_permitted()
+
+
+def _still_site_user(credential: Credential, site: str) -> Caller | None:
+    found = find_account(credential, site)
+    return caller_from_site(*found, required=_rest_capability()) if found else None
 
 
 def _stayed_on_this_machine(request: Request) -> bool:

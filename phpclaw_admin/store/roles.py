@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import select, update
+from sqlalchemy import delete, select, update
 
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.models import Role, User
-from phpclaw_admin.tools.caller import CAPABILITIES, USE_ADMIN_CHAT
+from phpclaw_admin.tools.caller import CAPABILITIES, EVERY, TOOL_GROUPS, USE_ADMIN_CHAT
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9 _-]{0,39}")
 
@@ -27,28 +27,35 @@ def get_role(name: str) -> Role:
 
 
 def save_role(
-    role: Role | None, name: str, capabilities: Collection[str], tool_groups: Collection[str]
+    role: Role | None,
+    name: str,
+    capabilities: Collection[str],
+    tool_groups: Collection[str],
+    known_groups: Collection[str] = TOOL_GROUPS,
 ) -> Role:
-    """Change a role, or with None create one."""
+    """Change a role, or with None create one. `known_groups` may include those of extensions."""
     name = name.strip().lower()
     if not _NAME.fullmatch(name):
         raise InvalidError("A role's name is 1 to 40 letters, digits, spaces, dashes or underscores.", "name")
-    if any(other.name == name and other is not role for other in list_roles()):
-        raise InvalidError(f"There is already a role {name}.", "name")
     if unknown := set(capabilities).difference(CAPABILITIES):
-        raise InvalidError(f"There is no capability {min(unknown)}.", "capabilities")
+        raise InvalidError(f"There is no capability {min(unknown)[:60]!r}.", "capabilities")
+    if unknown := set(tool_groups) - {EVERY, *known_groups}:
+        message = f"There is no tool group {min(unknown)[:60]!r}. Use any of: {', '.join(known_groups)}."
+        raise InvalidError(message, "tool_groups")
     role = role or Role()
     with keeping_an_administrator():
+        if any(other.name == name and other is not role for other in list_roles()):
+            raise InvalidError(f"There is already a role {name}.", "name")
         role.name, role.capabilities, role.tool_groups = name, sorted(capabilities), sorted(tool_groups)
         db.session.add(role)
     return role
 
 
 def delete_role(role: Role) -> None:
-    if db.session.scalar(select(User.id).where(User.role_id == role.id).limit(1)):
-        raise InvalidError(f"The role {role.name} still has users. Give them another role first.")
-    db.session.delete(role)
-    db.session.commit()
+    with keeping_an_administrator():
+        if db.session.scalar(select(User.id).where(User.role_id == role.id).limit(1)):
+            raise InvalidError(f"The role {role.name} still has users. Give them another role first.")
+        db.session.execute(delete(Role).where(Role.id == role.id))
 
 
 def has_administrator() -> bool:

@@ -2,12 +2,15 @@
 
 import hashlib
 import secrets
+from base64 import urlsafe_b64encode
 from datetime import timedelta
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
+from sqlalchemy.exc import IntegrityError
 
 from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.database import db
+from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.models import ApiToken, User
 
 TOKEN_PREFIX = "pca_"
@@ -18,10 +21,22 @@ def _digest(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
-def issue_token(user: User, name: str = "") -> str:
-    token = TOKEN_PREFIX + secrets.token_urlsafe(32)
+def token_from(secret: bytes) -> str:
+    return TOKEN_PREFIX + urlsafe_b64encode(secret).decode().rstrip("=")
+
+
+def issue_token(user: User, name: str = "", token: str | None = None) -> str:
+    """Issuing the same `token` again changes nothing."""
+    if user.disabled:
+        raise InvalidError(f"The user {user.username} is disabled.")
+    token = token or token_from(secrets.token_bytes(32))
     db.session.add(ApiToken(user=user, name=name.strip(), digest=_digest(token), last_characters=token[-4:]))
-    db.session.commit()
+    try:
+        db.session.commit()
+    except IntegrityError:
+        db.session.rollback()
+        if find_token(token) is None:
+            raise InvalidError("That user has been deleted.") from None
     return token
 
 
@@ -35,7 +50,7 @@ def find_token(token: str) -> ApiToken | None:
 
 
 def revoke_token(token: ApiToken) -> None:
-    db.session.delete(token)
+    db.session.execute(delete(ApiToken).where(ApiToken.id == token.id))
     db.session.commit()
 
 

@@ -5,14 +5,14 @@ import secrets
 import unicodedata
 from collections.abc import Collection
 
-from sqlalchemy import select
+from sqlalchemy import delete, select, update
 from sqlalchemy.orm import selectinload
 from werkzeug.security import check_password_hash, generate_password_hash
 
 from phpclaw_admin.store.columns import storable, utc_now
-from phpclaw_admin.store.database import db
+from phpclaw_admin.store.database import changed_rows, db
 from phpclaw_admin.store.errors import InvalidError
-from phpclaw_admin.store.models import User
+from phpclaw_admin.store.models import ApiToken, AuditRecord, Conversation, ToolDay, UsageDay, User
 from phpclaw_admin.store.roles import get_role, keeping_an_administrator
 from phpclaw_admin.store.sites import get_site
 from phpclaw_admin.tools.caller import EVERY, Caller
@@ -48,12 +48,13 @@ def create_user(username: str, password: str, role: str, sites: Collection[str])
     name = _canonical(username)
     if not _USERNAME.fullmatch(name):
         raise InvalidError("A username is 1 to 100 letters, digits or . @ + - _ with no spaces.", "username")
-    if find_user(name):
-        raise InvalidError(f"There is already a user {name}.", "username")
     user = User(username=name, password_hash=_hashed(password), session_stamp=secrets.token_hex(16))
-    _assign(user, role, sites)
-    db.session.add(user)
-    db.session.commit()
+    # Its lock also makes the second of two like requests find the name taken.
+    with keeping_an_administrator():
+        if find_user(name):
+            raise InvalidError(f"There is already a user {name}.", "username")
+        _assign(user, role, sites)
+        db.session.add(user)
     return user
 
 
@@ -70,13 +71,25 @@ def _assign(user: User, role: str, sites: Collection[str]) -> None:
 def set_disabled(user: User, disabled: bool) -> None:
     with keeping_an_administrator():
         user.disabled = disabled
-        user.session_stamp = secrets.token_hex(16)
+        if disabled:
+            user.session_stamp = secrets.token_hex(16)
 
 
-def set_password(user: User, password: str) -> None:
-    """Also ends all of the user's sessions."""
+def delete_user(user: User) -> None:
+    """Their tokens and grants go. Their history stays, under a name that a later user cannot have."""
+    owner, former_name = caller_for(user).id, f"{user.username[:75]} (removed {user.id})"
+    with keeping_an_administrator():
+        for table in (Conversation, AuditRecord, UsageDay, ToolDay):
+            db.session.execute(update(table).where(table.owner == owner).values(owner_name=former_name))
+        db.session.execute(delete(User).where(User.id == user.id))
+
+
+def set_password(user: User, password: str, *, revoke_tokens: bool = False) -> int:
+    """Also ends all of the user's sessions. Returns how many tokens were revoked."""
     user.password_hash, user.session_stamp = _hashed(password), secrets.token_hex(16)
+    revoked = changed_rows(delete(ApiToken).where(ApiToken.user_id == user.id)) if revoke_tokens else 0
     db.session.commit()
+    return revoked
 
 
 def _hashed(password: str) -> str:

@@ -1,19 +1,30 @@
 """One's own password and API tokens."""
 
-from flask import Blueprint, abort, render_template, request, url_for
+import hmac
+import secrets
+from datetime import timedelta
+
+from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
+from flask_login import current_user
 
+from phpclaw_admin.chat.console import console
+from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.models import User
-from phpclaw_admin.store.tokens import issue_token, list_tokens, revoke_token
+from phpclaw_admin.store.tokens import find_token, issue_token, list_tokens, revoke_token, token_from
 from phpclaw_admin.store.users import password_matches, set_password
+from phpclaw_admin.store.vault import vault
 from phpclaw_admin.web.access import current_account, needs_chat, signed_in
 from phpclaw_admin.web.forms import Errors, done, errors_of, new_password
-from phpclaw_admin.web.sessions import start_session
+from phpclaw_admin.web.sessions import LIFETIME, start_session
 from phpclaw_admin.web.throttle import throttled
 
 blueprint = Blueprint("account", __name__, url_prefix="/account")
+
+#: For this long, a form that is sent again is answered with the token that it made.
+_REPEATS = timedelta(minutes=1)
 
 
 @blueprint.get("")
@@ -29,11 +40,15 @@ def change_password() -> ResponseReturnValue:
     try:
         if not throttled(user.username, lambda: password_matches(user, current)):
             raise InvalidError(_("That is not your current password."), "current_password")
-        set_password(user, new_password())
+        revoked = set_password(user, new_password(), revoke_tokens="revoke_tokens" in request.form)
     except InvalidError as error:
         return _page(errors_of(error))
     start_session(user)
-    return done(_("Your password is changed, and your other sessions have ended."), url_for(".show"))
+    if revoked:
+        message = _("Your password is changed, your other sessions have ended and your tokens are revoked.")
+    else:
+        message = _("Your password is changed, and your other sessions have ended.")
+    return done(message, url_for(".show"))
 
 
 @blueprint.post("/tokens")
@@ -49,16 +64,34 @@ def revoke(token_id: int) -> str:
 
 
 def create_token_for(user: User) -> str:
-    """The reply is the only place where the token is ever shown."""
-    token = issue_token(user, request.form.get("token_name", ""))
-    return render_template("users/tokens.html", user=user, tokens=list_tokens(user), new_token=token)
+    """The reply is the only place where the token is ever shown.
+
+    The token follows from the form's random key, so a form that is sent twice makes one.
+    """
+    key = request.form.get("form_key") or secrets.token_hex()
+    origin, state = f"token-form:{current_user.ticket}:{user.id}:{key}", console().state
+    token = token_from(hmac.digest(vault().session_key(), origin.encode(), "sha256"))
+    if not state.get(origin):
+        issue_token(user, request.form.get("token_name", ""), token)
+        state.set(origin, "used", int(LIFETIME.total_seconds()))
+    made = find_token(token)
+    if made is None or utc_now() - made.created_at > _REPEATS:
+        return render_template("users/tokens.html", **tokens_of(user), form_was_used=True)
+    return render_template("users/tokens.html", **tokens_of(user), new_token=token)
 
 
 def revoke_token_of(user: User, token_id: int) -> str:
-    revoke_token(next((token for token in list_tokens(user) if token.id == token_id), None) or abort(404))
-    return render_template("users/tokens.html", user=user, tokens=list_tokens(user))
+    """A token that has gone already is no fault: the list shows it."""
+    for token in list_tokens(user):
+        if token.id == token_id:
+            revoke_token(token)
+    return render_template("users/tokens.html", **tokens_of(user))
+
+
+def tokens_of(user: User) -> dict[str, object]:
+    """What users/tokens.html needs."""
+    return {"user": user, "tokens": list_tokens(user), "form_key": secrets.token_hex()}
 
 
 def _page(errors: Errors | None = None) -> str:
-    user = current_account()
-    return render_template("users/account.html", user=user, tokens=list_tokens(user), errors=errors or {})
+    return render_template("users/account.html", **tokens_of(current_account()), errors=errors or {})

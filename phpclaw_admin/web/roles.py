@@ -15,6 +15,7 @@ from phpclaw_admin.store.users import caller_for, list_users
 from phpclaw_admin.tools import caller
 from phpclaw_admin.web.access import current_account, manages_console
 from phpclaw_admin.web.forms import Errors, done, errors_of, load
+from phpclaw_admin.web.stale import StaleFormError, Values, refuse_if_stale, typed_values
 
 blueprint = Blueprint("roles", __name__, url_prefix="/users/roles")
 
@@ -60,26 +61,38 @@ def edit(role_id: int) -> ResponseReturnValue:
 @blueprint.post("/<int:role_id>/delete")
 @manages_console
 def delete(role_id: int) -> ResponseReturnValue:
-    delete_role(load(Role, role_id))
+    role = load(Role, role_id)
+    # A deleted role's id may be given to the next one.
+    if request.args.get("name", role.name) != role.name:
+        raise InvalidError(_("Nothing was deleted, because this role was changed. Reload the page."))
+    delete_role(role)
     return done(_("The role is deleted."), url_for(".index"))
 
 
 def _edit(role: Role | None) -> ResponseReturnValue:
+    saved, form = _values_of(role), request.form
     if request.method != "POST":
-        return _page(role, role or Role(name="", capabilities=[caller.USE_CHAT], tool_groups=[]), {})
-    form = request.form
-    groups = [group for group in _groups(role) if group in form.getlist("tool_groups")]
-    typed = Role(
-        name=form.get("name", ""),
-        capabilities=form.getlist("capabilities"),
-        tool_groups=[caller.EVERY] if form.get("all_groups") else groups,
-    )
+        return _page(role, saved, {})
+    groups = [caller.EVERY] if form.get("all_groups") else form.getlist("tool_groups")
     try:
-        save_role(role, typed.name, set(typed.capabilities), typed.tool_groups)
+        refuse_if_stale(saved)
+        save_role(role, form.get("name", ""), set(form.getlist("capabilities")), set(groups), _groups(role))
+    except StaleFormError as stale:
+        return _page(role, stale.merged, stale.errors)
     except InvalidError as error:
-        return _page(role, typed, errors_of(error))
+        return _page(role, typed_values(saved), errors_of(error))
     may_return = caller_for(current_account()).manages_console
     return done(_("The role is saved."), url_for(".index" if may_return else "account.show"))
+
+
+def _values_of(role: Role | None) -> Values:
+    role = role or Role(name="", capabilities=[caller.USE_CHAT], tool_groups=[])
+    return {
+        "name": role.name,
+        "capabilities": sorted(role.capabilities),
+        "all_groups": "1" if caller.EVERY in role.tool_groups else "",
+        "tool_groups": sorted(set(role.tool_groups) - {caller.EVERY}),
+    }
 
 
 def _groups(role: Role | None) -> dict[str, str | None]:
@@ -90,10 +103,11 @@ def _groups(role: Role | None) -> dict[str, str | None]:
     return _GROUPS | dict.fromkeys(sorted(others - {caller.EVERY, *_GROUPS}))
 
 
-def _page(role: Role | None, shown: Role, errors: Errors) -> str:
+def _page(role: Role | None, shown: Values, errors: Errors) -> str:
     return render_template(
         "users/role.html",
         role=role,
+        saved=_values_of(role),
         shown=shown,
         errors=errors,
         capabilities=_CAPABILITIES,

@@ -4,11 +4,11 @@ from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
+from phpclaw_admin.operations.users import remove_user
 from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.models import User
 from phpclaw_admin.store.roles import list_roles
 from phpclaw_admin.store.sites import list_sites
-from phpclaw_admin.store.tokens import list_tokens
 from phpclaw_admin.store.users import (
     caller_for,
     create_user,
@@ -19,11 +19,14 @@ from phpclaw_admin.store.users import (
 )
 from phpclaw_admin.tools.caller import EVERY
 from phpclaw_admin.web.access import current_account, manages_console
-from phpclaw_admin.web.account import create_token_for, revoke_token_of
+from phpclaw_admin.web.account import create_token_for, revoke_token_of, tokens_of
 from phpclaw_admin.web.forms import Errors, done, errors_of, load, new_password
-from phpclaw_admin.web.sessions import start_session
+from phpclaw_admin.web.sessions import end_session, start_session
+from phpclaw_admin.web.stale import StaleFormError, Values, refuse_if_stale, typed_values
 
 blueprint = Blueprint("users", __name__, url_prefix="/users")
+
+_FIRST_ACCESS: Values = {"role": "editor", "all_sites": "", "sites": []}
 
 
 @blueprint.get("")
@@ -42,10 +45,8 @@ def create() -> ResponseReturnValue:
             return done(_("%(name)s can now sign in.", name=user.username), url_for(".index"))
         except InvalidError as error:
             errors = errors_of(error)
-    role, granted = _typed_access()
-    return render_template(
-        "users/new.html", role=role or "editor", granted=granted, errors=errors, **_choices()
-    )
+    shown = typed_values(_FIRST_ACCESS) if errors else _FIRST_ACCESS
+    return render_template("users/new.html", shown=shown, errors=errors, **_choices())
 
 
 @blueprint.get("/<int:user_id>")
@@ -59,9 +60,12 @@ def show(user_id: int) -> str:
 def change_access(user_id: int) -> ResponseReturnValue:
     user = load(User, user_id)
     try:
+        refuse_if_stale(_access_of(user))
         set_access(user, *_typed_access())
+    except StaleFormError as stale:
+        return _page(user, stale.merged, access_errors=stale.errors)
     except InvalidError as error:
-        return _page(user, access_errors=errors_of(error))
+        return _page(user, typed_values(_FIRST_ACCESS), access_errors=errors_of(error))
     may_return = caller_for(current_account()).manages_console
     return done(
         _("Access is saved."), url_for(".show", user_id=user.id) if may_return else url_for("account.show")
@@ -73,12 +77,12 @@ def change_access(user_id: int) -> ResponseReturnValue:
 def reset_password(user_id: int) -> ResponseReturnValue:
     user = load(User, user_id)
     try:
-        set_password(user, new_password())
+        set_password(user, new_password(), revoke_tokens=True)
     except InvalidError as error:
         return _page(user, password_errors=errors_of(error))
     if user is current_account():
         start_session(user)
-    return done(_("The password is reset."), url_for(".show", user_id=user.id))
+    return done(_("The password is reset, and any tokens are revoked."), url_for(".show", user_id=user.id))
 
 
 @blueprint.post("/<int:user_id>/<any(disable, enable):change>")
@@ -88,6 +92,17 @@ def switch(user_id: int, change: str) -> ResponseReturnValue:
     set_disabled(user, change == "disable")
     message = _("The user is disabled.") if user.disabled else _("The user can sign in again.")
     return done(message, url_for(".show", user_id=user.id))
+
+
+@blueprint.post("/<int:user_id>/delete")
+@manages_console
+def delete(user_id: int) -> ResponseReturnValue:
+    user = load(User, user_id)
+    is_own, message = user is current_account(), _("%(name)s is deleted.", name=user.username)
+    remove_user(user)
+    if is_own:
+        end_session()
+    return done(message, url_for("sign_in.login" if is_own else ".index"))
 
 
 @blueprint.post("/<int:user_id>/tokens")
@@ -111,15 +126,24 @@ def _choices() -> dict[str, object]:
     return {"roles": [(role.name, role.name.capitalize()) for role in list_roles()], "sites": list_sites()}
 
 
-def _page(user: User, access_errors: Errors | None = None, password_errors: Errors | None = None) -> str:
-    role, granted = _typed_access() if access_errors else (user.role.name, list(caller_for(user).sites))
+def _access_of(user: User) -> Values:
+    sites = sorted(site.name for site in user.sites)
+    return {"role": user.role.name, "all_sites": "1" if user.all_sites else "", "sites": sites}
+
+
+def _page(
+    user: User,
+    shown: Values | None = None,
+    access_errors: Errors | None = None,
+    password_errors: Errors | None = None,
+) -> str:
+    saved = _access_of(user)
     return render_template(
         "users/show.html",
-        user=user,
-        role=role,
-        granted=granted,
-        tokens=list_tokens(user),
+        saved=saved,
+        shown=shown or saved,
         access_errors=access_errors or {},
         password_errors=password_errors or {},
+        **tokens_of(user),
         **_choices(),
     )

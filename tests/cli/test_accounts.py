@@ -68,6 +68,21 @@ def test_a_user_can_be_changed_disabled_and_let_back_in(cli, core):
     assert "last administrator" in cli.fails("user", "disable", "admin")
 
 
+def test_a_new_password_revokes_that_users_tokens(cli):
+    tokens = [cli.ok("token", "create", name).strip() for name in ("editor", "manager")]
+    cli.ok("user", "passwd", "editor", "--password-stdin", input="another password")
+    assert [owner_of(token) for token in tokens] == [None, "manager"]
+
+
+def test_a_user_is_removed_only_after_a_yes_and_never_the_last_administrator(cli):
+    token = cli.ok("token", "create", "editor").strip()
+    assert "Nothing was changed" in cli("user", "remove", "editor").stderr
+    assert owner_of(token) == "editor"
+    cli.ok("user", "remove", "Editor", input="y\n")
+    assert (owner_of(token), users.find_user("editor")) == (None, None)
+    assert "last administrator" in cli.fails("user", "remove", "admin", "--yes")
+
+
 def test_a_token_is_printed_alone_and_once(cli):
     [token] = cli.ok("token", "create", "editor", "--name=laptop").splitlines()
     assert owner_of(token) == "editor"

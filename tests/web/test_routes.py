@@ -63,7 +63,7 @@ ROUTES = (
         POST /users/roles/<role_id>/delete,
         GET /sites, GET POST /sites/new, GET /sites/<site_id>, GET POST /sites/<site_id>/edit,
         POST /sites/<site_id>/check, POST /sites/<site_id>/refresh, POST /sites/<site_id>/hidden,
-        POST /sites/<site_id>/default, POST /sites/<site_id>/remove""",
+        POST /sites/<site_id>/default, POST /sites/<site_id>/remove, POST /users/<user_id>/delete""",
     ),
     (EVERYONE, "POST /logout"),
 )

@@ -1,12 +1,20 @@
 import re
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from functools import partial
+from html import unescape
 
 import pytest
+from sqlalchemy import select
 
+from phpclaw_admin.chat.memory import memory_for
+from phpclaw_admin.store.database import db
+from phpclaw_admin.store.models import MemoryEntry
 from phpclaw_admin.store.roles import get_role
 from phpclaw_admin.store.tokens import list_tokens
 from phpclaw_admin.store.users import find_user, get_user
 from tests.support.console import PASSWORD
-from tests.support.sessions import visitor
+from tests.support.sessions import form_values, visitor
 
 NEW_USER = {"username": "dana", "password": PASSWORD, "password_again": PASSWORD, "role": "manager"}
 
@@ -73,18 +81,20 @@ def test_disabling_ends_sessions_for_good_and_pauses_tokens(app, admin, cast, pa
     assert editor.get("/account").status_code == 302
 
 
-def test_a_reset_password_ends_the_users_sessions(app, admin, page_of):
-    editor = visitor(app, "editor")
+def test_a_reset_password_ends_the_users_sessions_and_tokens(app, admin, cast, page_of):
+    editor, tokens = visitor(app, "editor"), (cast.token("editor"), cast.token("manager"))
     admin.post(
         f"{page_of('editor')}/password", data={"password": "a new one!", "password_again": "a new one!"}
     )
     assert editor.get("/account").status_code == 302
+    assert [api_status(app, token) for token in tokens] == [401, 200]
     assert editor.sign_in("editor", "a new one!").status_code == 302
 
 
 def test_the_last_administrator_cannot_be_removed(admin, cast, page_of):
     for path, form in (
         (f"{page_of('admin')}/disable", {}),
+        (f"{page_of('admin')}/delete", {}),
         (f"{page_of('admin')}/access", {"role": "editor", "all_sites": "1"}),
         (f"{page_of('admin')}/access", {"role": "administrator", "sites": "demo-blog"}),
         (page_of("administrator", role=True), {"name": "administrator", "capabilities": "phpclaw_use_chat"}),
@@ -121,6 +131,88 @@ def test_a_token_is_shown_once_stored_hashed_and_revoked_only_by_its_owner(app, 
 
     with app.app_context():
         revoke = f"/account/tokens/{list_tokens()[0].id}/revoke"
-    assert visitor(app, "manager").post(revoke).status_code == 404
-    editor.post(revoke)
+    assert "laptop" not in visitor(app, "manager").post(revoke).text
+    assert api_status(app, token) == 200
+    assert [editor.post(revoke).status_code for _ in range(2)] == [200, 200]
     assert api_status(app, token) == 401
+
+
+def at_once(*requests):
+    with ThreadPoolExecutor(len(requests)) as pool:
+        return list(pool.map(lambda request: request(), requests))
+
+
+def test_a_token_form_sent_twice_makes_one_token_and_both_replies_show_it(app):
+    editor = visitor(app, "editor")
+    send = partial(editor.post, "/account/tokens", data=form_values(editor.get("/account").text))
+    [token] = {re.search(r"pca_[\w-]+", reply.text)[0] for reply in (*at_once(send, send), send())}
+    assert api_status(app, token) == 200
+    with app.app_context():
+        [made] = list_tokens()
+        made.created_at -= timedelta(minutes=2)
+        db.session.commit()
+    assert "pca_" not in send().text
+
+    editor.post(f"/account/tokens/{made.id}/revoke")
+    assert "had already made a token" in send().text
+    assert api_status(app, token) == 401
+
+
+def test_a_user_form_sent_twice_makes_one_user(admin):
+    send = partial(admin.post, "/users/new", data=NEW_USER)
+    assert sorted(reply.status_code for reply in at_once(send, send)) == [200, 303]
+
+
+@pytest.mark.parametrize(("ticked", "status"), [({}, 200), ({"revoke_tokens": "1"}, 401)])
+def test_changing_ones_own_password_revokes_tokens_if_asked(app, cast, ticked, status):
+    token = cast.token("editor")
+    form = {"current_password": PASSWORD, "password": "a new one!", "password_again": "a new one!"}
+    assert visitor(app, "editor").post("/account/password", data=form | ticked).status_code == 303
+    assert api_status(app, token) == status
+
+
+@pytest.mark.parametrize(
+    ("form", "message"),
+    [({"tool_groups": "shopp"}, "no tool group 'shopp'"), ({"capabilities": "chat"}, "no capability 'chat'")],
+)
+def test_a_role_with_an_unknown_name_in_it_is_refused(admin, cast, page_of, form, message):
+    before = cast.caller("editor")
+    assert message in unescape(admin.post(page_of("editor", role=True), data={"name": "editor"} | form).text)
+    assert cast.caller("editor") == before
+
+
+def test_a_stale_delete_spares_the_role_that_took_over_the_id(admin, page_of):
+    admin.post("/users/roles/new", data={"name": "first"})
+    delete = re.search(r'hx-post="([^"]+/delete[^"]*)"', admin.get(page_of("first", role=True)).text)[1]
+    assert admin.post(delete).status_code == 303
+    admin.post("/users/roles/new", data={"name": "second"})
+    admin.post(delete)
+    assert admin.get(page_of("second", role=True)).status_code == 200
+
+
+def test_a_stale_enable_leaves_the_user_signed_in(app, admin, page_of):
+    editor = visitor(app, "editor")
+    admin.post(f"{page_of('editor')}/enable")
+    assert editor.get("/account").status_code == 200
+
+
+def test_a_deleted_user_loses_access_and_memory_and_leaves_history(app, admin, cast, page_of, model_server):
+    cast.set(**model_server.settings)
+    editor, caller, bearer = visitor(app, "editor"), cast.caller("editor"), cast.bearer("editor")
+    api = app.test_client()
+    asked = api.post("/api/v1/chat", json={"message": "Hello"}, headers=bearer).json["conversation_id"]
+    api.post("/api/v1/tools/wp_query", json={}, headers=bearer)
+    with app.app_context():
+        memory_for(caller, "demo-blog").set("tone", "dry")
+        memory_for(cast.caller("admin"), "demo-blog").set("tone", "warm")
+    admin.post(f"{page_of('editor')}/access", data={"role": "editor"})
+
+    admin.post(f"{page_of('editor')}/delete")
+    assert (editor.get("/account").status_code, api_status(app, cast.token("editor"))) == (302, 401)
+    assert admin.get(f"/chat/{asked}").status_code == 200
+    assert "editor (removed 3)" in admin.get("/audit").text
+    with app.app_context():
+        assert list(db.session.scalars(select(MemoryEntry.value))) == ["warm"]
+
+    admin.post("/users/new", data={**NEW_USER, "username": "editor", "all_sites": "1"})
+    assert visitor(app, "editor").get(f"/chat/{asked}").status_code in (403, 404)

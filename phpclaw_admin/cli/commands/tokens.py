@@ -18,10 +18,7 @@ def token() -> None:
 @in_console
 def create(user: str, name: str) -> None:
     """Print a new token that acts as USER. It is not shown again."""
-    owner = get_user(user)
-    if owner.disabled:
-        raise click.ClickException(f"The user {owner.username} is disabled.")
-    say(tokens.issue_token(owner, name))
+    say(tokens.issue_token(get_user(user), name))
 
 
 @token.command("list")

@@ -1,8 +1,9 @@
 import click
 
 from phpclaw_admin.cli.context import in_console
-from phpclaw_admin.cli.inputs import read_secret, someone_is_there
+from phpclaw_admin.cli.inputs import read_secret, require_yes, someone_is_there, yes_option
 from phpclaw_admin.cli.output import note, say_table
+from phpclaw_admin.operations.users import remove_user
 from phpclaw_admin.store import users
 from phpclaw_admin.store.models import User
 from phpclaw_admin.store.roles import get_role
@@ -82,10 +83,10 @@ def edit(name: str, role: str | None, sites: tuple[str, ...], all_sites: bool) -
 @_password_option
 @in_console
 def passwd(name: str, password_stdin: bool) -> None:
-    """Set a user's password, and end their sessions."""
+    """Set a user's password, end their sessions and revoke their tokens."""
     found = users.get_user(name)
-    users.set_password(found, _new_password(password_stdin))
-    note(f"Changed the password of {found.username}.")
+    revoked = users.set_password(found, _new_password(password_stdin), revoke_tokens=True)
+    note(f"Changed the password of {found.username}. Tokens revoked: {revoked}.")
 
 
 @user.command()
@@ -104,6 +105,22 @@ def enable(name: str) -> None:
     """Let a disabled user back in."""
     users.set_disabled(found := users.get_user(name), False)
     note(f"Enabled {found.username}.")
+
+
+@user.command()
+@click.argument("name")
+@yes_option
+@in_console
+def remove(name: str, yes: bool) -> None:
+    """Delete a user, with their tokens and memory.
+
+    Their conversations, usage and audit rows stay, marked as removed. The last administrator cannot be
+    deleted.
+    """
+    found = users.get_user(name)
+    require_yes(f"Delete {found.username}, with their tokens and memory? Their history stays.", yes)
+    remove_user(found)
+    note(f"Removed {found.username}. Their conversations, usage and audit rows stay.")
 
 
 def _granted(sites: tuple[str, ...], all_sites: bool) -> list[str]:

@@ -76,7 +76,7 @@ def test_a_new_password_revokes_that_users_tokens(cli):
 
 def test_a_user_is_removed_only_after_a_yes_and_never_the_last_administrator(cli):
     token = cli.ok("token", "create", "editor").strip()
-    assert "Nothing was changed" in cli("user", "remove", "editor").stderr
+    assert "Nothing was changed" in cli.run("user", "remove", "editor").stderr
     assert owner_of(token) == "editor"
     cli.ok("user", "remove", "Editor", input="y\n")
     assert (owner_of(token), users.find_user("editor")) == (None, None)

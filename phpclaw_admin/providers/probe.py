@@ -1,7 +1,10 @@
 """Test Connection."""
 
-from phpclaw_admin.providers.types import Message, Provider, Reply, Request
+from phpclaw_admin.providers.outcomes import EMPTY_REPLY, Watched
+from phpclaw_admin.providers.types import Message, Provider, ProviderError, Reply, Request
+from phpclaw_admin.tools.fanout import fan_out
 
+DEADLINE_SECONDS = 15.0
 _PROMPT = "Reply with the one word OK."
 
 
@@ -10,5 +13,22 @@ def check_connection(provider: Provider) -> str:
 
     Pass the provider itself, not its chain: a retry, a cached reply or a fallback would hide the fault.
     """
-    items = provider.stream(Request(system="", messages=[Message("user", _PROMPT)]))
-    return "".join(item.message.content for item in items if isinstance(item, Reply)).strip()
+    request = Request(system="", messages=[Message("user", _PROMPT)])
+
+    def ask() -> str | ProviderError:
+        try:
+            replies = [item for item in provider.stream(request) if isinstance(item, Reply)]
+        except ProviderError as error:
+            return error
+        answer = "".join(reply.message.content for reply in replies).strip()
+        return answer or ProviderError("unavailable", EMPTY_REPLY)
+
+    # On a thread, as an extension's provider need not heed the cancellation.
+    outcome = fan_out({"test": ask}, DEADLINE_SECONDS)["test"]
+    request.cancellation.cancel()
+    if isinstance(outcome, str):
+        return outcome
+    error = outcome or ProviderError("unavailable", f"No answer within {DEADLINE_SECONDS:g} seconds.")
+    if isinstance(provider, Watched):
+        provider.remember(str(error))
+    raise error

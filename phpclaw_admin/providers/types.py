@@ -69,6 +69,16 @@ class Usage:
 
 
 @dataclass(frozen=True)
+class Charge:
+    """What one reply used, and of which model."""
+
+    provider: str
+    model: str
+    usage: Usage
+    cached: bool = False
+
+
+@dataclass(frozen=True)
 class TextDelta:
     text: str
 

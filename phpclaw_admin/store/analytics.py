@@ -31,6 +31,7 @@ class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
     cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
     cache_hits: int = 0
     #: Of the models that have a price.
     priced_cost: Decimal = Decimal(0)

@@ -191,10 +191,12 @@ class UsageDay(_DailyTotal, Model):
     conversations: Mapped[int] = mapped_column(BigInteger, default=0)
     #: Questions and replies; tool rows are not counted.
     messages: Mapped[int] = mapped_column(BigInteger, default=0)
+    #: Those that ended, with a reply or with an error.
     turns: Mapped[int] = mapped_column(BigInteger, default=0)
     input_tokens: Mapped[int] = mapped_column(BigInteger, default=0)
     output_tokens: Mapped[int] = mapped_column(BigInteger, default=0)
     cache_read_tokens: Mapped[int] = mapped_column(BigInteger, default=0)
+    cache_write_tokens: Mapped[int] = mapped_column(BigInteger, default=0)
     cache_hits: Mapped[int] = mapped_column(BigInteger, default=0)
 
 
@@ -212,7 +214,10 @@ class ToolDay(_DailyTotal, Model):
 
 class AuditRecord(Model):
     __tablename__ = "audit_log"
-    __table_args__ = tuple(Index(None, name, "id") for name in ("owner", "site", "tool", "door", "status"))
+    __table_args__ = tuple(
+        Index(None, name, "id")
+        for name in ("owner", "site", "tool", "door", "status", "personal", "all_sites")
+    )
 
     id: Mapped[int] = mapped_column(Serial, primary_key=True)
     at: Mapped[datetime] = mapped_column(index=True)
@@ -225,7 +230,11 @@ class AuditRecord(Model):
     arguments: Mapped[str | None] = mapped_column(Label(2000))
     status: Mapped[str] = mapped_column(Label(40))
     duration_ms: Mapped[int]
-    conversation_id: Mapped[str | None] = mapped_column(String(26))
+    conversation_id: Mapped[str | None] = mapped_column(String(26), index=True)
+    #: The result held personal data. None where that was not recorded.
+    personal: Mapped[bool | None]
+    #: Asked of all sites. Such a call has a row for each site that it reached.
+    all_sites: Mapped[bool] = mapped_column(default=False)
 
 
 class ModelPrice(Model):
@@ -237,6 +246,7 @@ class ModelPrice(Model):
     input: Mapped[str] = mapped_column(String(20))
     output: Mapped[str] = mapped_column(String(20))
     cached_input: Mapped[str | None] = mapped_column(String(20))
+    cache_write: Mapped[str | None] = mapped_column(String(20))
 
 
 class MemoryEntry(Model):

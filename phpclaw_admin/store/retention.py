@@ -9,6 +9,7 @@ from sqlalchemy.orm import InstrumentedAttribute
 
 from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.database import changed_rows, db
+from phpclaw_admin.store.forgetting import forget_arguments
 from phpclaw_admin.store.models import Approval, AuditRecord, Conversation, MemoryEntry, SharedValue
 
 _BATCH = 500
@@ -32,5 +33,8 @@ def _delete_in_batches(key: InstrumentedAttribute[Any], old: ColumnElement[bool]
     deleted = 0
     while batch := db.session.scalars(select(key).where(old).limit(_BATCH)).all():
         deleted += changed_rows(delete(key.class_).where(key.in_(batch), old))
+        if key is Conversation.id:
+            kept = db.session.scalars(select(key).where(key.in_(batch)))
+            forget_arguments(set(batch) - set(kept))
         db.session.commit()
     return deleted

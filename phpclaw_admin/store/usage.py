@@ -1,19 +1,25 @@
 """Records what was used: daily totals, and the audit log. The caller commits."""
 
 import json
+from collections.abc import Iterable
+from dataclasses import asdict
 from datetime import date
 from typing import Any
 
-from sqlalchemy import insert
+from sqlalchemy import insert, select
 
+from phpclaw_admin.providers.types import Charge
 from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.database import db, upsert
-from phpclaw_admin.store.models import AuditRecord, ToolDay, UsageDay
+from phpclaw_admin.store.forgetting import forget_arguments
+from phpclaw_admin.store.models import AuditRecord, Conversation, ToolDay, UsageDay
 from phpclaw_admin.tools.caller import Caller
 from phpclaw_admin.tools.outcome import AuditEntry
 
 #: As a daily total's owner or site: the sum over all of them, kept so that a report reads few rows.
 SUBTOTAL = ""
+#: As a tool total's site: the calls asked of all sites, which also count under each site that they reached.
+ASKED_OF_ALL = "**"
 USAGE_COUNTS = (
     "conversations",
     "messages",
@@ -23,6 +29,7 @@ USAGE_COUNTS = (
     "input_tokens",
     "output_tokens",
     "cache_read_tokens",
+    "cache_write_tokens",
     "cache_hits",
 )
 
@@ -35,8 +42,21 @@ def add_usage(
     upsert(db.session.connection(), UsageDay, _with_subtotals(row), add=USAGE_COUNTS)
 
 
+def add_charges(caller: Caller, site: str, charges: Iterable[Charge]) -> None:
+    """Each model is booked its own tokens: after a fallback, one turn has used two."""
+    for charge in charges:
+        counts = asdict(charge.usage) | {"cache_hits": int(charge.cached)}
+        add_usage(caller, site, charge.provider, charge.model, None, **counts)
+
+
 def add_tool_call(
-    caller: Caller, door: str, entry: AuditEntry, conversation_id: str | None, *, keep_arguments: bool
+    caller: Caller,
+    door: str,
+    entry: AuditEntry,
+    conversation_id: str | None,
+    *,
+    keep_arguments: bool,
+    all_sites: bool = False,
 ) -> None:
     at = utc_now()
     shared = {
@@ -53,11 +73,24 @@ def add_tool_call(
         "arguments": arguments,
         "status": entry.status,
         "conversation_id": conversation_id,
+        "personal": getattr(entry, "personal", None),
+        "all_sites": all_sites,
     }
     connection = db.session.connection()
     connection.execute(insert(AuditRecord), shared | record)
+    if arguments and conversation_id and _was_deleted(conversation_id):
+        forget_arguments([conversation_id])
     totals = {"day": at.date(), "calls": 1, "errors": int(entry.status != "ok")}
-    upsert(connection, ToolDay, _with_subtotals(shared | totals), add=("calls", "errors", "duration_ms"))
+    rows = _with_subtotals(shared | totals)
+    if all_sites:
+        rows += [row | {"site": ASKED_OF_ALL} for row in rows if row["site"] == SUBTOTAL]
+    upsert(connection, ToolDay, rows, add=("calls", "errors", "duration_ms"))
+
+
+def _was_deleted(conversation_id: str) -> bool:
+    """A call may end after its conversation has gone. The lock makes a deletion wait for this row."""
+    found = select(Conversation.id).where(Conversation.id == conversation_id)
+    return db.session.scalar(found.with_for_update(read=True)) is None
 
 
 def _with_subtotals(row: dict[str, Any]) -> Any:

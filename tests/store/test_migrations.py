@@ -69,10 +69,18 @@ def test_workers_and_hosts_that_start_together_make_one_store(any_store, tmp_pat
         assert len(roles.list_roles()) == 5
 
 
-def test_a_first_run_that_was_cut_short_on_mariadb_is_finished_by_the_next(new_store):
+@pytest.mark.parametrize(
+    "undone",
+    [
+        "DELETE FROM alembic_version; DROP TABLE usage_days, audit_log, model_prices, memory",
+        "UPDATE alembic_version SET version_num = '0001'; DROP INDEX ix_audit_log_all_sites_id ON audit_log",
+    ],
+)
+def test_a_migration_that_was_cut_short_on_mariadb_is_finished_by_the_next_run(new_store, undone):
     store = new_store("mariadb")
     with store.opened():
-        store.server.sql("DELETE FROM alembic_version; DROP TABLE audit_log, memory", store.database)
+        store.server.sql(undone, store.database)
+        database.migrate(db.engine, store.home)
     with store.opened():
         assert compare_metadata(MigrationContext.configure(db.session.connection()), Model.metadata) == []
         assert len(roles.list_roles()) == 5

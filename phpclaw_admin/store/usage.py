@@ -73,7 +73,7 @@ def add_tool_call(
         "arguments": arguments,
         "status": entry.status,
         "conversation_id": conversation_id,
-        "personal": getattr(entry, "personal", None),
+        "personal": entry.personal,
         "all_sites": all_sites,
     }
     connection = db.session.connection()

@@ -65,6 +65,8 @@ def invalid_parameter(name: str, code: str, message: str) -> ApiError:
 
 
 def failure_of(ending: Failed) -> ApiError:
+    if ending.code == "site_unavailable":
+        return ApiError(503, _CODES[503], ending.message)
     if status := _FAILURE_STATUSES.get(ending.code):
         return ApiError(status, f"phpclaw_{ending.code}", ending.message)
     return ApiError(500, "phpclaw_error", ending.message)

@@ -23,7 +23,10 @@ def enter_demo() -> None:
         return
     home = Home.locate()
     home.create()
-    os.environ["PHPCLAW_HOME"] = str(home.path / _DEMO_FOLDER)
+    demo = Home(home.path / _DEMO_FOLDER)
+    demo.create()
+    demo.demo_marker.touch()
+    os.environ["PHPCLAW_HOME"] = str(demo.path)
     for name in _OF_A_REAL_INSTALL:
         os.environ.pop(name, None)
     click.get_current_context().meta[_IN_DEMO] = True

@@ -35,6 +35,15 @@ class Home:
         return cls(user_data_path("phpclaw-admin", appauthor=False))
 
     @property
+    def demo_marker(self) -> Path:
+        return self.path / ".demo"
+
+    @property
+    def program(self) -> str:
+        """How a command in advice must begin, so that it reaches this install."""
+        return "phpclaw --demo" if self.demo_marker.exists() else "phpclaw"
+
+    @property
     def key_file(self) -> Path:
         return self.path / "secret.key"
 

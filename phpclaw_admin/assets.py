@@ -1,4 +1,4 @@
-"""Where the templates, static files and migrations are."""
+"""Where the templates, static files, migrations and translations are."""
 
 from pathlib import Path
 
@@ -9,3 +9,4 @@ _ROOT = _PACKAGE if (_PACKAGE / "migrations").is_dir() else _PACKAGE.parent
 TEMPLATES = _ROOT / "templates"
 STATIC = _ROOT / "static"
 MIGRATIONS = _ROOT / "migrations"
+TRANSLATIONS = _PACKAGE / "translations"

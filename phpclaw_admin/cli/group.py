@@ -28,6 +28,7 @@ _COMMANDS = {
     "import": "importing:import_site",
     "digest": "digest:digest",
     "doctor": "doctor:doctor",
+    "language": "language:language",
     "backup": "upkeep:backup",
     "restore": "upkeep:restore",
     "upgrade": "upkeep:upgrade",

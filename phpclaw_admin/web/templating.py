@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from phpclaw_admin.assets import STATIC
 from phpclaw_admin.store.columns import utc_now
+from phpclaw_admin.store.database import current_home
 from phpclaw_admin.web.navigation import navigation
 
 
@@ -22,6 +23,9 @@ def init_app(app: Flask) -> None:
     environment.policies["ext.i18n.trimmed"] = True
     environment.filters.update(ago=_ago, attributes=_attributes)
     environment.globals.update(current_user=current_user, language=_language, navigation=navigation)
+    environment.globals.update(
+        direction=lambda: get_locale().text_direction, program=lambda: current_home().program
+    )
     app.url_defaults(_version_static_files)
 
 

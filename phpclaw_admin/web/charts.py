@@ -73,7 +73,7 @@ def column_chart(
             bars.append({"x": x, "y": 100 - bottom - height, "width": width, "height": height})
             floor += value if stacked else 0
         values = (f"{s.name}: {show(v)}" for s, v in zip(series, column, strict=True) if v is not None)
-        bands.append({"x": place * band, "label": label, "tip": "\n".join((label, *values)), "bars": bars})
+        bands.append({"x": place * band, "label": label, "figures": list(values), "bars": bars})
     grid = [{"y": 100 - scale.share(tick), "text": _short(tick), "is_zero": not tick} for tick in scale.ticks]
     labelled = bands[:: math.ceil(len(bands) / _MOST_LABELS) or 1]
     parts = {"series": series, "band": band, "bands": bands, "grid": grid, "labelled": labelled}

@@ -24,11 +24,14 @@ from phpclaw_admin.web.cards.cells import Cell, Source
 from phpclaw_admin.web.cards.layout import lay_out
 from phpclaw_admin.web.cards.notes import holds_personal_data, notes_of
 from phpclaw_admin.web.cards.sales import lay_out_sales, period_of
-from phpclaw_admin.web.cards.words import label_of, title_of
+from phpclaw_admin.web.cards.words import CODED_KEYS, label_of, state_of, title_of
 
 logger = logging.getLogger(__name__)
 
-_NOT_FILTERS = ("aggregate", "schema", "columns", "limit", "lines", "sql", "order", "order_dir")
+_NOT_FILTERS = (
+    "aggregate", "schema", "columns", "limit", "lines", "sql", "order", "order_dir", "posts_per_page",
+    "include_settings", "include_values", "with_article_count", "with_post_count",
+)  # fmt: skip
 _LONGEST_FILTER = 60
 
 
@@ -114,7 +117,7 @@ class Card:
         if self._meta.get("mode") not in ("query", "aggregate", "all_sites"):
             return ""
         named = (
-            label_of(key) if value is True else f"{label_of(key)}: {value}"[:_LONGEST_FILTER]
+            _filter_in_words(key, value)[:_LONGEST_FILTER]
             for key, value in self.arguments.items()
             if key not in _NOT_FILTERS and isinstance(value, str | int | float) and value != ""
         )
@@ -152,6 +155,15 @@ class Card:
 
 def build_card(tool: str, arguments: JsonObject, outcome: Outcome, card_id: str | None = None) -> Card:
     return Card(card_id or f"card-{secrets.token_hex(6)}", tool, arguments, outcome)
+
+
+def _filter_in_words(key: str, value: str | float) -> str:
+    if isinstance(value, bool):
+        return label_of(key) if value else f"{label_of(key)}: {gettext('No')}"
+    if key in ("orderby", "order_by", "group_by"):
+        return f"{label_of(key)}: {label_of(str(value))}"
+    word = state_of(str(value))[0] if key in (*CODED_KEYS, "filter", "level", "can") else value
+    return str(word) if key == "filter" else f"{label_of(key)}: {word}"
 
 
 def _serializer() -> URLSafeSerializer:

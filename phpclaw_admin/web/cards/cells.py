@@ -9,13 +9,16 @@ from typing import Any, Literal
 
 from babel import dates, numbers, units
 from flask_babel import get_locale, gettext
+from markupsafe import Markup
 
 from phpclaw_admin.tools.envelope import JsonObject
-from phpclaw_admin.web.cards.words import label_of, state_of
+from phpclaw_admin.web.cards.words import CODED_KEYS, label_of, state_of
 
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]{1,9})?")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?P<time> \d\d:\d\d:\d\d)?")
 _MONTH = re.compile(r"[12][0-9]{3}-(?:0[1-9]|1[0-2])")
+_BREAK = re.compile(r"</(?:p|div|li|h[1-6]|td)>|<[bh]r\b[^<>]*>|<[^<>]*$", re.IGNORECASE)
+_TAG = re.compile(r"</?(?:p|div|ul|ol|h[1-6]|br|span|strong|em|a)\b[^<>]*>", re.IGNORECASE)
 _WEB_ADDRESS = re.compile(r"https?://[^\s/\\]+\S*", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"(?:.*_)?(?:ids?|ID|by|year|parent|version|sku|code|phone|postcode|port)|catid")
 _MONEY = re.compile(
@@ -25,7 +28,7 @@ _MONEY = re.compile(
 )
 #: These are counts in some results and amounts in others. An amount is never a JSON integer.
 _COUNT_IF_WHOLE = ("total", "total_sales", "coupons", "refunds", "refunded")
-_STATE_KEYS = ("status", "stock_status", "visibility", "check", "reason", "discount_type")
+_HTML_KEYS = ("introtext", "fulltext", "description", "caption")
 _JOOMLA_FLAGS = (
     "enabled",
     "block",
@@ -35,6 +38,7 @@ _JOOMLA_FLAGS = (
     "locked",
     "sendEmail",
     "requireReset",
+    "super_user",
 )
 _JOOMLA_STATES = {1: "published", 0: "unpublished", 2: "archived", -2: "trashed"}
 _LONGEST_WORD = 40
@@ -94,7 +98,7 @@ class Source:
     def _decoded(self, key: str, value: Any) -> Any:
         """Joomla keeps states and flags as small integers."""
         if self.tool.startswith("joomla_") and self.meta.get("mode") == "query" and isinstance(value, int):
-            if key in ("state", "published"):
+            if key in ("state", "published") and self.tool != "joomla_extensions":
                 return _JOOMLA_STATES.get(value, value)
             if key in _JOOMLA_FLAGS:
                 return bool(value)
@@ -114,9 +118,11 @@ class Source:
         return value if isinstance(value, str) else count(number)
 
     def _text(self, key: str, text: str) -> Cell:
-        if key in _STATE_KEYS or (key in ("state", "published") and self.tool.startswith("joomla_")):
+        if key in CODED_KEYS or (key in ("state", "published") and self.tool.startswith("joomla_")):
             word, tone = state_of(text)
             return Cell(word, "state", tone) if tone else Cell(word)
+        if key in _HTML_KEYS and _TAG.search(text):
+            return Cell(Markup(_BREAK.sub(" ", text)).striptags())
         if ("url" in key or "link" in key) and is_web_address(text):
             return Cell(text.partition("//")[2], href=text)
         if key == "label" and _MONTH.fullmatch(text):
@@ -186,7 +192,7 @@ def _spell_out(value: Any) -> str:
     if isinstance(value, dict):
         naming = next((key for key in ("title", "name", "code") if value.get(key)), None)
         others = (key for key in value if not naming or not (key == naming or key.endswith("_id")))
-        details = ", ".join(f"{key}: {_nested(value[key])}" for key in others)
+        details = ", ".join(f"{label_of(key).lower()}: {_nested(value[key])}" for key in others)
         return f"{_nested(value[naming])} ({details})".removesuffix(" ()") if naming else details
     separator = "\n" if any(isinstance(item, dict) for item in value) else ", "
     return separator.join(_spell_out(item) if isinstance(item, dict) else _nested(item) for item in value)

@@ -32,8 +32,10 @@ _FIELDS = {
     "created": _("Created"), "currency": _("Currency"), "customer_id": _("Customer ID"), "date": _("Date"),
     "date_created": _("Created"), "date_paid": _("Paid"), "display_name": _("Name"), "email": _("Email"),
     "enabled": _("Enabled"), "excerpt": _("Excerpt"), "expiry_date": _("Expires"),
-    "gross_sales": _("Gross sales"), "has_mfa": _("Multi-factor sign-in"), "hits": _("Hits"), "id": _("ID"),
+    "gross_sales": _("Gross sales"), "group_by": _("Grouped by"),
+    "has_mfa": _("Multi-factor sign-in"), "hits": _("Hits"), "id": _("ID"),
     "introtext": _("Intro text"), "is_overdue": _("Overdue"), "items_sold": _("Items sold"),
+    "live": _("Visible to guests"), "publish_up": _("Published from"), "publish_down": _("Published until"),
     "label": _("Name"), "lastvisitDate": _("Last visit"), "low_stock": _("Low stock"),
     "mime_type": _("File type"), "modified": _("Modified"), "name": _("Name"), "net_revenue": _("Net sales"),
     "next_run": _("Next run"), "num_items_sold": _("Items sold"), "option_name": _("Option"),
@@ -72,6 +74,16 @@ _STATES = {
         "unpublished": _("Unpublished"), "restricted": _("Restricted"), "checkout-draft": _("Checkout draft"),
     },
 }  # fmt: skip
+#: Their values are a program's words.
+CODED_KEYS = (
+    "status", "stock_status", "visibility", "check", "reason", "discount_type", "post_status", "post_type",
+    "type", "schedule", "backorders", "taxonomy", "kind", "role", "display_in_shop",
+)  # fmt: skip
+_CODES = {
+    "lowstock": _("Low stock"), "hold": _("Pending"), "approve": _("Approved"), "post_tag": _("Tag"),
+    "product_cat": _("Product category"), "twicedaily": _("Twice a day"), "excl": _("Without tax"),
+    "incl": _("With tax"), "core.login.admin": _("Sign in to the administrator"),
+}  # fmt: skip
 _CAPITALS = re.compile(r"\b(?:id|ip|url|php|sku|gmt|utc|sql|http)\b", re.IGNORECASE)
 
 
@@ -86,7 +98,8 @@ def label_of(key: str) -> str:
 def state_of(value: str) -> tuple[str, str | None]:
     """A state's name and tone. One that is not known has no tone."""
     known = ((str(names[value]), tone) for tone, names in _STATES.items() if value in names)
-    return next(known, (_from_key(value) if re.fullmatch("[a-z_]+", value) else value, None))
+    other = _CODES.get(value) or (_from_key(value) if re.fullmatch("[a-z_]+", value) else value)
+    return next(known, (str(other), None))
 
 
 def _from_key(key: str) -> str:

@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 
 import pytest
 from flask import get_template_attribute
@@ -188,3 +189,22 @@ def test_a_cell_that_could_be_a_formula_stays_text(text):
 def test_numbers_stay_numbers_in_a_spreadsheet():
     row = [-5, "-12.50", 0.5, "007", None, True, "a;=1", ["x"]]
     assert to_csv([], [row]).splitlines()[1] == '-5,-12.50,0.5,"007","","true","a;=1","[""x""]"'
+
+
+@pytest.mark.parametrize("site", ["demo-blog", "demo-shop", "demo-joomla"])
+def test_no_example_shows_a_programs_words(demo_specs, site):
+    toolbox = toolbox_on(demo_specs[site], console().registry.tools)
+    for tool in (
+        tool for tool in toolbox.available() if "zip" not in tool.name and "sql" not in str(tool.params)
+    ):
+        for example in tool.examples:
+            shown = text_of(drawn(tool.name, toolbox.run(tool.name, example.arguments), example.arguments))
+            inner = r"lowstock|outofstock|twicedaily|: (?:False|True|None)|\bnull\b|</?p>|: comment_count"
+            assert not re.search(inner, shown), (example.prompt, shown)
+
+
+def test_an_articles_html_is_shown_as_its_text():
+    page = drawn(
+        "joomla_articles", outcome_of({"articles": [{"introtext": "<p>One</p><p>two <em>3</em></p><a hr"}]})
+    )
+    assert rows_of(page)[1] == ["One two 3"]

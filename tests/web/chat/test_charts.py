@@ -36,3 +36,11 @@ def test_every_bar_stays_inside_its_chart(values):
     columns = bars(column_chart("", labels, [Series("", values)]), "y", "height")
     for start, length in columns + bars(bar_chart("", labels, values), "x", "width"):
         assert -0.01 <= start <= start + length <= 100.01
+
+
+def test_each_columns_figure_can_be_read_without_a_pointer():
+    chart = column_chart("Net", ["Mon", "Tue"], [Series("Net", [300, None]), Series("Before", [7, None])])
+    assert [text_of(item) for item in parse(chart).find(".//details").iter("li")] == [
+        "Mon Net: 300 · Before: 7",
+        "Tue —",
+    ]

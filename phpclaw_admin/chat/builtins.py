@@ -16,6 +16,11 @@ def tool_named(name: str) -> Tool | None:
     return next((pack.named(name) for pack in _tool_packs() if name in pack.names), None)
 
 
+def tool_names() -> list[str]:
+    """Loads none of them."""
+    return [name for pack in _tool_packs() for name in pack.names]
+
+
 def _tool_packs() -> list[ToolPack]:
     from phpclaw_admin.tools import builder, health, joomla, sql, woocommerce, wordpress, workspace
 

@@ -15,6 +15,10 @@ _TOOL_NAMES = ("tool_deny", "opt_in_tools")
 _MAY_HOLD_TABLES = ("hooks", "skills")
 
 
+class ConfigError(StoreError):
+    """config.toml has a mistake, so no tool runs."""
+
+
 @dataclass(frozen=True)
 class Config:
     tool_deny: tuple[str, ...] = ()
@@ -31,7 +35,7 @@ class Config:
     cloud_url: str = ""
     mcp_allow_changes: bool = False
     memory_driver: str = "database"
-    redact_personal_data: bool = False
+    redact_personal_data: bool = True
 
 
 def read_config(path: Path) -> Config:
@@ -41,13 +45,13 @@ def read_config(path: Path) -> Config:
     except FileNotFoundError:
         return Config()
     except UnicodeDecodeError:
-        raise StoreError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
+        raise ConfigError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
     except (OSError, tomllib.TOMLDecodeError) as error:
-        raise StoreError(f"{path.name} cannot be read: {error}") from None
+        raise ConfigError(f"{path.name} cannot be read: {error}") from None
     try:
         return Config(**dict(_entry(key, value) for key, value in written.items()))
     except ValueError as error:
-        raise StoreError(f"{path.name}: {error}") from None
+        raise ConfigError(f"{path.name}: {error}") from None
 
 
 def _entry(written_key: str, value: Any) -> tuple[str, Any]:

@@ -14,7 +14,9 @@ from phpclaw_admin.chat import builtins, parts
 from phpclaw_admin.chat.config import Config
 from phpclaw_admin.chat.configured import RATE_LIMIT_GUARD, Configured
 from phpclaw_admin.providers.types import ProviderDefinition
+from phpclaw_admin.store.names import refuse_unknown
 from phpclaw_admin.tools.base import Tool
+from phpclaw_admin.tools.caller import TOOL_GROUPS
 
 if TYPE_CHECKING:
     from phpclaw_admin.agent.guards import Guard
@@ -75,6 +77,18 @@ class Registry:
     def providers(self) -> Mapping[str, ProviderDefinition]:
         return self._merged("providers", parts.providers)
 
+    def tool_names(self, *, groups: bool) -> set[str]:
+        """What may stand in a list of tools; with `groups`, also each `group:NAME`."""
+        return _names((tool.name for tool in self.tools), self._groups() if groups else ())
+
+    def check_tool_names(self, names: Collection[str], where: str, *, groups: bool = True) -> None:
+        """Raises `InvalidError`. Tools are loaded only for a name that is not built in, as that is slow."""
+        if names and not _names(builtins.tool_names(), TOOL_GROUPS if groups else ()).issuperset(names):
+            refuse_unknown(names, self.tool_names(groups=groups), where)
+
+    def _groups(self) -> set[str]:
+        return {*TOOL_GROUPS, *(group for tool in self.tools for group in tool.groups)}
+
     def _load(self, point: EntryPoint) -> None:
         if self._plugins.has_plugin(point.name):
             self._report(point.name, f"another extension has that name, so {point.value} was skipped")
@@ -114,6 +128,10 @@ class Registry:
     def _report(self, extension: str, problem: str) -> None:
         self._problems.append(f"Extension {extension}: {problem}")
         logger.warning("%s", self._problems[-1])
+
+
+def _names(tools: Iterable[str], groups: Iterable[str]) -> set[str]:
+    return {"load_skill", *tools, *(f"group:{group}" for group in groups)}
 
 
 def _describe(error: BaseException) -> str:

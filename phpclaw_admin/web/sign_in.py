@@ -13,15 +13,13 @@ from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.users import any_users, create_user, sign_in
 from phpclaw_admin.store.vault import vault
 from phpclaw_admin.tools.caller import EVERY
+from phpclaw_admin.web.errors import local_page
 from phpclaw_admin.web.forms import errors_of, new_password
 from phpclaw_admin.web.sessions import end_session, start_session
 from phpclaw_admin.web.throttle import PAUSE_SECONDS, ThrottledError, throttled
 
 blueprint = Blueprint("sign_in", __name__)
 logger = logging.getLogger(__name__)
-
-#: Browsers read `//`, and a backslash or a tab in its place, as the start of another host.
-_LOCAL_PATH = re.compile(r"/(?!/)[^\\\x00-\x20\x7f]{0,2000}")
 
 
 @blueprint.route("/login", methods=["GET", "POST"])
@@ -58,7 +56,9 @@ def logout() -> ResponseReturnValue:
 def setup() -> ResponseReturnValue:
     """Whoever finds a new console first must not be able to take it, so this needs a code from its log."""
     if any_users():
-        return redirect(url_for(".login")) if request.method != "POST" else abort(403)
+        if request.method == "POST":
+            abort(403, _("This console has its first administrator already. Sign in."))
+        return redirect(url_for(".login"))
     if request.method != "POST":
         logger.warning("There are no users yet. The setup code is %s", setup_code())
         return render_template("sign_in/setup.html", errors={})
@@ -79,5 +79,4 @@ def setup_code() -> str:
 
 
 def _next_page() -> str:
-    wanted, home = request.values.get("next", ""), f"{request.script_root}/"
-    return wanted if _LOCAL_PATH.fullmatch(wanted) and wanted.startswith(home) else home
+    return local_page(request.values.get("next", ""))

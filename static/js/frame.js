@@ -25,14 +25,11 @@ document.addEventListener("submit", async (event) => {
       confirmed = button;
       form.requestSubmit(button);
     }
-  } else if (form.method === "post" && !("download" in button.dataset)) {
-    if (button.ariaBusy) event.preventDefault();
-    button.ariaBusy = "true";
   }
 });
 addEventListener("pageshow", () => {
   confirmed = null;
-  for (const button of document.querySelectorAll("button[aria-busy]")) button.ariaBusy = null;
+  showWhatApplies();
 });
 document.addEventListener("htmx:confirm", async (event) => {
   const { ctx, issueRequest, dropRequest } = event.detail;

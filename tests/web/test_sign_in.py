@@ -41,7 +41,7 @@ def test_every_failure_gets_the_same_answer(app, username, password):
 def test_signing_in_needs_the_csrf_token(app):
     response = app.test_client().post("/login", data={"username": "admin", "password": PASSWORD})
     assert response.status_code == 400
-    assert "Reload the page" in response.text
+    assert "Open the page again" in response.text
 
 
 def test_a_stranger_returns_to_the_page_that_they_asked_for(app, quick_checks):

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from phpclaw_admin.agent.compaction import compact, shrink_results
 from phpclaw_admin.agent.events import Event, TextChunk
 from phpclaw_admin.agent.history import tokens_in
+from phpclaw_admin.agent.stand_ins import Restorer
 from phpclaw_admin.agent.state import Run
 from phpclaw_admin.net.cancellation import Cancellation
 from phpclaw_admin.providers.types import (
@@ -67,23 +68,16 @@ class Asker:
         yield run.model_event(
             "provider.request", history_len=len(request.messages), tool_count=len(run.tools)
         )
-        reply = None
-        for item in self.provider.stream(request):
-            if isinstance(item, ProviderNotice):
-                yield run.model_event(item.event, **{"iteration": run.totals.iterations} | item.context)
-            elif isinstance(item, Reply):
-                reply = item
-            elif self.cancellation.cancelled:
-                raise ProviderError("cancelled", "The run was stopped.")
-            elif item.text:
-                run.reply += item.text
-                yield TextChunk(item.text)
-        if reply is None:
-            raise ProviderError("unavailable", "The provider's reply ended early. Ask again.")
+        restorer = Restorer(run.transcript.stand_ins)
+        try:
+            reply = yield from self._receive(request, restorer)
+        except ProviderError:
+            yield from self._say(restorer.finish())
+            raise
+        yield from self._say(restorer.finish())
         run.count(reply)
-        if not run.reply and reply.message.content:
-            run.reply = reply.message.content
-            yield TextChunk(run.reply)
+        if not run.reply:
+            yield from self._say(restorer.feed(reply.message.content) + restorer.finish())
         usage = asdict(reply.usage)
         yield run.model_event(
             "provider.response", type="tool_use" if reply.message.tool_calls else "text", **usage
@@ -91,3 +85,23 @@ class Asker:
         if reply.usage.cache_read_tokens:
             yield run.model_event("provider.cache_hit", **usage)
         return reply
+
+    def _receive(self, request: Request, restorer: Restorer) -> Generator[Event, None, Reply]:
+        run, reply = self.run, None
+        for item in self.provider.stream(request):
+            if isinstance(item, ProviderNotice):
+                yield run.model_event(item.event, **{"iteration": run.totals.iterations} | item.context)
+            elif isinstance(item, Reply):
+                reply = item
+            elif self.cancellation.cancelled:
+                raise ProviderError("cancelled", "The run was stopped.")
+            else:
+                yield from self._say(restorer.feed(item.text))
+        if reply is None:
+            raise ProviderError("unavailable", "The provider's reply ended early. Ask again.")
+        return reply
+
+    def _say(self, text: str) -> Iterator[Event]:
+        if text:
+            self.run.reply += text
+            yield TextChunk(text)

@@ -8,7 +8,6 @@ from typing import Any
 
 from phpclaw_admin.agent.consequences import consequences
 from phpclaw_admin.agent.events import Ending, Event, Finished, Paused, TextChunk, ToolFinished, ToolStarted
-from phpclaw_admin.agent.results import present
 from phpclaw_admin.agent.state import Run
 from phpclaw_admin.providers.types import Message, ToolCall
 from phpclaw_admin.tools.approval import ApprovalPendingError, ApprovalRequest, Approver, Decision
@@ -28,7 +27,8 @@ class CallRunner:
 
     def answer_next(self) -> Generator[Event, None, Ending | None]:
         """Run the first pending call. Return an ending if the run cannot go on from it."""
-        run, call = self.run, self.run.pending[0]
+        run = self.run
+        call, refusal = self._restored(run.pending[0])
         yield self._event("tool.before", call)
         yield ToolStarted(call)
         decisions: list[Decision] = []
@@ -38,7 +38,7 @@ class CallRunner:
             return decisions[-1]
 
         try:
-            outcome = self._outcome(call, ask)
+            outcome = refusal or self._outcome(call, ask)
         except ApprovalPendingError as pending:
             yield self._event("run.suspended", call, status="awaiting_approval", call_id=call.id)
             return Paused(
@@ -54,6 +54,16 @@ class CallRunner:
             return None
         return (yield from self._give_up(outcome))
 
+    def _restored(self, call: ToolCall) -> tuple[ToolCall, Outcome | None]:
+        """The call with its real values, or else why it cannot run."""
+        if not (stand_ins := self.run.transcript.stand_ins):
+            return call, None
+        try:
+            arguments = stand_ins.restore_arguments(call.name, call.arguments, self.toolbox.dialects)
+        except ToolError as error:
+            return call, Outcome(error.envelope())
+        return replace(call, arguments=arguments), None
+
     def _outcome(self, call: ToolCall, approver: Approver) -> Outcome:
         if call.problem:
             message = f"The call did not run: {call.problem.rstrip('.')}. Send it again with one JSON object."
@@ -62,10 +72,8 @@ class CallRunner:
         return self.toolbox.run(call.name, tidy(call.arguments, params), approver)
 
     def _record(self, call: ToolCall, outcome: Outcome) -> Iterator[Event]:
-        run, transcript = self.run, self.run.transcript
-        result = to_json(outcome.envelope)
-        shown = present(call.name, outcome.envelope, transcript.result_bytes, transcript.hide_personal_data)
-        transcript.add(Message("tool", result, tool_call_id=call.id, tool_name=call.name), shown.content)
+        run, result = self.run, to_json(outcome.envelope)
+        shown = run.transcript.add_result(Message("tool", result, tool_call_id=call.id, tool_name=call.name))
         run.pending.pop(0)
         run.totals = replace(run.totals, tools_called=(*run.totals.tools_called, call.name))
         yield ToolFinished(call, outcome)

@@ -6,7 +6,7 @@ A stream ends with exactly one `Ending`.
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from phpclaw_admin.providers.types import Message, ToolCall, Usage
+from phpclaw_admin.providers.types import Charge, Message, ToolCall, Usage
 from phpclaw_admin.tools.approval import ApprovalRequest
 from phpclaw_admin.tools.envelope import to_json
 from phpclaw_admin.tools.outcome import Outcome
@@ -14,7 +14,7 @@ from phpclaw_admin.tools.outcome import Outcome
 
 @dataclass(frozen=True)
 class TextChunk:
-    """Part of the reply, as the provider sent it. Never empty."""
+    """Part of the reply, as the provider sent it but for its stand-ins. Never empty."""
 
     text: str
 
@@ -76,6 +76,8 @@ class RunTotals:
     iterations: int = 0
     cache_hits: int = 0
     tools_called: tuple[str, ...] = ()
+    #: One for each reply: after a fallback they are of different models.
+    charges: tuple[Charge, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from phpclaw_admin.agent.history import tokens_in
 from phpclaw_admin.agent.selection import select_tools
 from phpclaw_admin.agent.sizes import Allowance, allowance_for, estimate_tokens
 from phpclaw_admin.agent.skills import LoadSkill, Skill, named_in
+from phpclaw_admin.agent.stand_ins import EXPLANATION, StandIns
 from phpclaw_admin.agent.state import Run
 from phpclaw_admin.agent.transcript import Transcript
 from phpclaw_admin.net.cancellation import Cancellation
@@ -45,8 +46,6 @@ class AgentOptions:
     #: 0 for the model's own limit, -1 for every tool.
     max_tools_per_turn: int = 0
     always_include_tools: Sequence[str] = ()
-    #: Keep email addresses and phone, card and social security numbers in tool results from the model.
-    redact_personal_data: bool = False
 
 
 @dataclass
@@ -62,6 +61,8 @@ class Agent:
     cancellation: Cancellation = field(default_factory=Cancellation)
     run_id: str = ""
     conversation_id: str = ""
+    #: None lets the model see personal data.
+    stand_ins: StandIns | None = None
 
     def run(
         self, history: Sequence[Message], text: str, memories: Sequence[tuple[str, str]] = ()
@@ -73,7 +74,7 @@ class Agent:
             [Message("user", prompt.opening_message(text, memories, named, allowance.skill_bytes))],
             allowance.result_bytes,
             allowance.old_result_bytes,
-            self.options.redact_personal_data,
+            self.stand_ins,
         )
         totals = RunTotals(self.provider.slug, self.provider.model)
         run = Run(self.run_id, self.conversation_id, text, transcript, totals)
@@ -82,7 +83,8 @@ class Agent:
     def resume(self, state: dict[str, Any]) -> Iterator[Event]:
         """Go on from `Paused.state`. The waiting call is tried again, so the approver is asked again."""
         try:
-            run = Run.from_json(state["run"])
+            run = Run.from_json(state["run"], self.stand_ins)
+            run.transcript.learn()
         except (KeyError, TypeError):
             yield Failed("error", "This paused run can no longer be resumed. Send the message again.")
             return
@@ -93,6 +95,7 @@ class Agent:
 
     def _begin(self, run: Run, allowance: Allowance, named: Sequence[Skill]) -> Steps:
         opening = run.transcript.turn[0].content
+        run.transcript.learn()
         yield from self._skill_events(run, named)
         if block := screen(self.guards, run.text, opening):
             if announcement := block.guard.announcement:
@@ -110,6 +113,8 @@ class Agent:
         available = self.toolbox.available()
         loadable = self.skills if any(tool.name == LoadSkill.name for tool in available) else ()
         run.system = prompt.system_prompt(self.toolbox, self.options.system_prompt, loadable)
+        if self.stand_ins:
+            run.system += f"\n\n{EXPLANATION}"
         run.tools = select_tools(
             available,
             run.text,
@@ -150,10 +155,12 @@ class Agent:
         if reply.message.tool_calls and not run.words_only:
             run.transcript.add(reply.message)
             run.pending, run.reply = list(reply.message.tool_calls), ""
-            yield CallsRequested(reply.message)
+            yield CallsRequested(replace(reply.message, content=run.restored(reply.message.content)))
             return None
         if not run.reply.strip():
             return (yield from self._after_blank_reply(run))
+        if self.stand_ins and (unknown := self.stand_ins.unknown_in(run.reply)):
+            yield Notice("unknown_stand_in", f"The model made up {unknown[0]}: it stands for no real value.")
         if reply.truncated:
             yield Notice("truncated", "The model reached its output limit, so the reply is cut short.")
         return Finished(run.reply, run.totals)
@@ -174,6 +181,9 @@ class Agent:
 
     def _skill_events(self, run: Run, named: Sequence[Skill]) -> Iterator[Event]:
         excerpt = run.text[:_EXCERPT]
+        if self.stand_ins and len(run.text) > _EXCERPT:
+            # Half a name or address could no longer be told.
+            excerpt = self.stand_ins.hide(run.text)[:_EXCERPT]
         for skill in self.skills:
             yield run.event("skill.registered", key=skill.name, label=skill.description, **{"class": "Skill"})
         if names := [skill.name for skill in named]:

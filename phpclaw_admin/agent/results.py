@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from phpclaw_admin.agent.condensing import condense
-from phpclaw_admin.agent.guards import personal_data, phrases
+from phpclaw_admin.agent.guards import phrases
 from phpclaw_admin.agent.sizes import cut
 from phpclaw_admin.agent.skills import LoadSkill
 from phpclaw_admin.tools.cleaning import map_strings
@@ -24,12 +24,10 @@ class Presented:
     redacted: list[str]
 
 
-def present(tool: str, envelope: JsonObject, max_bytes: int, hide_personal_data: bool = False) -> Presented:
+def present(tool: str, envelope: JsonObject, max_bytes: int) -> Presented:
     room = int(max_bytes * _ROOM.get(tool, 1)) - _MARK_BYTES
     if tool == LoadSkill.name:
         return Presented(to_json(_fit(envelope, room)), [])
-    if hide_personal_data:
-        envelope = map_strings(envelope, personal_data.redact)
     all_sites = envelope["meta"].get("mode") == "all_sites"
     fitted = condense(envelope, room) if all_sites else _fit(envelope, room)
     return Presented(*phrases.redact(to_json(_MARK | fitted)))

@@ -1,11 +1,13 @@
 """All that a run knows. As JSON, it lets another process take up a run that paused for approval."""
 
+import secrets
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from phpclaw_admin.agent.events import Lifecycle, RunTotals
+from phpclaw_admin.agent.stand_ins import StandIns
 from phpclaw_admin.agent.transcript import Transcript
-from phpclaw_admin.providers.types import Message, Reply, ToolCall, ToolSpec, Usage
+from phpclaw_admin.providers.types import Charge, Message, Reply, ToolCall, ToolSpec, Usage
 
 
 @dataclass
@@ -45,18 +47,42 @@ class Run:
             model=reply.model,
             usage=self.totals.usage + reply.usage,
             cache_hits=self.totals.cache_hits + reply.cached,
+            charges=(*self.totals.charges, Charge(reply.provider, reply.model, reply.usage, reply.cached)),
         )
 
+    def restored(self, text: str) -> str:
+        """The model's words, with real values in place of stand-ins."""
+        stand_ins = self.transcript.stand_ins
+        return stand_ins.restore(text) if stand_ins else text
+
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        stand_ins = self.transcript.stand_ins
+        stored = asdict(replace(self, transcript=replace(self.transcript, stand_ins=None)))
+        stored["transcript"]["stand_ins"] = dict(stand_ins.known) if stand_ins else None
+        return stored
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Run":
+    def from_json(cls, stored: dict[str, Any], stand_ins: StandIns | None = None) -> "Run":
         transcript, totals = stored["transcript"], stored["totals"]
-        messages = {part: list(map(_message, transcript[part])) for part in ("history", "turn")}
-        counts = {"usage": Usage(**totals["usage"]), "tools_called": tuple(totals["tools_called"])}
+        if known := transcript.get("stand_ins"):
+            # A run that began with stand-ins needs them to its end, even if they were switched off since.
+            stand_ins = stand_ins or StandIns(secrets.token_bytes())
+            stand_ins.recall(known)
+        sizes: dict[str, Any] = {
+            name: transcript[name] for name in ("result_bytes", "old_result_bytes", "summary", "covers")
+        }
+        messages: dict[str, Any] = {
+            part: list(map(_message, transcript[part])) for part in ("history", "turn")
+        }
+        # A run that 0.1.0 paused has no charges.
+        charges = (Charge(**one | {"usage": Usage(**one["usage"])}) for one in totals.get("charges", ()))
+        counts = {
+            "usage": Usage(**totals["usage"]),
+            "tools_called": tuple(totals["tools_called"]),
+            "charges": tuple(charges),
+        }
         parts: dict[str, Any] = {
-            "transcript": Transcript(**transcript | messages),
+            "transcript": Transcript(**sizes | messages, stand_ins=stand_ins),
             "totals": RunTotals(**totals | counts),
             "tools": [ToolSpec(**spec) for spec in stored["tools"]],
             "pending": [ToolCall(**call) for call in stored["pending"]],

@@ -9,11 +9,13 @@ from phpclaw_admin.agent.guards import Guard, rate_limit_guard
 from phpclaw_admin.agent.lifecycle import Dispatcher
 from phpclaw_admin.agent.loop import AgentOptions
 from phpclaw_admin.agent.skills import LoadSkill, RemoteStatus, Skill, load_remote, unique
+from phpclaw_admin.agent.stand_ins import StandIns
 from phpclaw_admin.chat.configured import RATE_LIMIT_GUARD
 from phpclaw_admin.chat.console import console
 from phpclaw_admin.chat.endpoints import endpoint_of
 from phpclaw_admin.chat.scope import Scope
 from phpclaw_admin.chat.settings import Settings
+from phpclaw_admin.chat.stand_ins import stand_ins_for
 from phpclaw_admin.providers.chain import build_chain
 from phpclaw_admin.providers.types import Provider, ProviderError
 from phpclaw_admin.tools.base import Tool
@@ -26,7 +28,8 @@ class Watchers:
     dispatcher: Dispatcher
 
 
-def watchers_for(scope: Scope) -> Watchers:
+def watchers_for(scope: Scope, stand_ins: StandIns | None = None) -> Watchers:
+    """`stand_ins` are the run's. The cloud gets no personal data without them either."""
     config, registry, settings = console().config, console().registry, scope.settings
     guards, listeners = list(registry.guards), list(registry.listeners)
     if RATE_LIMIT_GUARD in config.guards:
@@ -38,7 +41,9 @@ def watchers_for(scope: Scope) -> Watchers:
             settings["cloud_disable"],
             config.cloud_url,
         )
-        cloud_guards, cloud_listeners = connect(cloud, console().state)
+        cloud_guards, cloud_listeners = connect(
+            cloud, console().state, lambda: stand_ins or stand_ins_for(scope)
+        )
         guards += cloud_guards
         listeners += cloud_listeners
     return Watchers(guards, Dispatcher(listeners, config.events_bridge))
@@ -63,7 +68,6 @@ def options_for(scope: Scope) -> AgentOptions:
         max_token_budget=settings["max_token_budget"],
         max_tools_per_turn=settings["max_tools_per_turn"],
         always_include_tools=settings["always_include_tools"],
-        redact_personal_data=console().config.redact_personal_data,
     )
 
 
@@ -73,10 +77,10 @@ def overridden(settings: Settings, provider: str, model: str) -> Settings:
     return settings.with_layer({key: value for key, value in chosen.items() if value})
 
 
-def provider_for(scope: Scope, provider: str = "", model: str = "") -> Provider:
-    """Raises `ProviderError` if there is none to call."""
+def provider_for(scope: Scope, provider: str = "", model: str = "", *, fresh: bool = False) -> Provider:
+    """`fresh` passes the response cache by. Raises `ProviderError` if there is none to call."""
     settings = overridden(scope.settings, provider, model)
-    is_cached = settings["response_cache"] and scope.stores_messages
+    is_cached = settings["response_cache"] and scope.stores_messages and not fresh
     has_own_limit = scope.site != EVERY and scope.settings.overrides("rate_limit_rpm")
     return build_chain(
         endpoint_of(settings).build(),

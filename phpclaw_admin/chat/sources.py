@@ -11,6 +11,7 @@ from phpclaw_admin.agent.lifecycle import Dispatcher
 from phpclaw_admin.agent.loop import Agent
 from phpclaw_admin.chat.agents import options_for, provider_for, skills_for, tools_with, watchers_for
 from phpclaw_admin.chat.memory import memory_for
+from phpclaw_admin.chat.stand_ins import keep_stand_ins, learn_summarised, stand_ins_for
 from phpclaw_admin.chat.turn import Turn
 from phpclaw_admin.providers.types import Message, ProviderError, ToolCall
 from phpclaw_admin.store.database import db
@@ -57,11 +58,14 @@ def _with_agent(
 ) -> Events:
     scope, progress, started = turn.scope, turn.recorder.progress, time.perf_counter()
     try:
-        provider = provider_for(scope, progress.provider, progress.model)
+        provider = provider_for(scope, progress.provider, progress.model, fresh=progress.is_retry)
     except ProviderError as error:
         yield Failed("not_configured", str(error))
         return
-    watchers, (skills, _) = watchers_for(scope), skills_for(scope)
+    if (stand_ins := stand_ins_for(scope)) and not turn.is_new:
+        learn_summarised(stand_ins, turn.conversation_id)
+        db.session.commit()
+    watchers, (skills, _) = watchers_for(scope, stand_ins), skills_for(scope)
     agent = Agent(
         provider,
         scope.toolbox(tools=tools_with(skills), conversation_id=turn.conversation_id),
@@ -72,8 +76,11 @@ def _with_agent(
         turn.cancellation,
         turn.run_id,
         turn.conversation_id,
+        stand_ins,
     )
     for event in watchers.dispatcher.watch(run(agent, watchers.dispatcher)):
+        if isinstance(event, ToolFinished):
+            keep_stand_ins(scope, stand_ins)
         if isinstance(event, Finished):
             duration_ms = round((time.perf_counter() - started) * 1000)
             said = {"message": text, "response": event.text}

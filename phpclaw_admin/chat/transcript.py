@@ -9,6 +9,7 @@ An entry's `details` are JSON, and every key may be absent:
                output_tokens, iterations, figures: [{text, start, end, card}], where `card` is the id of the
                tool entry that holds the figure, or None
     error      code
+    any        replaces: it ended a retry, and earlier entries were removed in its favour
 """
 
 from collections.abc import Sequence

@@ -2,24 +2,27 @@
 
 import json
 import os
+import re
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import quote
 
 from ulid import ULID
 
 from phpclaw_admin.agent.calls import tidy
 from phpclaw_admin.agent.consequences import consequences
-from phpclaw_admin.agent.guards import Block, screen_arguments
+from phpclaw_admin.agent.guards import screen_arguments
 from phpclaw_admin.agent.results import present
 from phpclaw_admin.chat.agents import watchers_for
 from phpclaw_admin.chat.console import console
-from phpclaw_admin.chat.scope import Scope, open_scope
+from phpclaw_admin.chat.errors import RefusedError
+from phpclaw_admin.chat.scope import Scope, caller_now, open_scope
+from phpclaw_admin.chat.stand_ins import keep_stand_ins, stand_ins_for
 from phpclaw_admin.sites.errors import SiteError
-from phpclaw_admin.store.errors import StoreError
-from phpclaw_admin.store.users import caller_for, get_user
+from phpclaw_admin.store.errors import InvalidError, StoreError
 from phpclaw_admin.tools.approval import Decision
 from phpclaw_admin.tools.base import Tool
-from phpclaw_admin.tools.caller import APPROVE_CHANGES, CONSOLE, Caller
+from phpclaw_admin.tools.caller import APPROVE_CHANGES, EVERY, Caller
 from phpclaw_admin.tools.envelope import JsonObject, ToolError, to_json
 from phpclaw_admin.tools.outcome import AuditEntry, Outcome
 from phpclaw_admin.tools.toolbox import Toolbox
@@ -27,6 +30,7 @@ from phpclaw_admin.tools.toolbox import Toolbox
 #: About 12,000 tokens, which clients pass on whole.
 MAX_RESULT_BYTES = 50_000
 _MEMO_SECONDS = 3600
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 class NotOfferedError(Exception):
@@ -64,7 +68,8 @@ class Service:
             return toolbox.permitted()
 
     def call(self, name: str, arguments: JsonObject) -> Answer:
-        watchers = watchers_for(self.scope)
+        stand_ins = stand_ins_for(self.scope)
+        watchers = watchers_for(self.scope, stand_ins)
         origin = {"source": "mcp", "run_id": str(ULID())}
 
         def fire(event: str, context: dict[str, Any]) -> None:
@@ -75,11 +80,21 @@ class Service:
                 "guard.blocked",
                 {"message": json.dumps(arguments), "reason": block.reason, "guard": block.guard.name},
             )
-            return self._blocked(name, block)
+            return self._refused(name, ToolError("GUARD_BLOCKED", block.reason, guard=block.guard.name))
+        if stand_ins:
+            try:
+                arguments = stand_ins.restore_arguments(name, arguments, self.toolbox().dialects)
+            except ToolError as error:
+                return self._refused(name, error)
         call = {"tool_name": name, "tool_input": arguments, "iteration": 0}
         fire("tool.before", call)
         outcome = self._run(name, arguments)
-        shown = present(name, outcome.envelope, MAX_RESULT_BYTES, console().config.redact_personal_data)
+        envelope = outcome.envelope
+        if stand_ins:
+            envelope = stand_ins.hide_result(name, arguments, envelope)
+            _add_admin_links(envelope, outcome)
+            keep_stand_ins(self.scope, stand_ins)
+        shown = present(name, envelope, MAX_RESULT_BYTES)
         for event, context in consequences(call, outcome, shown.redacted):
             fire(event, context)
         if self._is_not_offered(name, outcome):
@@ -100,8 +115,8 @@ class Service:
             state.set(key, to_json(toolbox.memo), _MEMO_SECONDS)
         return outcome
 
-    def _blocked(self, name: str, block: Block) -> Answer:
-        toolbox, error = self.toolbox(), ToolError("GUARD_BLOCKED", block.reason, guard=block.guard.name)
+    def _refused(self, name: str, error: ToolError) -> Answer:
+        toolbox = self.toolbox()
         toolbox.audit([AuditEntry(self.scope.site, name, {}, toolbox.clock(), 0, error.code)])
         return Answer(to_json(error.envelope()), failed=True)
 
@@ -119,8 +134,37 @@ def open_service(caller: Caller, site: str | None) -> Service:
 
 def reopen_service(scope: Scope) -> Service:
     """The same user and site, with the role and settings that they have now."""
-    caller = CONSOLE if scope.caller == CONSOLE else caller_for(get_user(scope.caller.name))
-    return open_service(caller, scope.site)
+    if (caller := caller_now(scope.caller)) is None:
+        raise RefusedError("forbidden", f"There is no user {scope.caller.name!r} any more.")
+    service = open_service(caller, scope.site)
+    if scope.site != EVERY and service.scope.sites[0].id != scope.sites[0].id:
+        raise RefusedError("not_found", f"The site {scope.site!r} was removed. Start the server again.")
+    return service
+
+
+def _add_admin_links(hidden: JsonObject, outcome: Outcome) -> None:
+    """Nothing puts real values back in a client's reply, so a row with a stand-in says where they are."""
+    for evidence in outcome.evidence:
+        shown, real = hidden, outcome.envelope
+        if real["meta"].get("mode") == "all_sites":
+            shown, real = (each["data"]["sites"][evidence.site] for each in (shown, real))
+        for row, was in zip(_rows_in(shown), _rows_in(real), strict=True):
+            if row != was and (link := _link_to(was, evidence.admin_link or "")):
+                row["admin_link"] = link
+
+
+def _rows_in(envelope: JsonObject) -> list[JsonObject]:
+    lists = (value for value in (envelope["data"] or {}).values() if isinstance(value, list))
+    return [row for rows in lists for row in rows if isinstance(row, dict)]
+
+
+def _link_to(row: JsonObject, template: str) -> str | None:
+    # A guest has the id 0, and no page.
+    if not (
+        template.startswith(("https://", "http://")) and all(map(row.get, _PLACEHOLDER.findall(template)))
+    ):
+        return None
+    return _PLACEHOLDER.sub(lambda match: quote(str(row[match[1]]), safe=""), template)
 
 
 def _names_in(variable: str) -> list[str]:
@@ -131,4 +175,9 @@ def _names_in(variable: str) -> list[str]:
         names = None
     if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
         raise StoreError(f'{variable} must be a JSON array of names, such as ["wp_query", "group:shop"].')
-    return [name.strip().lower() for name in names]
+    names = [name.strip().lower() for name in names]
+    try:
+        console().registry.check_tool_names(names, variable)
+    except InvalidError as error:
+        raise StoreError(str(error)) from None
+    return names

@@ -31,6 +31,9 @@ class Vault:
     def session_key(self) -> bytes:
         return _derive(self._home.read_keys()[0], "sessions")
 
+    def stand_in_key(self) -> bytes:
+        return _derive(self._home.read_keys()[0], "stand-ins")
+
     def _cipher(self) -> MultiFernet:
         # Read each time, so that running workers follow a key rotation.
         keys = (base64.urlsafe_b64encode(_derive(key, "vault")) for key in self._home.read_keys())

@@ -23,6 +23,8 @@ DEFAULT_SHELL_ALLOWLIST = ("ls", "pwd", "df", "wc", "date", "uptime", "hostname"
 class Example:
     prompt: str
     arguments: JsonObject = field(default_factory=dict)
+    #: Capabilities that these arguments need, besides the tool's own.
+    requires: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -120,3 +122,9 @@ class Tool(ABC):
 def summary_of(tool: Tool) -> str:
     """What it does. The rest of its description is advice to a model."""
     return re.split(r"(?<=[.!?])\s", tool.description, maxsplit=1)[0]
+
+
+def runnable_examples(tool: Tool, caller: Caller) -> dict[int, Example]:
+    """By their place among the tool's. One that would change something needs a model and an approval."""
+    examples = () if tool.changes else tool.examples
+    return {place: each for place, each in enumerate(examples) if all(map(caller.can, each.requires))}

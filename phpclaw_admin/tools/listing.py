@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import ColumnClause, ColumnElement
 
+from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.secrets.hiding import Hiding
 from phpclaw_admin.tools.base import Tool, ToolContext
 from phpclaw_admin.tools.caller import READ_PERSONAL_DATA
@@ -200,6 +201,9 @@ class ListTool(SiteTool):
         page = self.fetch(query, context)
         names = [column.name for column in columns]
         rows = [{name: row[name] for name in names} for row in page.rows]
+        context.db.masked.update(
+            f"{self.rows_key}.{name}" for name in names if any(WITHHELD in str(row[name]) for row in rows)
+        )
         meta = {"mode": "query", "total": page.total, "count": len(rows), **self.paging_meta(query, page)}
         meta |= {"columns_returned": names, **page.meta}
         result = Result({self.rows_key: rows}, meta, page.warnings, admin_link=self.admin_link)

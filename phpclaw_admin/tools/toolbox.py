@@ -19,13 +19,14 @@ from phpclaw_admin.tools.approval import (
     nobody_to_ask,
 )
 from phpclaw_admin.tools.base import Tool, ToolContext, Workspace
-from phpclaw_admin.tools.caller import Caller
+from phpclaw_admin.tools.caller import APPROVE_CHANGES, Caller
 from phpclaw_admin.tools.cleaning import decode_entities, map_strings, well_formed
 from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
 from phpclaw_admin.tools.fanout import fan_out
 from phpclaw_admin.tools.fitting import fit
 from phpclaw_admin.tools.outcome import AuditEntry, Evidence, Outcome
 from phpclaw_admin.tools.params import Arguments
+from phpclaw_admin.tools.personal import holds_personal
 from phpclaw_admin.tools.policy import GrantedSite
 
 logger = logging.getLogger(__name__)
@@ -35,6 +36,8 @@ MAX_RESULT_BYTES = 512 * 1024
 _LEAST_SHARE_BYTES = 32 * 1024
 SITE_DEADLINE_SECONDS = 10.0
 _NOT_APPLICABLE = "UNKNOWN_TOOL"
+_NO_SITE = "You have no access to any site."
+_WITHDRAWN = "Your access has been withdrawn, or the site was removed."
 
 
 @dataclass
@@ -50,6 +53,8 @@ class Toolbox:
     clock: Callable[[], datetime] = lambda: datetime.now(UTC)
     site_deadline: float = SITE_DEADLINE_SECONDS
     memo: JsonObject = field(default_factory=dict)
+    #: The caller, and those of the sites that are still theirs, as they are now. It is asked at each call.
+    recheck: Callable[[], tuple[Caller, Sequence[GrantedSite]]] | None = None
     # Not `cached_property`: on Python 3.11 it has one lock, and a hanging site would stall all others.
     _profiles: dict[str, SiteProfile | None] | None = field(default=None, init=False, repr=False)
 
@@ -63,6 +68,10 @@ class Toolbox:
         if self._profiles is None:
             self._profiles = self._read_profiles()
         return self._profiles
+
+    @property
+    def dialects(self) -> set[str]:
+        return {granted.site.spec.dialect for granted in self.sites}
 
     def _read_profiles(self) -> dict[str, SiteProfile | None]:
         if not self.all_sites:
@@ -88,23 +97,50 @@ class Toolbox:
         started_at, started = self.clock(), time.perf_counter()
         name, arguments = well_formed(name), well_formed(arguments)
         tool = next((tool for tool in self.tools if tool.name == name), None)
-        statuses: dict[str, str | None] = {}
-        if not self.sites:
-            outcome = Outcome(ToolError("FORBIDDEN", "You have no access to any site.").envelope())
+        by_site: dict[str, Outcome] = {}
+        place = "*" if self.all_sites or not self.sites else self.sites[0].site.name
+        now = self._as_now()
+        if not now.sites:
+            outcome = Outcome(ToolError("FORBIDDEN", _WITHDRAWN if self.sites else _NO_SITE).envelope())
         elif tool is not None and self.all_sites and tool.groups:
-            outcome, statuses = self._run_everywhere(tool, arguments)
+            outcome, by_site = now._run_everywhere(tool, arguments)
         else:
-            outcome = self._run_on(self.sites[0], tool, name, arguments, approver)
-        statuses = statuses or {"*" if self.all_sites else self.sites[0].site.name: outcome.error_code}
+            outcome = now._run_on(now.sites[0], tool, name, arguments, approver)
         elapsed = round((time.perf_counter() - started) * 1000)
         logged = scrub_value(arguments)
         self.audit(
             [
-                AuditEntry(site, name, logged, started_at, elapsed, code or "ok")
-                for site, code in statuses.items()
+                AuditEntry(
+                    site,
+                    name,
+                    logged,
+                    started_at,
+                    elapsed,
+                    one.error_code or "ok",
+                    _is_personal(tool, arguments, one),
+                )
+                for site, one in (by_site or {place: outcome}).items()
             ]
         )
         return outcome
+
+    def _as_now(self) -> "Toolbox":
+        if self.recheck is None:
+            return self
+        caller, sites = self.recheck()
+        now = replace(self, caller=caller, sites=sites)
+        now._profiles = self._profiles
+        return now
+
+    def _check_still_allowed(self, tool: Tool, site: Site) -> None:
+        if self.recheck is None:
+            return
+        caller, sites = self.recheck()
+        granted = next((each for each in sites if each.site.spec == site.spec), None)
+        if granted is None or granted.refusal(tool, caller) or not caller.can(APPROVE_CHANGES):
+            raise ToolError(
+                "FORBIDDEN", "Your access changed while approval was awaited, so nothing was done."
+            )
 
     def _offers(self, tool: Tool, granted: GrantedSite) -> bool:
         if self.all_sites and tool.groups and not tool.reads_site:
@@ -149,6 +185,7 @@ class Toolbox:
                 # A person may take minutes, and the site's connection must not wait with them.
                 db.close()
                 decision = _seek_approval(ApprovalRequest(tool.name, sent, proposal), approver)
+                self._check_still_allowed(tool, site)
                 context = replace(context, approved=decision is Decision.APPROVE)
                 if tool.propose(arguments, context) != proposal:
                     raise ToolError(
@@ -159,7 +196,7 @@ class Toolbox:
                 result.warn("IGNORED_ARGUMENT", sentence)
             return _finish(tool, result, context)
 
-    def _run_everywhere(self, tool: Tool, sent: JsonObject) -> tuple[Outcome, dict[str, str | None]]:
+    def _run_everywhere(self, tool: Tool, sent: JsonObject) -> tuple[Outcome, dict[str, Outcome]]:
         try:
             sites = self._sites_for(tool)
             Arguments(tool.params, sent)
@@ -177,7 +214,7 @@ class Toolbox:
         }
         if not outcomes:
             return Outcome(self._unknown(f"{tool.name} applies to none of your sites.").envelope()), {}
-        return _combine(outcomes), {name: outcome.error_code for name, outcome in outcomes.items()}
+        return _combine(outcomes), outcomes
 
     def _sites_for(self, tool: Tool) -> list[GrantedSite]:
         if not tool.reads_site:
@@ -199,8 +236,14 @@ def _seek_approval(request: ApprovalRequest, approver: Approver) -> Decision:
     if decision is Decision.LATER:
         raise ApprovalPendingError(request)
     if decision not in (Decision.APPROVE, Decision.WAIVE):
-        raise ToolError("DENIED", f"{request.tool} was not approved, so nothing was changed.")
+        raise ToolError("DENIED", f"{request.proposal.summary}: not approved, so nothing was changed.")
     return decision
+
+
+def _is_personal(tool: Tool | None, arguments: JsonObject, outcome: Outcome) -> bool:
+    if tool is None or not outcome.success:
+        return False
+    return holds_personal(outcome.envelope, tool.personal_in(arguments, outcome.envelope))
 
 
 def _profile_or_none(site: Site) -> SiteProfile | None:
@@ -221,7 +264,10 @@ def _finish(tool: Tool, result: Result, context: ToolContext) -> Outcome:
             result.warn("SNAPSHOT", f"This is a snapshot taken on {day}, not the live site. Say so.")
         if db.masked:
             hidden = ", ".join(sorted(db.masked))
-            result.warn("HIDDEN_DATA", f"An administrator hid {hidden}. Its values are unknown, not zero.")
+            result.warn(
+                "HIDDEN_DATA",
+                f"Some of {hidden} is withheld. What is withheld is unknown, not zero or absent.",
+            )
         if result.admin_link and db.profile.admin_url:
             admin_link = f"{db.profile.admin_url}/{result.admin_link}"
     queries = [site.scrub(query) for query in db.queries]

@@ -1,6 +1,7 @@
 """The way in: the guards and listeners that a cloud key adds to a run."""
 
 import logging
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,6 +13,7 @@ from phpclaw_admin.agent.cloud.payloads import Payloads
 from phpclaw_admin.agent.cloud.scan import objection
 from phpclaw_admin.agent.guards.base import Guard
 from phpclaw_admin.agent.lifecycle import Listener
+from phpclaw_admin.agent.stand_ins import StandIns
 from phpclaw_admin.net.addresses import is_loopback
 from phpclaw_admin.providers.types import SharedState
 
@@ -22,7 +24,9 @@ logger = logging.getLogger(__name__)
 _LISTENER_PRIORITY = 100
 
 
-def connect(config: CloudConfig, state: SharedState) -> tuple[list[Guard], list[Listener]]:
+def connect(
+    config: CloudConfig, state: SharedState, stand_ins: Callable[[], StandIns | None] = lambda: None
+) -> tuple[list[Guard], list[Listener]]:
     """Without a key there are none, and nothing is contacted. Do not call it with Store Messages off."""
     if not config.key.strip():
         return [], []
@@ -35,10 +39,15 @@ def connect(config: CloudConfig, state: SharedState) -> tuple[list[Guard], list[
     def trace(context: dict[str, Any]) -> None:
         event = context["event"]
         if event != "provider.token" and (manifest.all_events or event in manifest.events):
-            outbox.put(config, payloads.encode(context))
+            hiding = stand_ins()
+            outbox.put(config, payloads.encode(hiding.hide_event(context) if hiding else context))
+
+    def scan(feature: str, message: str) -> str | None:
+        hiding = stand_ins()
+        return objection(config, feature, hiding.hide(message) if hiding else message)
 
     guards = [
-        Guard(f"cloud_{feature}", partial(objection, config, feature), priority)
+        Guard(f"cloud_{feature}", partial(scan, feature), priority)
         for feature, priority in manifest.scans.items()
     ]
     is_tracing = manifest.all_events or manifest.events

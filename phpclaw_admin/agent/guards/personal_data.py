@@ -7,8 +7,6 @@ REDACTED = "[REDACTED_PII]"
 _CARD = re.compile(r"(?<![\w-])(?:[2-6]\d{3}([ -])\d{4}\1\d{4}\1\d{4}|3[47]\d\d([ -])\d{6}\2\d{5})(?![\w-])")
 _SOCIAL_SECURITY = re.compile(r"(?<![\w#+-])(?!000|666|9)\d{3}-(?!00)\d\d-(?!0000)\d{4}(?![\w-])")
 _OTHER_NUMBER = re.compile(r"\b(?:sku|order|invoice|part|phone|tel|tracking|ref|reference)\b\D{0,12}$", re.I)
-_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,8}")
-_PHONE = re.compile(r"(?<![\w-])(?:\+\d(?:[ .()-]{0,2}\d){7,14}|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4})(?![\w-])")
 
 
 def check(text: str) -> str | None:
@@ -21,8 +19,9 @@ def check(text: str) -> str | None:
     return None
 
 
-def redact(text: str) -> str:
-    for pattern in (_EMAIL, _CARD, _SOCIAL_SECURITY, _PHONE):
+def redact_numbers(text: str) -> str:
+    """Card and social security numbers get no stand-in: no answer needs them."""
+    for pattern in (_CARD, _SOCIAL_SECURITY):
         text = pattern.sub(REDACTED, text)
     return text
 

@@ -1,32 +1,73 @@
-"""Keep what an administrator has hidden out of the tools' own statements.
+"""Keep closed places out of the tools' own statements: out of filters, sorting and sums as well as rows.
 
-A table with something hidden is read through a common table expression that masks it. So the value is
-gone from filters, sorting and sums as well as from rows. Other statements are left as they are.
+A table in which an administrator has hidden something is read through a sub-select that masks it. A tool
+that reaches beyond known places asks for `masked_post_text` or `masked_meta_value`.
 """
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, cast
+
+from sqlalchemy import ColumnElement, FromClause, String
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
 from phpclaw_admin.sites.catalog import ColumnInfo, TableInfo
 from phpclaw_admin.sites.errors import HiddenDataError
 from phpclaw_admin.sites.secrets import WITHHELD
-from phpclaw_admin.sites.secrets.hiding import Hiding, key_columns
-from phpclaw_admin.sites.spec import SiteSpec
+from phpclaw_admin.sites.secrets.masks import Mask, MaskWriter
+from phpclaw_admin.sites.secrets.places import Places, key_columns
+from phpclaw_admin.sites.spec import Dialect, SiteSpec
 from phpclaw_admin.sites.statements import literal
 from phpclaw_admin.sites.tables import BASE_PREFIX, PREFIX
 
 _TABLE = re.compile(rf"(?:{re.escape(PREFIX)}|{re.escape(BASE_PREFIX)})(\w+)")
+#: A table where it is read from, and not before one of its columns.
+_SOURCE = re.compile(rf"""([`"]?){_TABLE.pattern.replace("w+", "w++")}\1(?![.`"])( AS )?""")
 _WORD = re.compile(r"\w+")
 #: Rows are joined by these, so nothing true can be said without them.
 _IDENTIFIES = re.compile("(?:^|_)id$", re.IGNORECASE)
 _TEXT_TYPE = re.compile("char|text", re.IGNORECASE)
 
 
+def masked_post_text(places: Places, posts: FromClause, column: str) -> ColumnElement[str]:
+    """A post's title, content or excerpt, withheld if it is protected or is code."""
+    return _Masked(places, posts.c[column], lambda masks, row: masks.post_text(column, row, None))
+
+
+def masked_meta_value(places: Places, meta: FromClause) -> ColumnElement[str]:
+    """A meta value, withheld unless its key is known content or both key and value are harmless."""
+    return _Masked(
+        places,
+        meta.c.meta_value,
+        lambda masks, row: masks.keyed(f"{row}.meta_value", f"{row}.meta_key", "postmeta", "meta_value"),
+    )
+
+
+class _Masked(FunctionElement[str]):
+    type = String()
+    # Its SQL depends on the site, so a compiled statement must not be reused for another.
+    inherit_cache = False
+
+    def __init__(
+        self, places: Places, column: ColumnElement[Any], mask: Callable[[MaskWriter, str], Mask]
+    ) -> None:
+        super().__init__(column)
+        self.places, self.mask = places, mask
+
+
+@compiles(_Masked)
+def _write_masked(element: _Masked, compiler: SQLCompiler, **options: Any) -> str:
+    row = compiler.process(element.clauses, **options).rpartition(".")[0]
+    masks = MaskWriter(element.places, cast(Dialect, compiler.dialect.name.replace("mariadb", "mysql")))
+    return str(compiler.post_process_text(f"({element.mask(masks, row).value})"))
+
+
 class Masks:
     def __init__(self, spec: SiteSpec, catalog: Sequence[TableInfo]) -> None:
         self._dialect = spec.dialect
-        self._hiding = Hiding(spec)
+        self._places = Places(spec)
         self._tables = {table.unprefixed: table for table in catalog}
         #: The hidden columns and keys that statements have asked for.
         self.met: set[str] = set()
@@ -34,21 +75,22 @@ class Masks:
     def apply(self, sql: str, parameters: Mapping[str, Any] | Sequence[Any]) -> str:
         """`sql` names its tables as `site_table` does."""
         values = parameters.values() if isinstance(parameters, Mapping) else parameters
-        keys = sorted(self._hiding.added.intersection(str(value).lower() for value in values))
+        keys = sorted(self._places.added.intersection(str(value).lower() for value in values))
         words = set(_WORD.findall(sql))
         views = {name: view for name in _TABLE.findall(sql) if (view := self._view(name, words, keys))}
         if not views:
             return sql
-        # MySQL merges an expression into its query unasked, and so keeps its indexes.
-        merged = "" if self._dialect == "mysql" else "NOT MATERIALIZED "
-        opening = ", ".join(f"shown_{name} AS {merged}({view})" for name, view in views.items())
-        if self._dialect != "sqlite":
-            opening = opening.replace("%", "%%")
-        renamed = _TABLE.sub(lambda table: f"shown_{table[1]}" if table[1] in views else table[0], sql)
-        return f"WITH {opening} {renamed}"
+
+        def through_view(source: re.Match[str]) -> str:
+            if (view := views.get(source[2])) is None:
+                return source[0]
+            view = view if self._dialect == "sqlite" else view.replace("%", "%%")
+            return f"({view}) AS {'' if source[3] else source[0]}"
+
+        return _SOURCE.sub(through_view, sql)
 
     def _view(self, name: str, words: set[str], keys: Sequence[str]) -> str | None:
-        if name.lower() in self._hiding.added:
+        if name.lower() in self._places.added:
             raise HiddenDataError(f"This needs the table {name}, which an administrator has hidden.")
         if (table := self._tables.get(name)) is None:
             return None
@@ -61,7 +103,7 @@ class Masks:
 
     def _mask(self, table: TableInfo, column: ColumnInfo, keys: Sequence[str]) -> str | None:
         cell = self._quote(column.name)
-        if self._hiding.adds_column(table.unprefixed, column.name):
+        if self._places.adds_column(table.unprefixed, column.name):
             place = f"{table.unprefixed}.{column.name}"
             if _IDENTIFIES.search(column.name):
                 raise HiddenDataError(f"This needs {place}, which an administrator has hidden.")

@@ -24,6 +24,10 @@ class SiteSpec:
     site_logins: bool = False
     #: What an administrator hides besides the built-in secrets: `table`, `table.column` or a key.
     hidden: tuple[str, ...] = ()
+    #: Unknown places, written the same way, that an administrator lets be read whole.
+    opened: tuple[str, ...] = ()
+    #: Custom post types that an administrator says are public.
+    public_types: tuple[str, ...] = ()
     #: The database was found in the site's configuration, not named by the operator.
     follows_config: bool = False
     #: The operator named the prefix, so a refresh keeps it whatever the configuration says.

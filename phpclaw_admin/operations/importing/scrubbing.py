@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from phpclaw_admin.sites.secrets import WITHHELD, scrub_text, scrub_value
-from phpclaw_admin.sites.secrets.hiding import Hiding, key_columns
+from phpclaw_admin.sites.secrets.places import Places, key_columns
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.tools.cleaning import map_strings, well_formed
 
@@ -17,7 +17,7 @@ class Scrubber:
 
     def __init__(self, site: Site, known: Iterable[str]) -> None:
         self._site = site
-        self._hiding = Hiding(site.spec)
+        self._places = Places(site.spec)
         self._known = set(known)
 
     def value(self, value: Any, name: str = "") -> Any:
@@ -35,9 +35,9 @@ class Scrubber:
         if not isinstance(value, dict):
             return value
         columns = [key for key in value if isinstance(key, str)]
-        hidden = {column for column in columns if column.lower() in self._hiding.added}
+        hidden = {column for column in columns if column.lower() in self._places.added}
         pairs = key_columns(columns).items()
-        hidden.update(column for column, key in pairs if self._hiding.hides_key(str(value[key])))
+        hidden.update(column for column, key in pairs if self._places.hides_key(str(value[key])))
         return {key: WITHHELD if key in hidden else self._without_hidden(item) for key, item in value.items()}
 
 

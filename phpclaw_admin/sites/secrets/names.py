@@ -1,47 +1,50 @@
-"""The names under which credentials are kept: columns, meta keys, options and URL parameters.
+"""The names that are not harmless: of columns, meta keys, options, settings and URL parameters.
 
-The SQL guard hands these patterns to the database, so they keep to what Python, MariaDB, MySQL and
-PostgreSQL all read alike.
+Masks hand these patterns to the database, so they are plain POSIX, which MySQL 5.7 reads too.
 """
 
 import re
 from functools import lru_cache
 
-
-def _not_after(beginnings: str, word: str) -> str:
-    """Placed after `word`: it must not have one of these just before it."""
-    return "".join(f"(?<!{beginning}{word})" for beginning in beginnings.split())
-
-
-_START, _END = "(?<![a-z])", "(?![a-z])"
-_BEFORE_A_HARMLESS_KEY = """
-    meta meta_ option_ setting_ config_ profile_ field_ cache_ sort_ group_ item_ primary_ foreign_
-    language_ title_ description_ action_ public_ publishable_ hot mon don tur hoc joc whis
-"""
+_START, _END = "(^|[^a-z])", "([^a-z]|$)"
 _GATEWAYS = "stripe|ppcp|paypal|square|braintree|authorize_net"
-
-#: Matches somewhere in a name that means a credential.
-SECRET_NAME = "|".join(
-    (
-        "pass(?:word|wd|phrase|code|hash)|pwd|secret(?!ar)|token(?!_id|i[sz])|credential|bearer|nonce",
-        f"pass{_not_after('by com sur tres', 'pass')}{_END}|salt{_not_after('ba', 'salt')}s?{_END}",
-        "(?:api|auth|access|private|secure|licen[cs]e|logged_in)[_-]?key",
-        f"key(?<=[a-z0-9_.-]key){_not_after(_BEFORE_A_HARMLESS_KEY, 'key')}s?{_END}",
-        "(?:backup|recovery|auth|access|purchase|activation|verification|reset|sort)[_-]?code",
-        "(?:account|card|routing)[_-]?number|session[_-]?(?:id|value|data)|authorization|downloadable_files",
-        f"{_START}(?:t?otp|otep|jwt|hmac|dsn|dlid|iban|cvv|cvc|sk|pw|auth|licen[cs]e(?![_-])){_END}",
-        f"(?<![a-z0-9])_(?:wc_)?(?:{_GATEWAYS})_(?!fee|net|currency)",
-    )
+_BEFORE_A_HARMLESS_KEY = (
+    "meta|option|setting|config|profile|field|cache|sort|group|item|primary|foreign|language|title"
+    "|description|action|public|publishable|hot|mon|don|tur|hoc|joc|whis"
 )
-#: These name harmless things as often as credentials, so only a long value under them is withheld.
-VAGUE_NAME = "key|sig|signature|appid|hash"
-LONG_VALUE = "[a-z0-9%+/=_.~-]{16}"
+_IN_OTHER_LANGUAGES = (
+    "kennwort|geheim|schl(ue|u|ü)ssel|zugang|wachtwoord|sleutel|mot_?de_?passe|contrase|segred|segret|senha"
+    "|chiave|clave|chave|has(l|ł)o|klucz|heslo|jelsz|salasana|l(o|ö)senord|adgangskode|sifre|şifre|parola"
+    "|sandi|mat_?khau|mima|пароль|ключ|密码|密钥|パスワード"
+)
 
-_SECRET_NAME = re.compile(SECRET_NAME)
+#: A name in lower case means a credential if it matches a pattern, and not the exception beside it.
+SECRET_NAMES: tuple[tuple[str, str | None], ...] = (
+    (
+        "pass(w|phrase|code|hash)|pwd|credential|bearer|nonce|authorization|downloadable_files"
+        "|(api|auth|access|private|secure|licen[cs]e|logged_in)[_-]?key"
+        "|(backup|recovery|auth|access|purchase|activation|verification|reset|security|sort)[_-]?code"
+        f"|(account|card|routing)[_-]?number|session[_-]?(id|value|data)|{_IN_OTHER_LANGUAGES}"
+        f"|{_START}(t?otp|otep|jwt|hmac|dsn|dlid|iban|cvv|cvc|sk|pw|psw|psk|pin|mdp|cle|auth){_END}"
+        f"|{_START}licen[cs]e([^a-z_-]|$)",
+        None,
+    ),
+    ("secret", "secretar"),
+    ("token", "token(_id$|i[sz])"),
+    (f"(pass|salts?){_END}", f"{_START}((by|com|sur|tres)pass|basalt){_END}"),
+    (f"[a-z0-9_.-]keys?{_END}", f"{_START}({_BEFORE_A_HARMLESS_KEY})_?keys?$"),
+    (f"(^|[^a-z0-9])_(wc_)?({_GATEWAYS})_", "_(fee|net|currency)$"),
+)
+
+_RULES = [(re.compile(pattern), unless and re.compile(unless)) for pattern, unless in SECRET_NAMES]
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|\s+")
 
 
 @lru_cache(maxsize=4096)
 def looks_secret(name: str) -> bool:
     """True for `user_pass`, `smtpPass` and `API key`; false for `post_author`, `bypass` and `meta_key`."""
-    return any(_SECRET_NAME.search(spelling.lower()) for spelling in (name, _WORD_BREAK.sub("_", name)))
+    return any(
+        pattern.search(spelling) and not (unless and unless.search(spelling))
+        for spelling in {name.lower(), _WORD_BREAK.sub("_", name).lower()}
+        for pattern, unless in _RULES
+    )

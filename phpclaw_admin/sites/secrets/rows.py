@@ -1,77 +1,146 @@
-"""Take the secrets out of a site's rows, so that a copy of them can be kept."""
+"""What may be shown or kept of a site's rows, for the tools and for snapshots."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
-from phpclaw_admin.sites.phpvalues import is_serialized
-from phpclaw_admin.sites.secrets.hiding import (
-    ORDER_POST_TYPES,
-    PROTECTED_META_KEYS,
-    PROTECTED_POST_COLUMNS,
-    Hiding,
-    key_columns,
+from phpclaw_admin.sites.phpvalues import (
+    DamagedValueError,
+    is_serialized,
+    maybe_unserialize,
+    serialize,
 )
-from phpclaw_admin.sites.secrets.text import WITHHELD, scrub_text
-from phpclaw_admin.sites.secrets.values import scrub_value
+from phpclaw_admin.sites.secrets.forms import is_prose
+from phpclaw_admin.sites.secrets.masks import MaskWriter
+from phpclaw_admin.sites.secrets.places import POST_TEXT, Place, Places, key_columns
+from phpclaw_admin.sites.secrets.text import WITHHELD, cut_tokens
+from phpclaw_admin.sites.secrets.values import reduce_value, scrub_content, shown_value
 
-Row = dict[str, Any]
+#: From a cell, and the cell that decides its place, to what is kept.
+Rule = Callable[[Any, Any], Any]
 
-#: The keys in these are hooks, plugins and roles, which may have any word in their names.
-_CATALOGUES = re.compile(
-    r"cron|.*user_roles|.*capabilities|active_sitewide_plugins|_site_transient_update_.*"
-)
 #: Stands for a damaged value, and is damaged itself so that it is still reported as such.
 _DAMAGED = f's:0:"{WITHHELD}";'
-_SHORTEST_SECRET = 12
-_IS_PROTECTED = "post_password <> '' AND post_type NOT IN ({})".format(", ".join(map(repr, ORDER_POST_TYPES)))
+_SHORTEST_SPAN = 8
+_EMPTY = (None, "", "0")
+
+
+def shown_option(places: Places, name: str, value: Any, encoding: str = "utf-8") -> Any:
+    """`value` is decoded or as it is stored. The schedule is known, but its jobs' arguments are not."""
+    place = places.option(name)
+    if name != "cron" or place is not Place.CONTENT:
+        return shown_value(place, value, encoding=encoding)
+    try:
+        schedule = _with_reduced_arguments(maybe_unserialize(value, encoding), encoding)
+    except DamagedValueError:
+        return WITHHELD
+    return serialize(schedule) if is_serialized(value) else schedule
+
+
+def shown_post_text(places: Places, post_type: str, text: str, *, is_title: bool = False) -> str:
+    """Prose is read whatever the type. Code is read only in a type that is known to hold content."""
+    if not text or post_type.lower() in places.content_types:
+        return scrub_content(text)
+    if not is_prose(text) or (places.closes_type(post_type) and not is_title):
+        return WITHHELD
+    return cut_tokens(scrub_content(text))
+
+
+def cell_rules(
+    places: Places, table: str, columns: Sequence[str], types: Mapping[str, str], encoding: str = "utf-8"
+) -> dict[str, tuple[str | None, Rule]]:
+    """For each column to clean: the column that decides its place, if any, and the rule.
+
+    Leave out a table that `places.hides_table`. After the last row, run `post_updates` or `field_updates`.
+    """
+    hidden, keys = places.hidden_columns(table, columns), key_columns(columns)
+
+    def by_column(place: Place) -> Rule:
+        return lambda value, _: _kept(place, value, encoding)
+
+    def by_key(column: str) -> Rule:
+        place_of = lru_cache(maxsize=4096)(lambda key: places.key(str(key), table, column))
+        return lambda value, key: (
+            _unless_damaged(value, shown_option(places, key, value, encoding))
+            if key == "cron" and table == "options"
+            else _kept(place_of(key), value, encoding)
+        )
+
+    def by_type(value: Any, post_type: Any) -> Any:
+        if not isinstance(value, str):
+            return _kept(Place.CONTENT, value, encoding)
+        # A revision's place is its parent's, which only `post_updates` can see.
+        kind = "post" if post_type == "revision" else str(post_type)
+        return shown_post_text(places, kind, value, is_title=True)
+
+    rules: dict[str, tuple[str | None, Rule]] = {}
+    for column in columns:
+        if column in hidden:
+            rules[column] = None, by_column(Place.SECRET)
+        elif column in keys:
+            rules[column] = keys[column], by_key(column)
+        elif table == "posts" and column in POST_TEXT and "post_type" in columns:
+            rules[column] = "post_type", by_type
+        elif types.get(column, "text") in ("text", "varchar", "blob"):
+            is_content = places.column(table, column) is Place.CONTENT
+            is_field = (places.kind, table, column) == ("joomla", "fields_values", "value")
+            rules[column] = None, by_column(Place.CONTENT if is_content or is_field else Place.UNKNOWN)
+    return rules
+
+
+def post_updates(places: Places, posts: str) -> list[str]:
+    """SQLite statements that blank protected posts and code, given the table's quoted name.
+
+    A revision may come before its post in a dump, so no single row shows what to hide.
+    """
+    masks = MaskWriter(places, "sqlite")
+    return [
+        f"UPDATE {posts} SET {column} = '{WITHHELD}' WHERE ID IN (SELECT t.ID FROM {posts} AS t "
+        f"LEFT JOIN {posts} AS parent ON t.post_type = 'revision' AND parent.ID = t.post_parent "
+        f"WHERE t.{column} <> '' AND {masks.post_text(column, 't', 'parent').applies})"
+        for column in POST_TEXT
+    ]
+
+
+def field_updates(places: Places, values: str, fields: str) -> list[str]:
+    """The same for the values of Joomla's custom fields, whose names are in another table."""
+    mask = MaskWriter(places, "sqlite").keyed("t.value", "COALESCE(f.name, '')", "fields_values", "value")
+    return [
+        f"UPDATE {values} SET value = '{WITHHELD}' WHERE rowid IN (SELECT t.rowid FROM {values} AS t "
+        f"LEFT JOIN {fields} AS f ON f.id = t.field_id WHERE {mask.applies})"
+    ]
+
+
+def _kept(place: Place, value: Any, encoding: str) -> Any:
+    if value in _EMPTY:
+        return value
+    if place is Place.SECRET or isinstance(value, bytes):
+        return WITHHELD
+    if place is Place.CONTENT and (not isinstance(value, str) or len(value) < _SHORTEST_SPAN):
+        return value
+    return _unless_damaged(value, shown_value(place, value, encoding=encoding))
+
+
+def _unless_damaged(stored: Any, shown: Any) -> Any:
+    return _DAMAGED if shown == WITHHELD and is_serialized(stored) else shown
+
+
+def _with_reduced_arguments(value: Any, encoding: str, depth: int = 0) -> Any:
+    """The schedule is time, hook, signature and then the event."""
+    if not isinstance(value, dict) or depth == 3:
+        return reduce_value(value, encoding=encoding)
+    return {key: _with_reduced_arguments(item, encoding, depth + 1) for key, item in value.items()}
 
 
 def row_cleaner(
-    hiding: Hiding, table: str, columns: Sequence[str], encoding: str = "utf-8"
+    places: Places, table: str, columns: Sequence[str], encoding: str = "utf-8"
 ) -> Callable[[Sequence[Any]], list[Any]]:
-    """A function from a row of this table to the row without its secrets. NULL, "" and "0" stay.
-
-    Leave out a table that `hiding.hides_table`, and run `protected_content_updates` after the last row.
-    """
-    hidden = {columns.index(column) for column in hiding.hidden_columns(table, columns)}
-    keys = {columns.index(value): columns.index(key) for value, key in key_columns(columns).items()}
-
-    def clean_cell(row: Sequence[Any], index: int) -> Any:
-        value = row[index]
-        if value in (None, "", "0"):
-            return value
-        key = str(row[keys[index]]) if index in keys else ""
-        if index in hidden or (key and hiding.hides_key(key)):
-            return WITHHELD
-        if not isinstance(value, str) or len(value) < _SHORTEST_SECRET:
-            return value
-        return _clean_text(value, key, encoding)
-
-    return lambda row: [clean_cell(row, index) for index in range(len(columns))]
-
-
-def _clean_text(text: str, key: str, encoding: str) -> str:
-    serialized = is_serialized(text)
-    if not serialized and '":' not in text and '";' not in text:
-        return scrub_text(text)
-    cleaned: str = scrub_value(text, encoding=encoding, keep_shape=bool(_CATALOGUES.fullmatch(key)))
-    return _DAMAGED if serialized and cleaned == WITHHELD else cleaned
+    rules = cell_rules(places, table, columns, {}, encoding)
+    plan = [(columns.index(by or name), rule) for name, (by, rule) in rules.items()]
+    return lambda row: [rule(value, row[by]) for value, (by, rule) in zip(row, plan, strict=True)]
 
 
 def protected_content_updates(posts: str, postmeta: str) -> list[str]:
-    """SQLite statements that blank protected posts, given the quoted names of one blog's tables.
+    from phpclaw_admin.sites.spec import SiteSpec
 
-    A revision or meta row may come before its post in a dump, so no single row shows what to hide.
-    """
-    protected = f"SELECT ID FROM {posts} WHERE {_IS_PROTECTED}"
-    affected = f"{protected} OR (post_type = 'revision' AND post_parent IN ({protected}))"
-    keys = ", ".join(map(repr, PROTECTED_META_KEYS))
-    return [
-        *(
-            f"UPDATE {posts} SET {column} = '{WITHHELD}' WHERE {column} <> '' AND ID IN ({affected})"
-            for column in PROTECTED_POST_COLUMNS
-        ),
-        f"UPDATE {postmeta} SET meta_value = '{WITHHELD}' "
-        f"WHERE meta_key IN ({keys}) AND post_id IN ({affected})",
-    ]
+    return post_updates(Places(SiteSpec("", "wordpress", "", "")), posts)

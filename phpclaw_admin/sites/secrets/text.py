@@ -7,13 +7,13 @@ text and is bounded or cannot backtrack, which keeps the work linear.
 import re
 from collections.abc import Sequence
 
-from phpclaw_admin.sites.secrets.names import LONG_VALUE, VAGUE_NAME, looks_secret
+from phpclaw_admin.sites.secrets.names import looks_secret
 
 WITHHELD = "***withheld***"
 
 _WORD = "[A-Za-z0-9_-]"
-#: The opening of a credential. Like the patterns for names, the SQL guard hands it to the database.
-SECRET_FORMAT = "|".join(
+#: The opening of a credential.
+_SECRET_FORMAT = "|".join(
     (
         r"[$]wp[$]2[aby][$]|[$]2[abxy][$][0-9]{2}[$][./A-Za-z0-9]{22}|[$][PH][$][./A-Za-z0-9]{31}",
         f"[$]generic[$]{_WORD}{{20}}|[$]argon2(?:id|i|d)[$]v=",
@@ -25,23 +25,29 @@ SECRET_FORMAT = "|".join(
         f"eyJ{_WORD}{{10,200}}[.]eyJ|Bearer (?=[A-Za-z._-]{{0,40}}[0-9])[A-Za-z0-9._~+/-]{{20}}",
     )
 )
-WEBHOOK_ADDRESS = (
+_WEBHOOK_ADDRESS = (
     r"hooks[.](?:slack|zapier)[.]com|discord(?:app)?[.]com\\?/api\\?/webhooks|webhook[.]office[.]com"
     r"|api[.]telegram[.]org|hook[.][a-z0-9]{2,4}[.]make[.]com|maker[.]ifttt[.]com"
 )
-PRIVATE_KEY = "-----BEGIN [A-Z ]{0,20}PRIVATE KEY"
 #: A password may hold a bare @, so this reaches to the last one before the host.
-URL_LOGIN = r"""[^\s/:@"'<>]{0,128}:[^\s/"'<>]{1,200}@"""
+_LOGIN = r"""[^\s/:@"'<>]{0,128}:[^\s/"'<>]{1,200}@"""
 
-_FORMAT = re.compile(f"(?:{SECRET_FORMAT})(?:[$=,./+]*{_WORD})*+[.=/]*+")
-_WEBHOOK = re.compile(rf"""({WEBHOOK_ADDRESS})\\?/[^\s"'<>]{{8,}}""")
+_FORMAT = re.compile(f"(?:{_SECRET_FORMAT})(?:[$=,./+]*{_WORD})*+[.=/]*+")
+_WEBHOOK = re.compile(rf"""({_WEBHOOK_ADDRESS})\\?/[^\s"'<>]{{8,}}""")
 _PRIVATE_KEY = re.compile(
-    rf"{PRIVATE_KEY}[A-Z ]{{0,9}}-----(?:[\w\s+/=\\:,]|-(?!-)){{40,}}+(?:-----END[A-Z ]+-----)?"
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,9}-----"
+    r"(?:[\w\s+/=\\:,]|-(?!-)){40,}+(?:-----END[A-Z ]+-----)?"
 )
-_URL_LOGIN = re.compile(rf"(:\\?/\\?/)(?![$%{{]){URL_LOGIN}")
+_URL_LOGIN = re.compile(rf"(:\\?/\\?/)(?![$%{{]){_LOGIN}")
 # A value that opens with $, { or %s is a placeholder in source code.
 _URL_PARAMETER = re.compile(r"""([?&](?:amp;|#0?38;)?([\w.\[\]-]{1,60})=)(?![${]|%[sd]\b)([^\s&?#"'<>\\]+)""")
-_VAGUE_PAIR = re.compile(f"(?:{VAGUE_NAME})={LONG_VALUE}", re.IGNORECASE)
+#: These name harmless things as often as credentials, so only a long value under them is withheld.
+_VAGUE_PAIR = re.compile("(?:key|sig|signature|appid|hash)=[a-z0-9%+/=_.~-]{16}", re.IGNORECASE)
+_LONG_WORD = re.compile(
+    r"(?<![\w+=-])[A-Za-z0-9_+=-]{16,}+(?![.](?:jpe?g|png|gif|webp|avif|svg|pdf|php|js|css)\b)"
+)
+#: Letters and digits that change places more often than in any name, or the groups of a licence key.
+_RANDOM = re.compile(r"(?:[A-Za-z][0-9]+[A-Za-z].{0,12}?){2}|(?:[a-z][A-Z].{0,2}?){4}|(?:[A-Z0-9]{4,8}-){3}")
 #: A shorter configured secret, such as the password `root`, would blank out ordinary words.
 _SHORTEST_KNOWN = 6
 
@@ -58,6 +64,11 @@ def scrub_text(text: str, known: Sequence[str] = ()) -> str:
     if "=" in text:
         text = _URL_PARAMETER.sub(_scrub_parameter, text)
     return _FORMAT.sub(WITHHELD, text)
+
+
+def cut_tokens(text: str) -> str:
+    """Also withhold whatever is shaped like a token, for text that is not known to be content."""
+    return _LONG_WORD.sub(lambda word: WITHHELD if _RANDOM.search(word[0][:200]) else word[0], text)
 
 
 def is_secret_pair(name: str, value: str) -> bool:

@@ -13,8 +13,10 @@ from phpclaw_admin.sites.phpvalues import (
     serialize,
     unserialize,
 )
+from phpclaw_admin.sites.secrets.forms import is_harmless
 from phpclaw_admin.sites.secrets.names import looks_secret
-from phpclaw_admin.sites.secrets.text import WITHHELD, is_secret_pair, scrub_text
+from phpclaw_admin.sites.secrets.places import Place
+from phpclaw_admin.sites.secrets.text import WITHHELD, cut_tokens, is_secret_pair, scrub_text
 
 #: Among settings, these mean a credential even inside a longer word.
 _SETTING_WORDS = re.compile("pass|salt|secret|token", re.IGNORECASE)
@@ -26,6 +28,47 @@ _PAIR_OPENING = re.compile(
 _PAIR_VALUE = re.compile(
     r"""(\\*+")(?:(?!\1)(?:\\.|[^"]))*+|(')[^']*+|(?:Bearer |Basic )?[^\s,;&"'(){}\[\]<>]++""", re.DOTALL
 )
+#: In prose: `Password: x`, `<b>API key:</b> x`, `data-secret="x"`, `[form token=x]` or `"api_key":"x"`.
+_PROSE_PAIR = re.compile(
+    r"""(?<![\w.-])((?:(?i:api|access|secret|licen[cs]e|private|mot de) )?[\w.-]{2,60}+)"""
+    r"""(?:\\*["']|\]|</\w{1,6}>)?[ ]{0,3}(=>|=(?!=)|:(?![:/])|(?<= )(?:is|ist)\b:?)"""
+    r"""(?:[ \t]|&nbsp;|</?(?:b|strong|code|em|span|td)>){0,6}+"""
+)
+_PROSE_VALUE = re.compile(r"""(\\*+")[^"\n]{1,200}?(?=\1)|(')[^'\n]{1,200}+(?=')|[^\s"'<>\]]++""")
+_SENTENCE_GOES_ON = re.compile(r"[.,;!?]? +\w")
+_LONGEST_NAME = 80
+
+
+def shown_value(place: Place, value: Any, *, encoding: str = "utf-8") -> Any:
+    """What may leave of a value, decoded or as it is stored, that is kept in such a place."""
+    if place is Place.SECRET:
+        return WITHHELD
+    if place is Place.UNKNOWN:
+        return reduce_value(value, encoding=encoding)
+    return _Content(encoding, keep_shape=True).member("", value, 0)
+
+
+def reduce_value(value: Any, name: str = "", *, encoding: str = "utf-8") -> Any:
+    """Keep the structure, and the values of a harmless form under a harmless name."""
+    return _Reducer(encoding, keep_shape=False).member(name, value, 0)
+
+
+def scrub_content(text: str) -> str:
+    """Cut each credential out of known content, and leave the rest as it is."""
+    text = scrub_text(text)
+    kept, position = [], 0
+    for pair in _PROSE_PAIR.finditer(text):
+        if pair.start() < position or not (value := _PROSE_VALUE.match(text, pair.end())):
+            continue
+        quote = value[1] or value[2] or ""
+        if value[0].startswith(WITHHELD) or not is_secret_pair(pair[1], value[0].removeprefix(quote)):
+            continue
+        # "The secret: good butter" and "your password is wrong" are sentences.
+        in_words = pair[2][0] == "i" or (pair[2] == ":" and _SENTENCE_GOES_ON.match(text, value.end()))
+        if quote or not (in_words and is_harmless(value[0].rstrip(".,;!?"))):
+            kept += [text[position : pair.end()], quote, WITHHELD]
+            position = value.end()
+    return "".join(kept) + text[position:]
 
 
 def scrub_value(value: Any, name: str = "", *, encoding: str = "utf-8", keep_shape: bool = False) -> Any:
@@ -59,8 +102,8 @@ class _Scrubber:
 
     def _mapping(self, mapping: dict[Any, Any], depth: int) -> dict[Any, Any]:
         members = {
-            scrub_text(key) if isinstance(key, str) else key: self.member(str(key), item, depth + 1)
-            for key, item in mapping.items()
+            self._key(key, number) if isinstance(key, str) else key: self.member(str(key), item, depth + 1)
+            for number, (key, item) in enumerate(mapping.items(), 1)
         }
         labels = (mapping.get(label) for label in _LABELS)
         if "value" in members and any(isinstance(label, str) and looks_secret(label) for label in labels):
@@ -74,13 +117,48 @@ class _Scrubber:
             elif text.lstrip().startswith(("{", "[", '"')):
                 decoded, encode = json.loads(text), _to_json
             else:
-                return _scrub_pairs(scrub_text(text))
+                return self._plain(text)
         except (DamagedValueError, RecursionError):
             return WITHHELD
         except ValueError:
-            return _scrub_pairs(scrub_text(text))
+            return self._plain(text)
         scrubbed = self.member("", decoded, depth + 1)
         return text if scrubbed == decoded else encode(scrubbed)
+
+    def _key(self, key: str, number: int) -> str:
+        return scrub_text(key)
+
+    def _plain(self, text: str) -> str:
+        return _scrub_pairs(scrub_text(text))
+
+
+class _Content(_Scrubber):
+    def _is_secret(self, name: str, value: Any) -> bool:
+        return isinstance(value, str) and value not in ("", "0", "1") and is_secret_pair(name, value)
+
+    def _plain(self, text: str) -> str:
+        return scrub_content(text)
+
+
+class _Reducer(_Scrubber):
+    def _is_secret(self, name: str, value: Any) -> bool:
+        if value is None or isinstance(value, bool) or value in ("", [], {}):
+            return False
+        if isinstance(value, int) and not is_harmless(str(value)):
+            return True
+        # What a token maps to is usually its secret, as with a site key.
+        is_pair = not isinstance(value, dict | list) and not _is_name(name)
+        return is_pair or name.lower() == "key" or looks_secret(name)
+
+    def _key(self, key: str, number: int) -> str:
+        return key if _is_name(key) else f"{WITHHELD} {number}"
+
+    def _plain(self, text: str) -> str:
+        return text if is_harmless(text) else WITHHELD
+
+
+def _is_name(key: str) -> bool:
+    return len(key) <= _LONGEST_NAME and cut_tokens(scrub_text(key)) == key
 
 
 def _to_json(value: Any) -> str:

@@ -90,8 +90,6 @@ def _explained(detail: str, views: list[TableView]) -> InvalidSqlError:
     message = _MYSQL_ERROR.sub(r"\1", detail).partition("\n")[0][:300]
     # After an overflow MySQL prints the whole expression, and with it the inside of a view.
     message = re.sub("(?<=out of range) in .*", "", message)
-    if message.startswith("Timeout exceeded in regular expression"):
-        message += " A text was too long to search for secrets. Narrow the rows, or raise regexp_time_limit."
     if not _UNKNOWN_COLUMN.search(message):
         return InvalidSqlError(f"The database refused the query: {message}")
     columns = {view.table.name: " ".join(column.name for column in view.columns) for view in views[:8]}

@@ -3,7 +3,7 @@
 from difflib import get_close_matches
 
 from phpclaw_admin.sites.reader import SiteReader
-from phpclaw_admin.sites.secrets.hiding import Hiding
+from phpclaw_admin.sites.secrets.places import Places
 from phpclaw_admin.sites.sqlguard.errors import BlockedIdentifierError, InvalidSqlError
 from phpclaw_admin.sites.sqlguard.views import TableView
 
@@ -15,12 +15,12 @@ _ALWAYS_RESTRICTED = """
 class ReadableTables:
     def __init__(self, db: SiteReader) -> None:
         self._prefix = db.prefix
-        self._hiding = hiding = Hiding(db.spec)
-        self.blocked = [db.prefix + name for name in hiding.closed_tables]
+        self._places = places = Places(db.spec)
+        self.blocked = [db.prefix + name for name in places.closed_tables]
         self.views = [
-            TableView(table, db.spec, hiding)
+            TableView(table, db.spec, places)
             for table in db.catalog()
-            if not (hiding.hides_table(table.unprefixed) or hiding.tool_for(table.unprefixed))
+            if not (places.hides_table(table.unprefixed) or places.tool_for(table.unprefixed))
         ]
         # `{prefix}users` on a network's second blog plainly means the shared table.
         self._by_name = {(db.prefix + view.table.unprefixed).lower(): view for view in self.views}
@@ -34,9 +34,9 @@ class ReadableTables:
         if name in self:
             return self._by_name[name.lower()]
         short = name.lower().removeprefix(self._prefix.lower())
-        if tool := self._hiding.tool_for(short):
+        if tool := self._places.tool_for(short):
             raise self.refusal(f"{name} holds credentials. Use the {tool} tool for it.", use_instead=tool)
-        if self._hiding.hides_table(short):
+        if self._places.hides_table(short):
             raise self.refusal(f"{name} is never read.")
         close = get_close_matches(self._prefix.lower() + short[:80], self._by_name, cutoff=0.8)
         advice = f"Did you mean {' or '.join(close)}?" if close else "schema=true lists the tables."

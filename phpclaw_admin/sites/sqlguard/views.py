@@ -1,66 +1,38 @@
-"""The sub-select that stands for a table: its visible columns and rows, with secret cells masked.
+"""The sub-select that stands for a table: its visible columns and rows, with closed cells masked.
 
-The user's SQL sees nothing else, so no function, predicate or error message can tell it a hidden value.
+The user's SQL sees nothing else, so no function, predicate or error message can tell it a withheld value.
 """
 
 import re
 from collections.abc import Collection
 
 from phpclaw_admin.sites.catalog import ColumnInfo, TableInfo
-from phpclaw_admin.sites.secrets import WITHHELD
-from phpclaw_admin.sites.secrets.hiding import (
-    ORDER_POST_TYPES,
-    PROTECTED_META_KEYS,
-    PROTECTED_POST_COLUMNS,
-    Hiding,
-    key_columns,
-)
-from phpclaw_admin.sites.secrets.names import LONG_VALUE, SECRET_NAME, VAGUE_NAME
-from phpclaw_admin.sites.secrets.text import PRIVATE_KEY, SECRET_FORMAT, URL_LOGIN, WEBHOOK_ADDRESS
-from phpclaw_admin.sites.spec import Dialect, SiteSpec
+from phpclaw_admin.sites.secrets.masks import Mask, MaskWriter
+from phpclaw_admin.sites.secrets.places import POST_TEXT, Place, Places, key_columns
+from phpclaw_admin.sites.spec import SiteSpec
 from phpclaw_admin.sites.sqlguard.dialects import quote
 from phpclaw_admin.sites.statements import literal
 
-_QUOTE = r"""\\*["']"""
-#: What follows a name in a serialized value, in JSON or PHP, in a name-and-value pair, and in a URL or log.
-_THEN_A_VALUE = (
-    rf"(?:{_QUOTE}(?:;[saOCi]:|\s?(?:=>|:)\s?(?:{_QUOTE}|[{{0-9\[])|,\s?{_QUOTE}val)|\]?=[^\s=]|%3d|\] =>)"
+#: Whatever else a column is, such as an array or a type of an extension's own, it may hold text.
+_NO_TEXT = re.compile(
+    r"(?:tiny|small|medium|big)?(?:int|serial)(?:eger|\d)?\b(?!\[)|decimal|numeric|float|double|real|bool"
+    r"|bit\b|date|time|year|enum"
 )
-_LETTER = "[a-z0-9_.-]"
-_UNDER_A_VAGUE_NAME = rf"""["'?&;](?:{VAGUE_NAME})(?:=|{_QUOTE}(?:;s:[0-9]+:|\s?:\s?){_QUOTE}){LONG_VALUE}"""
-_SHORTEST_SECRET = 8
-
-_TEXT_TYPE = re.compile(r"char|text|json|clob|xml|^$")
-_BINARY_TYPE = re.compile(r"blob|bytea|varbinary")
-_SHORT_TYPE = re.compile(r"\([1-3]?[0-9]\)")
-#: Columns that rows are looked up by. They hold no settings, and a mask would keep their indexes from use.
-_LABEL = re.compile(
-    r"(?:^|_)(?:key|name|slug|status|type|email|login|id|hook|taxonomy|alias|sku)$|name$",
-    re.IGNORECASE,
-)
+_BINARY_TYPE = re.compile(r"blob|bytea|binary")
 _POST_COLUMNS = {"ID", "post_parent", "post_type", "post_password"}
 _NO_LIMIT = {"mysql": "LIMIT 18446744073709551615", "postgresql": "OFFSET 0", "sqlite": "LIMIT -1 OFFSET 0"}
 
 
-def _secrets_in_text(dialect: Dialect) -> list[str]:
-    """Secrets in JSON, serialized values, URLs and log lines. Apart, the patterns run faster than joined."""
-    if dialect == "postgresql":
-        named = f"(?:{SECRET_NAME}){_LETTER}*{_THEN_A_VALUE}"
-    else:
-        # An engine that backtracks is six times as fast if it tries the names only on a word before a value.
-        named = f"(?<!{_LETTER})(?={_LETTER}++{_THEN_A_VALUE}){_LETTER}*?(?:{SECRET_NAME})"
-    return [named, _UNDER_A_VAGUE_NAME, rf":\\?/\\?/{URL_LOGIN}", WEBHOOK_ADDRESS]
-
-
 class TableView:
-    def __init__(self, table: TableInfo, spec: SiteSpec, hiding: Hiding) -> None:
+    def __init__(self, table: TableInfo, spec: SiteSpec, places: Places) -> None:
         self.table = table
         self.spec = spec
-        self.hiding = hiding
+        self.places = places
         self.dialect = spec.dialect
         names = [column.name for column in table.columns]
-        self.hidden = hiding.hidden_columns(table.unprefixed, names)
+        self.hidden = places.hidden_columns(table.unprefixed, names)
         self.columns = [column for column in table.columns if column.name not in self.hidden]
+        self._masks = MaskWriter(places, spec.dialect)
         self._keys = key_columns(names)
         # By its columns and not its name, so that a backup copy of the table is covered too.
         self._holds_posts = _POST_COLUMNS.issubset(names)
@@ -69,83 +41,83 @@ class TableView:
         """`wanted` names, in lower case, the only columns that the statement can refer to."""
         columns = [c for c in self.columns if wanted is None or c.name.lower() in wanted]
         selected = ", ".join(f"{self._cell(column)} AS {self._quote(column.name)}" for column in columns)
-        table = self._quote(self.table.name)
-        sql = f"SELECT {selected or '1 AS phpclaw_row'} FROM {table} AS t"
-        if any(map(self._is_post_content, columns)):
-            sql += (
-                f" LEFT JOIN {table} AS parent ON t.post_type = 'revision'"
-                f" AND parent.{self._quote('ID')} = t.post_parent"
-            )
+        sql = f"SELECT {selected or '1 AS phpclaw_row'} FROM {self._source(columns)}"
         if self.table.shared:
             # The limit keeps the user's conditions from being tried on a row before ours has removed it.
             sql += f" WHERE {self._belongs_to_blog()} {_NO_LIMIT[self.dialect]}"
         return sql
 
-    def _cell(self, column: ColumnInfo) -> str:
-        cell, kind = f"t.{self._quote(column.name)}", column.type.lower()
+    def decider(self, column: ColumnInfo) -> str | None:
+        """The column, a key or a post type, on which this one's place depends."""
+        return "post_type" if self.is_post_text(column) else self._keys.get(column.name)
+
+    def withheld_sql(self, column: ColumnInfo, names: Collection[str]) -> str | None:
+        """A query with a row if a cell is withheld: any, or one whose `decider` is among `names`."""
+        if (mask := self.mask(column)) is None:
+            return None
+        tests = [self._belongs_to_blog()] if self.table.shared else []
+        if names and (decider := self.decider(column)):
+            listed = ", ".join(literal(name, self.dialect) for name in names)
+            tests.append(f"{self._text(decider)} IN ({listed})")
+        return f"SELECT 1 FROM {self._source([column])} WHERE {' AND '.join([*tests, mask.applies])} LIMIT 1"
+
+    def mask(self, column: ColumnInfo) -> Mask | None:
+        table, name, kind = self.table.unprefixed, column.name, column.type.lower()
+        cell = self._text(name)
         if _BINARY_TYPE.search(kind):
-            # Its bytes cannot be searched for secrets.
-            return f"CASE WHEN {cell} IS NOT NULL THEN '{WITHHELD}' END"
-        if not _TEXT_TYPE.search(kind):
-            return cell
-        if self.dialect == "postgresql" and "char" not in kind:
-            cell = f"CAST({cell} AS TEXT)"
-        reasons = self._reasons_to_mask(column, cell)
-        if not reasons:
-            return cell
-        masked = f"CASE WHEN {' OR '.join(reasons)} THEN '{WITHHELD}' ELSE {cell} END"
-        # In SQLite a CASE compares neither as text nor in any letter case, as the column did.
-        return f"CAST({masked} AS TEXT) COLLATE NOCASE" if self.dialect == "sqlite" else masked
+            return Mask("NULL", [(f"t.{self._quote(name)} IS NOT NULL", False)], self.dialect)
+        if key := "COALESCE(f.name, '')" if self._is_field_value(column) else self._key_of(name):
+            return self._masks.keyed(cell, key, table, name, is_text=not _NO_TEXT.match(kind))
+        if self.is_post_text(column):
+            return self._masks.post_text(name, "t", "parent")
+        if _NO_TEXT.match(kind) or self.places.column(table, name) is Place.CONTENT:
+            return None
+        return self._masks.unknown(cell)
 
-    def _reasons_to_mask(self, column: ColumnInfo, cell: str) -> list[str]:
-        reasons = []
-        if key_column := self._keys.get(column.name):
-            key = f"t.{self._quote(key_column)}"
-            if self.dialect == "postgresql":
-                key = f"CAST({key} AS TEXT)"
-            listed = self._list([*PROTECTED_META_KEYS, *sorted(self.hiding.added)])
-            reasons += [f"LOWER({key}) IN ({listed})", self._matches(key, SECRET_NAME, any_case=True)]
-        if self._is_post_content(column):
-            reasons += [
-                f"({post}.post_password <> '' AND {post}.post_type NOT IN ({self._list(ORDER_POST_TYPES)}))"
-                for post in ("t", "parent")
-            ]
-        if not (_SHORT_TYPE.search(column.type) or self._is_label(column)):
-            tests = [
-                self._matches(cell, pattern, any_case=True) for pattern in _secrets_in_text(self.dialect)
-            ]
-            tests.append(self._matches(cell, f"{SECRET_FORMAT}|{PRIVATE_KEY}", any_case=False))
-            reasons.append(f"(LENGTH({cell}) >= {_SHORTEST_SECRET} AND ({' OR '.join(tests)}))")
-        return reasons
+    def is_post_text(self, column: ColumnInfo) -> bool:
+        return self._holds_posts and column.name in POST_TEXT
 
-    def _is_label(self, column: ColumnInfo) -> bool:
-        is_long_text = self.dialect != "sqlite" and "char" not in column.type.lower()
-        return not is_long_text and _LABEL.search(column.name) is not None
+    def _cell(self, column: ColumnInfo) -> str:
+        mask = self.mask(column)
+        return mask.value if mask else f"t.{self._quote(column.name)}"
 
-    def _is_post_content(self, column: ColumnInfo) -> bool:
-        return self._holds_posts and column.name in PROTECTED_POST_COLUMNS
+    def _source(self, columns: Collection[ColumnInfo]) -> str:
+        table = self._quote(self.table.name)
+        if any(map(self.is_post_text, columns)):
+            parent = f"t.post_type = 'revision' AND parent.{self._quote('ID')} = t.post_parent"
+            return f"{table} AS t LEFT JOIN {table} AS parent ON {parent}"
+        if any(map(self._is_field_value, columns)):
+            return (
+                f"{table} AS t LEFT JOIN {self._quote(self.spec.prefix + 'fields')} AS f ON f.id = t.field_id"
+            )
+        return f"{table} AS t"
+
+    def _is_field_value(self, column: ColumnInfo) -> bool:
+        return (self.spec.kind, self.table.unprefixed, column.name) == ("joomla", "fields_values", "value")
+
+    def _key_of(self, name: str) -> str | None:
+        return self._text(self._keys[name]) if name in self._keys else None
+
+    def _text(self, name: str) -> str:
+        cell = f"t.{self._quote(name)}"
+        return f"CAST({cell} AS TEXT)" if self.dialect == "postgresql" else cell
 
     def _belongs_to_blog(self) -> str:
         base, own = self.spec.prefix, self.spec.blog_prefix
         is_meta = self.table.unprefixed == "usermeta"
         member = (
             f"t.{self._quote('user_id' if is_meta else 'ID')} IN (SELECT user_id FROM "
-            f"{self._quote(base + 'usermeta')} WHERE meta_key = {self._list([own + 'capabilities'])})"
+            f"{self._quote(base + 'usermeta')} WHERE meta_key = {literal(own + 'capabilities', self.dialect)})"
         )
         if not is_meta:
             return member
+
+        def opens(pattern: str) -> str:
+            return self._masks.matches("LOWER(t.meta_key)", f"^{pattern.lower()}")
+
         # A member's roles and settings on each blog are under that blog's prefix.
-        other_blog = f"^{base}[0-9]+_" if own == base else f"^(?!{own}){base}"
-        return f"{member} AND NOT {self._matches('t.meta_key', other_blog, any_case=True)}"
-
-    def _matches(self, text: str, pattern: str, *, any_case: bool) -> str:
-        if self.dialect == "mysql":
-            return f"({text} REGEXP {literal(('(?i)' if any_case else '(?-i)') + pattern, 'mysql')})"
-        quoted = literal(("(?i)" if any_case else "") + pattern, self.dialect)
-        return f"({text} ~ {quoted})" if self.dialect == "postgresql" else f"HAS_PATTERN({text}, {quoted})"
-
-    def _list(self, texts: Collection[str]) -> str:
-        return ", ".join(literal(text, self.dialect) for text in texts)
+        other_blog = opens(f"{base}[0-9]+_") if own == base else f"({opens(base)} AND NOT {opens(own)})"
+        return f"{member} AND NOT {other_blog}"
 
     def _quote(self, name: str) -> str:
         return quote(name, self.dialect)

@@ -40,6 +40,8 @@ class SiteSpec:
     #: For a snapshot: the dump it was made from, and when that was taken (ISO 8601).
     dump: str | None = None
     snapshot_at: str | None = None
+    #: What is hidden or opened has changed since the snapshot was made, so its file needs a refresh.
+    snapshot_outdated: bool = False
     #: Seconds after which the server stops a statement.
     time_limit: float = 30.0
 

@@ -28,6 +28,8 @@ NO_LABEL = "|".join(
         # Signs inside a word, as in a password, a login or a URL's query.
         '[!?#$%&+][A-Za-z]|[A-Za-z0-9][!?#$%&+]+[0-9]|^[^ ]*[!?#$%&]("|$)|@[^.]*$|:[^ "]*@',
         r"[A-Za-z0-9][A-Za-z]:[^/]|^[^{]*[;}]|[A-Za-z0-9]([{}]|\[|\])[A-Za-z0-9]",
+        # An address that is itself the permission to use it.
+        "//[^ ]*hook[^ ]*/.",
         # Letters and digits run together, in one word of six or in several groups.
         *(f"{_ALNUM}{{{before}}}{_MIX}{_ALNUM}{{{4 - before}}}" for before in (1, 2, 3)),
         f"{_MIX}{_ALNUM}{{4}}|{_ALNUM}{{4}}{_MIX}|{_MIX}{_ALNUM}*[-_. ]{_ALNUM}*{_MIX}",

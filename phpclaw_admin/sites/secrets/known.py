@@ -50,7 +50,7 @@ _WORDPRESS = Known(
             comment_approved comment_agent comment_type;
         terms: name slug; term_taxonomy: taxonomy description;
         links: link_url link_name link_image link_description link_notes link_rss;
-        users: user_login user_nicename user_email user_url display_name;
+        users: user_login user_nicename user_email display_name;
         options: option_name autoload; sitemeta: meta_key; blogs: domain path;
         postmeta: meta_key; usermeta: meta_key; termmeta: meta_key; commentmeta: meta_key;
         wc_orders_meta: meta_key; woocommerce_order_itemmeta: meta_key;
@@ -110,8 +110,8 @@ _JOOMLA = Known(
         menu_types: menutype title description; modules: title note content position module language;
         newsfeeds: name alias link description language metakey metadesc;
         privacy_requests: email request_type confirm_token_created_at;
-        redirect_links: old_url new_url referer comment; scheduler_tasks: title type execution_rules cron_rules;
-        schemas: version_id;
+        redirect_links: old_url new_url referer comment;
+        scheduler_tasks: title type execution_rules cron_rules; schemas: version_id;
         tags: path title alias note description params metadesc metakey metadata images urls language;
         template_styles: template home title parent;
         ucm_content: core_type_alias core_title core_alias core_body core_language core_metakey core_metadesc;

@@ -23,7 +23,7 @@ class Place(Enum):
     #: Read whole. A credential in it is cut from the output as a span.
     CONTENT = "content"
     #: Never read.
-    SECRET = "secret"  # noqa: S105
+    SECRET = "secret"
     #: Only its structure is read, and values of a harmless form under a harmless name.
     UNKNOWN = "unknown"
 

@@ -105,9 +105,10 @@ class TableView:
     def _belongs_to_blog(self) -> str:
         base, own = self.spec.prefix, self.spec.blog_prefix
         is_meta = self.table.unprefixed == "usermeta"
+        roles = literal(own + "capabilities", self.dialect)
         member = (
             f"t.{self._quote('user_id' if is_meta else 'ID')} IN (SELECT user_id FROM "
-            f"{self._quote(base + 'usermeta')} WHERE meta_key = {literal(own + 'capabilities', self.dialect)})"
+            f"{self._quote(base + 'usermeta')} WHERE meta_key = {roles})"
         )
         if not is_meta:
             return member

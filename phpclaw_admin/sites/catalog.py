@@ -16,12 +16,21 @@ SHARED_TABLES = ("users", "usermeta")
 #: These describe all of a network's blogs, so no one blog may see them.
 _NETWORK_TABLES = ("blog_versions", "blogmeta", "blogs", "registration_log", "signups", "site", "sitemeta")
 _OF_ANOTHER_BLOG = re.compile(r"\d+_")
+#: Whatever else a column is, such as an array or a type of an extension's own, it may hold text.
+_NO_TEXT = re.compile(
+    r"(?:tiny|small|medium|big)?(?:int|serial)(?:eger|\d)?\b(?!\[)|decimal|numeric|float|double|real|bool"
+    r"|bit\b|date|time|year|enum"
+)
 
 
 @dataclass(frozen=True)
 class ColumnInfo:
     name: str
     type: str
+
+    @property
+    def is_text(self) -> bool:
+        return _NO_TEXT.match(self.type.lower()) is None
 
 
 @dataclass(frozen=True)

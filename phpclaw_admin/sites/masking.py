@@ -61,7 +61,7 @@ class _Masked(FunctionElement[str]):
 def _write_masked(element: _Masked, compiler: SQLCompiler, **options: Any) -> str:
     row = compiler.process(element.clauses, **options).rpartition(".")[0]
     masks = MaskWriter(element.places, cast(Dialect, compiler.dialect.name.replace("mariadb", "mysql")))
-    return str(compiler.post_process_text(f"({element.mask(masks, row).value})"))
+    return str(compiler.post_process_text(f"({element.mask(masks, row).value})"))  # type: ignore[no-untyped-call]
 
 
 class Masks:

@@ -197,7 +197,8 @@ PRIVATE_TYPES = (
 )
 #: Types whose text is code, settings, keys or a log, however it reads.
 CLOSED_TYPES = _names("""
-    custom_css customize_changeset oembed_cache user_request scheduled-action *code* *snippet* *script
+    custom_css customize_changeset oembed_cache user_request scheduled-action
+    wpcode* *_code *-code code_* code-* *snippet* *script
     *scripts *_log *-log *_logs *-logs *mail *mails *webhook* *licen* *api_key* *api-key* *token* *secret*
     *credential* *passw*
 """)

@@ -6,6 +6,7 @@ never matters.
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from enum import Enum
 
 from phpclaw_admin.sites.secrets import known
@@ -43,6 +44,8 @@ class Names:
 
 CONTENT_KEYS, CLOSED_TYPES = Names(known.CONTENT_KEYS), Names(known.CLOSED_TYPES)
 _CONTENT_OPTIONS = Names(known.CONTENT_OPTIONS)
+_NO_NAMES = Names(())
+_NEVER_PUBLIC = ("", "revision", *known.PRIVATE_TYPES)
 
 
 class Places:
@@ -50,17 +53,21 @@ class Places:
 
     def __init__(self, spec: SiteSpec) -> None:
         self.kind = spec.kind
+        self._spec = spec
         self._known = known.KNOWN[spec.kind]
         self._prefix = re.compile(rf"^(?:{re.escape(spec.prefix.lower())}(?:\d+_)?|#__|\{{prefix\}})")
         #: Tables, `table.column` pairs and keys. One entry may be any of them.
         self.added = self.spellings(*spec.hidden)
         self.opened = self.spellings(*spec.opened) - self.added
         marked = (name.strip().lower() for name in spec.public_types)
-        self.public_types = tuple(
-            dict.fromkeys([*known.PUBLIC_TYPES, *(name for name in marked if name not in ("", "revision"))])
-        )
+        allowed = (name for name in marked if name not in _NEVER_PUBLIC and name not in CLOSED_TYPES)
+        self.public_types = tuple(dict.fromkeys([*known.PUBLIC_TYPES, *allowed]))
         #: The post types whose text is read whole.
         self.content_types = (*self.public_types, *known.PRIVATE_TYPES)
+
+    def built_in(self, opened: str = "") -> "Places":
+        """The places without the administrator's entries, but for one that is opened."""
+        return Places(replace(self._spec, hidden=(), opened=(opened,), public_types=()))
 
     def spellings(self, *entries: str) -> frozenset[str]:
         """An administrator's entries as they are compared: with a table prefix, and without."""
@@ -74,6 +81,11 @@ class Places:
 
     def hides_table(self, table: str) -> bool:
         return table.lower() in self._known.secret_tables or table.lower() in self.added
+
+    def knows_table(self, table: str) -> bool:
+        """Whether it is the CMS's own, with content in it, or an administrator has opened it."""
+        opening = f"{table.lower()}."
+        return table.lower() in self.opened or any(n.startswith(opening) for n in self._known.content_columns)
 
     def tool_for(self, table: str) -> str | None:
         """The tool to use in place of SQL, for a table of settings."""
@@ -112,7 +124,7 @@ class Places:
 
     def closes_type(self, post_type: str) -> bool:
         """Whether the body of such a post is read by no one."""
-        return post_type.lower() not in self.content_types and post_type.lower() in CLOSED_TYPES
+        return post_type.lower() in CLOSED_TYPES
 
     def adds_column(self, table: str, column: str) -> bool:
         """Whether the administrator has hidden it."""
@@ -141,9 +153,6 @@ class Places:
         if looks_secret(name):
             return Place.SECRET
         return Place.CONTENT if lower in content else Place.UNKNOWN
-
-
-_NO_NAMES = Names(())
 
 
 def key_columns(columns: Iterable[str]) -> dict[str, str]:

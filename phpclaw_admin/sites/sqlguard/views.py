@@ -13,11 +13,6 @@ from phpclaw_admin.sites.spec import SiteSpec
 from phpclaw_admin.sites.sqlguard.dialects import quote
 from phpclaw_admin.sites.statements import literal
 
-#: Whatever else a column is, such as an array or a type of an extension's own, it may hold text.
-_NO_TEXT = re.compile(
-    r"(?:tiny|small|medium|big)?(?:int|serial)(?:eger|\d)?\b(?!\[)|decimal|numeric|float|double|real|bool"
-    r"|bit\b|date|time|year|enum"
-)
 _BINARY_TYPE = re.compile(r"blob|bytea|binary")
 _POST_COLUMNS = {"ID", "post_parent", "post_type", "post_password"}
 _NO_LIMIT = {"mysql": "LIMIT 18446744073709551615", "postgresql": "OFFSET 0", "sqlite": "LIMIT -1 OFFSET 0"}
@@ -67,10 +62,10 @@ class TableView:
         if _BINARY_TYPE.search(kind):
             return Mask("NULL", [(f"t.{self._quote(name)} IS NOT NULL", False)], self.dialect)
         if key := "COALESCE(f.name, '')" if self._is_field_value(column) else self._key_of(name):
-            return self._masks.keyed(cell, key, table, name, is_text=not _NO_TEXT.match(kind))
+            return self._masks.keyed(cell, key, table, name, is_text=column.is_text)
         if self.is_post_text(column):
             return self._masks.post_text(name, "t", "parent")
-        if _NO_TEXT.match(kind) or self.places.column(table, name) is Place.CONTENT:
+        if not column.is_text or self.places.column(table, name) is Place.CONTENT:
             return None
         return self._masks.unknown(cell)
 

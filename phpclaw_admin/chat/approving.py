@@ -9,12 +9,14 @@ from ulid import ULID
 
 from phpclaw_admin.chat.access import open_to_continue
 from phpclaw_admin.chat.asking import take_lease
+from phpclaw_admin.chat.console import console
 from phpclaw_admin.chat.errors import RefusedError
 from phpclaw_admin.chat.recorder import Progress, Recorder
 from phpclaw_admin.chat.scope import Door, open_scope
 from phpclaw_admin.chat.sources import resume_agent
+from phpclaw_admin.chat.transcript import entries_of
 from phpclaw_admin.chat.turn import Turn
-from phpclaw_admin.store.approvals import drop_approvals, waiting_approval
+from phpclaw_admin.store.approvals import take_approval, waiting_approval
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.models import Conversation
 from phpclaw_admin.store.vault import vault
@@ -22,7 +24,15 @@ from phpclaw_admin.tools.approval import ApprovalRequest, Approver, Decision
 from phpclaw_admin.tools.base import Proposal
 from phpclaw_admin.tools.caller import APPROVE_CHANGES, Caller
 
-_STALE = "That request was already answered, replaced or has expired. Nothing was changed."
+_APPROVED = (
+    "That request was already approved, so this click did nothing. The conversation shows what was done."
+)
+_DENIED = "That request was already denied. Nothing was changed."
+_SET_ASIDE = "That request was dropped when a new message was sent. Nothing was changed."
+_GONE = (
+    "That request is no longer waiting, so this click did nothing. The conversation shows what became of it."
+)
+_REMEMBERED_SECONDS = 30 * 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -57,22 +67,33 @@ def resume_turn(
     try:
         take_lease(caller, conversation, turn_id, wait=0)
     except RefusedError:
-        raise RefusedError("stale", _STALE) from None
+        raise _stale(conversation, approval_id) from None
     approval = waiting_approval(conversation.id)
     run = vault().unseal(approval.sealed_run) if approval and approval.id == approval_id else None
     if run is None or run["asked"] != caller.id:
         db.session.rollback()
-        raise (
-            RefusedError("stale", _STALE)
-            if run is None
-            else RefusedError("forbidden", "Someone else was asked.")
-        )
-    drop_approvals(conversation.id)
+        if run is None:
+            raise _stale(conversation, approval_id)
+        raise RefusedError("forbidden", "Someone else was asked.")
+    take_approval(conversation.id)
     db.session.commit()
+    # Not in the conversation, which may store nothing, and has no entry until the call has run.
+    console().state.set(_key(conversation, approval_id), "yes" if approved else "no", _REMEMBERED_SECONDS)
     recorder = Recorder(scope, conversation.id, turn_id, Progress(**run["progress"]))
     return Turn(
         recorder, partial(resume_agent, run["state"], _once(_request(run), approved)), conversation.title
     )
+
+
+def _key(conversation: Conversation, approval_id: str) -> str:
+    return f"approved:{conversation.id}:{approval_id}"
+
+
+def _stale(conversation: Conversation, approval_id: str) -> RefusedError:
+    if answer := console().state.get(_key(conversation, approval_id)):
+        return RefusedError("stale", _APPROVED if answer == "yes" else _DENIED)
+    was_set_aside = any(entry.details.get("set_aside") == approval_id for entry in entries_of(conversation))
+    return RefusedError("stale", _SET_ASIDE if was_set_aside else _GONE)
 
 
 def _request(run: dict[str, Any]) -> ApprovalRequest:

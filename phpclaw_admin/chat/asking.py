@@ -7,11 +7,12 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from sqlalchemy import delete, insert
+from sqlalchemy import insert
 from ulid import ULID
 
-from phpclaw_admin.agent.guards import MAX_MESSAGE_CHARACTERS
+from phpclaw_admin.agent.guards import MAX_MESSAGE_CHARACTERS, Block, screen
 from phpclaw_admin.chat.access import open_conversation, open_to_continue, require_chat
+from phpclaw_admin.chat.agents import watchers_for
 from phpclaw_admin.chat.console import console
 from phpclaw_admin.chat.errors import RefusedError
 from phpclaw_admin.chat.recorder import Progress, Recorder, add_entry
@@ -21,15 +22,16 @@ from phpclaw_admin.chat.transcript import Entry, History, entries_of, history_fr
 from phpclaw_admin.chat.turn import Turn
 from phpclaw_admin.providers.types import Message
 from phpclaw_admin.store import leases
-from phpclaw_admin.store.approvals import drop_approvals
+from phpclaw_admin.store.approvals import take_approval, waiting_approval
 from phpclaw_admin.store.columns import storable
 from phpclaw_admin.store.conversations import title_from
-from phpclaw_admin.store.database import changed_rows, db, upsert
-from phpclaw_admin.store.models import Conversation, ConversationSite, StoredMessage
-from phpclaw_admin.store.title_search import index_titles
+from phpclaw_admin.store.database import db, upsert
+from phpclaw_admin.store.models import Conversation, ConversationSite
 from phpclaw_admin.store.usage import add_usage
+from phpclaw_admin.store.vault import vault
 from phpclaw_admin.tools.approval import Approver, nobody_to_ask
 from phpclaw_admin.tools.caller import EVERY, Caller
+from phpclaw_admin.tools.envelope import ToolError, to_json
 
 #: How long a message waits for the conversation's running turn to end.
 WAIT_SECONDS = 30.0
@@ -53,9 +55,11 @@ def start_turn(
     require_chat(caller)
     text = _checked(message)
     scope, conversation = _scope_and_conversation(caller, door, site, conversation_id)
-    turn_id, history = str(ULID()), History(list(earlier))
+    _refuse_private_number(scope, text)
+    turn_id, history, dropped = str(ULID()), History(list(earlier)), None
     if conversation:
         take_lease(caller, conversation, turn_id, wait)
+        dropped = _set_aside(scope, conversation.id)
         history = (
             history_from(conversation, _recent(scope, conversation)) if scope.stores_messages else history
         )
@@ -63,7 +67,8 @@ def start_turn(
     progress = Progress(question.id, history.entry_ids, history.cards, provider=provider, model=model)
     source = partial(ask_agent, history.messages, text, approver)
     title = conversation.title if conversation else title_from(text)
-    return Turn(Recorder(scope, found_id, turn_id, progress), source, title, conversation is None, question)
+    recorder = Recorder(scope, found_id, turn_id, progress)
+    return Turn(recorder, source, title, conversation is None, question, dropped)
 
 
 def start_quick_answer(
@@ -80,40 +85,47 @@ def start_quick_answer(
     examples = next((each.examples for each in console().registry.tools if each.name == tool), ())
     if not 0 <= example < len(examples):
         raise RefusedError("not_found", "There is no such quick answer.")
-    turn_id, chosen = str(ULID()), examples[example]
+    turn_id, chosen, dropped = str(ULID()), examples[example], None
     if conversation:
         take_lease(caller, conversation, turn_id, wait=0)
+        dropped = _set_aside(scope, conversation.id)
     found_id, question = _accept(scope, conversation, turn_id, chosen.prompt[:1].upper() + chosen.prompt[1:])
     recorder = Recorder(scope, found_id, turn_id, Progress(question.id), is_quick=True)
     title = conversation.title if conversation else title_from(question.content)
-    return Turn(
-        recorder, partial(run_one_tool, tool, chosen.arguments), title, conversation is None, question
-    )
+    source = partial(run_one_tool, tool, chosen.arguments)
+    return Turn(recorder, source, title, conversation is None, question, dropped)
 
 
 def retry_turn(
-    caller: Caller, door: Door, conversation_id: str, *, approver: Approver = nobody_to_ask
+    caller: Caller, door: Door, conversation_id: str, last_seen: int, *, approver: Approver = nobody_to_ask
 ) -> Turn:
-    """Ask the last question again, in place of whatever followed it."""
+    """Ask the last question again. `last_seen` is the id of the last entry that the asker was shown.
+
+    The old answer stays until a new one has succeeded, and the record of a change stays for good.
+    """
     conversation = open_to_continue(caller, conversation_id)
     scope, turn_id = open_scope(caller, door, conversation.site), str(ULID())
-    take_lease(caller, conversation, turn_id, wait=0)
     entries = _recent(scope, conversation)
     place = max((index for index, entry in enumerate(entries) if entry.role == "user"), default=None)
     if place is None:
-        db.session.rollback()
         raise RefusedError("stale", "There is no saved question to ask again. Type it once more.")
-    question, history = entries[place], history_from(conversation, entries[:place])
-    following = (StoredMessage.conversation_id == conversation.id, StoredMessage.id > question.id)
-    changed_rows(delete(StoredMessage).where(*following))
-    drop_approvals(conversation.id)
+    question, following = entries[place], entries[place + 1 :]
+    _refuse_private_number(scope, question.content)
+    take_lease(caller, conversation, turn_id, wait=0)
+    has_moved_on = entries[-1].id != last_seen or entries_of(conversation, last_seen)
+    if has_moved_on or waiting_approval(conversation.id):
+        db.session.rollback()
+        raise RefusedError("stale", "The conversation has moved on since, so nothing was asked again.")
+    take_approval(conversation.id)
     note_sites(scope, conversation.id)
     db.session.commit()
-    recorder = Recorder(
-        scope, conversation.id, turn_id, Progress(question.id, history.entry_ids, history.cards)
-    )
+    history = history_from(conversation, entries[:place])
+    progress = Progress(question.id, history.entry_ids, history.cards, is_retry=True)
+    for entry in following:
+        if not _records_a_change(entry):
+            (progress.old_errors if entry.role == "error" else progress.old_answer).append(entry.id)
     source = partial(ask_agent, history.messages, question.content, approver)
-    return Turn(recorder, source, conversation.title, question=question)
+    return Turn(Recorder(scope, conversation.id, turn_id, progress), source, conversation.title)
 
 
 def stop_turn(caller: Caller, conversation_id: str) -> None:
@@ -142,6 +154,47 @@ def note_sites(scope: Scope, conversation_id: str) -> None:
     for site in scope.sites if scope.site == EVERY else ():
         row = {"conversation_id": conversation_id, "site": site.spec.name}
         upsert(db.session.connection(), ConversationSite, row, replace=("site",))
+
+
+def private_number_in(text: str) -> Block | None:
+    """The objection to a card or social security number, which nothing may keep."""
+    return screen([guard for guard in console().registry.guards if guard.name == "pii_detection"], text)
+
+
+def _refuse_private_number(scope: Scope, text: str) -> None:
+    """The other guards run in the turn, by when the message is stored and listeners have heard it."""
+    if block := private_number_in(text):
+        about = {"run_id": "", "conversation_id": "", "message": ""}
+        watchers_for(scope).dispatcher.fire(
+            "guard.blocked", about | {"reason": block.reason, "guard": block.guard.name}
+        )
+        raise RefusedError("guard", block.reason)
+
+
+def _set_aside(scope: Scope, conversation_id: str) -> Entry | None:
+    """A change that awaits approval counts as denied, so that reader and model both see what became of it."""
+    if (approval := take_approval(conversation_id)) is None:
+        return None
+    run = vault().unseal(approval.sealed_run)
+    request, call = run["request"], run["state"]["run"]["pending"][0]
+    summary = request["proposal"]["summary"]
+    denial = ToolError("DENIED", f"{summary}: a new message was sent instead, so nothing was changed.")
+    details = {"call_id": call["id"], "batch": run["progress"]["batch"], "extra": call["extra"]}
+    return add_entry(
+        scope,
+        conversation_id,
+        "tool",
+        to_json(denial.envelope()),
+        details | {"set_aside": approval.id},
+        tool_name=request["tool"],
+        tool_input=request["arguments"],
+    )
+
+
+def _records_a_change(entry: Entry) -> bool:
+    """Even a call that failed may have done part of its work."""
+    can_change = any(tool.changes and tool.name == entry.tool_name for tool in console().registry.tools)
+    return can_change and entry.outcome.error_code != "DENIED"
 
 
 def _checked(message: str) -> str:
@@ -173,9 +226,7 @@ def _recent(scope: Scope, conversation: Conversation) -> list[Entry]:
 
 def _accept(scope: Scope, conversation: Conversation | None, turn_id: str, text: str) -> tuple[str, Entry]:
     caller, conversation_id = scope.caller, conversation.id if conversation else str(ULID())
-    if conversation:
-        drop_approvals(conversation_id)
-    else:
+    if conversation is None:
         title = title_from(text) if scope.stores_messages else ""
         row = {
             "id": conversation_id,
@@ -185,7 +236,6 @@ def _accept(scope: Scope, conversation: Conversation | None, turn_id: str, text:
             "title": title,
         }
         db.session.connection().execute(insert(Conversation), row | leases.held_by(turn_id))
-        index_titles(db.session.connection(), {conversation_id: title})
     note_sites(scope, conversation_id)
     question = add_entry(scope, conversation_id, "user", text, {})
     add_usage(caller, scope.site, "", "", conversations=int(conversation is None), messages=1)

@@ -9,12 +9,20 @@ RefusalCode = Literal[
     "wrong_site",
     "empty_message",
     "too_long",
+    "guard",
     "busy",
     "stale",
     "not_configured",
 ]
 
-_STATUSES = {"forbidden": 403, "not_found": 404, "busy": 409, "stale": 409, "not_configured": 503}
+_STATUSES = {
+    "forbidden": 403,
+    "not_found": 404,
+    "busy": 409,
+    "stale": 409,
+    "guard": 422,
+    "not_configured": 503,
+}
 
 
 class RefusedError(Exception):

@@ -26,9 +26,11 @@ from phpclaw_admin.chat.transcript import Entry
 from phpclaw_admin.store import leases
 from phpclaw_admin.store.approvals import add_approval
 from phpclaw_admin.store.columns import utc_now
+from phpclaw_admin.store.conversations import remove_messages
 from phpclaw_admin.store.database import changed_rows, db
 from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.store.models import StoredMessage
+from phpclaw_admin.store.search import SEARCHED_ROLES, index_text
 from phpclaw_admin.store.usage import add_usage
 from phpclaw_admin.tools.envelope import to_json
 
@@ -47,6 +49,9 @@ class Progress:
     model: str = ""
     #: The question is being asked again, so a cached reply will not do.
     is_retry: bool = False
+    #: The entries that go once a retry has succeeded, and those that go however it ends.
+    old_answer: list[int] = field(default_factory=list)
+    old_errors: list[int] = field(default_factory=list)
 
 
 @dataclass
@@ -113,15 +118,30 @@ class Recorder:
             if isinstance(ending, Paused):
                 self._pause(ending)
                 return []
-            return self._failure(ending) if isinstance(ending, Failed) else self._reply(ending)
+            replaces = self._remove_replaced(isinstance(ending, Finished) and not ending.stopped)
+            if isinstance(ending, Failed):
+                return self._failure(ending, replaces)
+            return self._reply(ending, replaces)
 
-    def _reply(self, ending: Finished) -> list[Entry]:
+    def _remove_replaced(self, has_succeeded: bool) -> bool:
+        if self.progress.is_retry and has_succeeded:
+            self._describe_question({})
+        if replaced := self.progress.old_errors + (self.progress.old_answer if has_succeeded else []):
+            remove_messages(self.conversation_id, replaced)
+        return bool(replaced)
+
+    def _describe_question(self, details: dict[str, Any]) -> None:
+        question = update(StoredMessage).where(StoredMessage.id == self.progress.question_id)
+        changed_rows(question.values(details=details))
+
+    def _reply(self, ending: Finished, replaces: bool) -> list[Entry]:
         if self.is_quick:
             return []
         totals = ending.totals
         cards: dict[int | None, int] = dict(enumerate(reversed(self.progress.cards)))
         details = {
             "stopped": ending.stopped,
+            "replaces": replaces,
             "notices": self.notices,
             "provider": totals.provider,
             "model": totals.model,
@@ -140,12 +160,12 @@ class Recorder:
         }
         return [self._add("assistant", ending.text, details)]
 
-    def _failure(self, ending: Failed) -> list[Entry]:
-        if ending.code == "guard":
-            question = update(StoredMessage).where(StoredMessage.id == self.progress.question_id)
-            changed_rows(question.values(details={"blocked": True}))
+    def _failure(self, ending: Failed, replaces: bool) -> list[Entry]:
+        # A question that was answered before stays in the history with its answer.
+        if ending.code == "guard" and not self.progress.old_answer:
+            self._describe_question({"blocked": True})
         partial = [self._add("assistant", self.text, {"stopped": True})] if self.text.strip() else []
-        return [*partial, self._add("error", ending.message, {"code": ending.code})]
+        return [*partial, self._add("error", ending.message, {"code": ending.code, "replaces": replaces})]
 
     def _pause(self, ending: Paused) -> None:
         progress = asdict(self.progress) | {"counted": _counts(ending.totals)}
@@ -196,6 +216,8 @@ def add_entry(
         insert(StoredMessage), row | {"conversation_id": conversation_id}
     )
     assert result.inserted_primary_key
+    if role in SEARCHED_ROLES:
+        index_text(db.session.connection(), conversation_id, content)
     return Entry(result.inserted_primary_key[0], **row)
 
 

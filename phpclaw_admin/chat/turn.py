@@ -47,6 +47,8 @@ class Turn:
     is_new: bool = False
     #: None when a paused run resumes.
     question: Entry | None = None
+    #: Says that a change which awaited approval was dropped for this turn. It precedes the question.
+    set_aside: Entry | None = None
     cancellation: Cancellation = field(default_factory=Cancellation)
 
     @property

@@ -27,6 +27,9 @@ def waiting_approval(conversation_id: str) -> Approval | None:
     return db.session.scalar(select(Approval).where(*waiting))
 
 
-def drop_approvals(conversation_id: str) -> None:
-    """The caller holds the conversation's lease, and commits."""
-    changed_rows(delete(Approval).where(Approval.conversation_id == conversation_id))
+def take_approval(conversation_id: str) -> Approval | None:
+    """Remove the conversation's request, even an expired one. The caller holds the lease, and commits."""
+    approval = db.session.scalar(select(Approval).where(Approval.conversation_id == conversation_id))
+    if approval:
+        changed_rows(delete(Approval).where(Approval.id == approval.id))
+    return approval

@@ -1,15 +1,16 @@
 """Conversations and their messages. Every query here is limited to what the caller may see."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, and_, delete, exists, false, or_, select, true
 
-from phpclaw_admin.store.database import db
+from phpclaw_admin.store.database import changed_rows, db
 from phpclaw_admin.store.errors import InvalidError
+from phpclaw_admin.store.forgetting import forget_arguments
 from phpclaw_admin.store.models import Conversation, ConversationSite, StoredMessage
-from phpclaw_admin.store.title_search import titles_matching
+from phpclaw_admin.store.search import conversations_matching, index_again
 from phpclaw_admin.tools.caller import EVERY, MANAGE_ALL_CONVERSATIONS, USE_CHAT, Caller
 
 TITLE_LENGTH = 60
@@ -44,12 +45,12 @@ def list_conversations(
     limit: int = 50,
     offset: int = 0,
 ) -> list[Conversation]:
-    """Most recently used first. `search` looks in titles."""
+    """Most recently used first. `search` looks in titles, questions and replies."""
     found = select(Conversation).where(visible_to(caller, everyones=everyones))
     if site:
         found = found.where(Conversation.site == site)
     if search.strip():
-        found = found.where(titles_matching(search))
+        found = found.where(conversations_matching(search))
     order = Conversation.updated_at.desc(), Conversation.id.desc()
     newest = found.order_by(*order)
     if everyones and not site and EVERY not in caller.sites:
@@ -89,6 +90,12 @@ def latest_messages(conversation: Conversation, limit: int, before: int | None =
     return list(db.session.scalars(found.order_by(StoredMessage.id.desc()).limit(limit)))[::-1]
 
 
+def remove_messages(conversation_id: str, ids: Collection[int]) -> None:
+    """The caller holds the conversation's lease, and commits."""
+    changed_rows(delete(StoredMessage).where(StoredMessage.id.in_(ids)))
+    index_again(db.session.connection(), conversation_id)
+
+
 def rename_conversation(conversation: Conversation, title: str) -> None:
     title = " ".join(title.split())
     if not 1 <= len(title) <= 255:
@@ -99,4 +106,5 @@ def rename_conversation(conversation: Conversation, title: str) -> None:
 
 def delete_conversation(conversation: Conversation) -> None:
     db.session.execute(delete(Conversation).where(Conversation.id == conversation.id))
+    forget_arguments([conversation.id])
     db.session.commit()

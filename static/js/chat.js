@@ -1,4 +1,4 @@
-// What HTML alone cannot do for the chat: Enter to send, following a reply down the page, and a lost stream.
+// What HTML alone cannot do for the chat: Enter to send, following a reply, a lost stream, focus and Copy.
 
 const one = (selector) => document.querySelector(selector);
 const [scroller, composer, message, quickAnswers] = ["#scroller", "#composer", "#message", "#quick-answers"].map(one);
@@ -56,10 +56,58 @@ const follow = () => isRunning() && one("#follower > *")?.dispatchEvent(new Even
 document.addEventListener("htmx:sse:close", ({ detail }) => detail.reason === "ended" && follow());
 
 // htmx reconnects only a stream that it has once opened, and the server may still be down.
+let wasCutOff = false;
+document.addEventListener("htmx:error", () => (wasCutOff = true));
 for (const failure of ["htmx:error", "htmx:response:error"]) {
-  document.addEventListener(failure, ({ target }) => target.matches?.("#follower > *") && setTimeout(follow, 2000));
+  document.addEventListener(failure, ({ target }) => {
+    if (!target.matches?.("#follower > *")) return;
+    wasCutOff = true;
+    setTimeout(follow, 2000);
+  });
 }
-document.addEventListener("htmx:sse:after:connection", () => one("#toasts").replaceChildren());
+document.addEventListener("htmx:sse:after:connection", () => {
+  if (wasCutOff) one("#toasts").replaceChildren();
+  wasCutOff = false;
+});
+
+// One approval gives way to the next in the same place, and two taps do not count as a double click.
+const READING_MS = 1000;
+function enableDecisionSoon() {
+  const buttons = document.querySelectorAll(".approval button");
+  setTimeout(() => buttons.forEach((button) => (button.disabled = false)), READING_MS);
+}
+new MutationObserver(enableDecisionSoon).observe(one("#next"), { childList: true });
+enableDecisionSoon();
+
+// When the control that has the focus goes, the focus moves on to what took its place.
+let lastFocused = null;
+let heir = null;
+document.addEventListener("focusin", ({ target }) => {
+  lastFocused = target;
+  heir = target.closest("#chat-title") ? "#rename" : null;
+  if (target.closest("#composer button, #next, #quick-answers")) heir = hasKeyboard ? "#message" : "#scroller";
+  if (target.closest("#conversations")) heir = `#conversations li:nth-child(${placeOf(target.closest("li"))}) a`;
+});
+const placeOf = (item) => [...item.parentElement.children].indexOf(item) + 1;
+new MutationObserver(() => {
+  const isAdrift = [document.body, lastFocused].includes(document.activeElement);
+  if (heir && isAdrift && !lastFocused.checkVisibility()) one(heir)?.focus({ preventScroll: true });
+}).observe(one("main"), { childList: true, subtree: true });
+
+// A mail or a document takes the HTML, and a text field the Markdown. This way works without HTTPS too.
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-copy-reply]");
+  if (!button) return;
+  const reply = button.closest(".answer").querySelector(".reply").cloneNode(true);
+  for (const link of reply.querySelectorAll("a.proven")) link.replaceWith(link.textContent);
+  document.addEventListener("copy", (event) => {
+    event.preventDefault();
+    event.clipboardData.setData("text/plain", button.dataset.copyReply);
+    event.clipboardData.setData("text/html", reply.innerHTML);
+  }, { once: true });
+  button.toggleAttribute("data-copied", document.execCommand("copy"));
+  setTimeout(() => button.removeAttribute("data-copied"), 1500);
+});
 
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a.proven");

@@ -50,7 +50,7 @@ def test_an_approval_covers_one_call_once(model, note, paused):
     assert isinstance(decide(paused).ending, Paused)
 
     assert [path.name for path in note.parent.iterdir()] == ["note.txt"]
-    with pytest.raises(RefusedError, match="already answered"):
+    with pytest.raises(RefusedError, match="already approved"):
         decide(paused, first.id)
     assert card(paused).request.arguments["path"] == "other.txt"
 

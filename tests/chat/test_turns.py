@@ -95,7 +95,7 @@ def test_with_no_provider_the_message_is_kept_and_can_be_retried(core, model_ser
     assert [role for role, _ in outline(asked.id)] == ["user", "error"]
 
     core.set(**model_server.settings)
-    finish(retry_turn(CONSOLE, "web", asked.id))
+    finish(retry_turn(CONSOLE, "web", asked.id, stored(asked.id)[-1].id))
 
     assert outline(asked.id) == [("user", "what is new?"), ("assistant", "OK")]
 

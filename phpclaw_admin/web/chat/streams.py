@@ -7,6 +7,7 @@ a store connection while it waits.
 import re
 import time
 from collections.abc import Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,9 +15,9 @@ from flask import Response, render_template, stream_with_context, url_for
 from sqlalchemy.exc import SQLAlchemyError
 
 from phpclaw_admin.agent.events import Ending, Failed, TextChunk, ToolStarted
-from phpclaw_admin.chat.access import may_continue, open_conversation
+from phpclaw_admin.chat.access import open_conversation
 from phpclaw_admin.chat.errors import RefusedError
-from phpclaw_admin.chat.transcript import Entry, entries_of
+from phpclaw_admin.chat.transcript import Entry
 from phpclaw_admin.chat.turn import Recorded, Turn, TurnEvent
 from phpclaw_admin.store.conversations import latest_messages
 from phpclaw_admin.store.database import db
@@ -34,16 +35,16 @@ _KEEP_ALIVE = ": waiting\n\n"
 _SECONDS_PER_CHARACTER = 1 / 20_000
 
 
-def stream_turn(turn: Turn, *, after: int = 0, redraw: bool = False) -> Response:
-    """`after` is the page's last entry. With `redraw`, the page has entries that are now gone."""
-    caller, question = turn.scope.caller, turn.question
-    stream = _TurnStream(turn, question.id if question else after, question)
+def stream_turn(turn: Turn, after: int) -> Response:
+    """`after` is the page's last entry. What another tab has added since is drawn first."""
+    caller = turn.scope.caller
     try:
         conversation = open_conversation(caller, turn.conversation_id)
-        added = Stretch(turn.conversation_id, [question] if question else [])
+        unstored = [entry for entry in (turn.set_aside, turn.question) if entry and entry.id < 0]
+        added = Stretch(conversation.id, unstored) if unstored else Stretch.since(caller, conversation, after)
+        stream = _TurnStream(turn, added.last.id if added.last else after, added.last)
         opening = stream.update(
-            stretch=Stretch.latest(caller, conversation) if redraw else added,
-            redraw=redraw,
+            stretch=added,
             begun=conversation if turn.is_new else None,
             composer=Composer.of(turn.scope),
             is_starting=True,
@@ -86,15 +87,20 @@ class _TurnStream:
                 return self.update(activity=title_of(event.call.name))
             case Recorded():
                 self.last, self.after, self.text, self.drawn = event.entry, event.entry.id, "", ""
-                return self.update(
-                    stretch=Stretch(self.turn.conversation_id, [event.entry]), text="", activity=""
-                )
+                return self.update(stretch=self._stretch_with(event.entry), text="", activity="")
         waited = time.monotonic() - self.sent_at
         is_due = not self.drawn or waited > _TICK_SECONDS / 2 + len(self.text) * _SECONDS_PER_CHARACTER
         if self.text != self.drawn and is_due:
             self.drawn = self.text
             return self.update(text=render_markdown(self.text))
         return _KEEP_ALIVE if waited > _KEEP_ALIVE_SECONDS else None
+
+    def _stretch_with(self, entry: Entry) -> Stretch:
+        if entry.details.get("replaces"):
+            caller = self.turn.scope.caller
+            with suppress(RefusedError, SQLAlchemyError), closing(db.session):
+                return Stretch.anew(caller, open_conversation(caller, self.turn.conversation_id), entry.id)
+        return Stretch(self.turn.conversation_id, [entry])
 
     def _ending(self, ending: Ending) -> str:
         caller, question = self.turn.scope.caller, self.turn.question
@@ -124,7 +130,7 @@ def _follow(caller: Caller, conversation_id: str, after: int) -> Iterator[str]:
             yield _update(conversation_id, is_over=True, problem=str(error))
             return
         is_running, text = conversation.running_turn is not None, conversation.partial_text
-        added = Stretch(conversation_id, entries_of(conversation, after), may_continue(caller, conversation))
+        added = Stretch.since(caller, conversation, after)
         if added.last:
             after, text = added.last.id, ""
         if not is_running:

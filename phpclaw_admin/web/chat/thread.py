@@ -1,16 +1,17 @@
 """A conversation as the page shows it: a stretch of entries, and what may follow the last one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from flask import url_for
+from flask_babel import gettext
 from markupsafe import Markup
 
 from phpclaw_admin.chat.access import may_continue
 from phpclaw_admin.chat.approving import Pending, pending_approval
 from phpclaw_admin.chat.console import console
-from phpclaw_admin.chat.transcript import Entry
+from phpclaw_admin.chat.transcript import Entry, entries_of
 from phpclaw_admin.store.conversations import latest_messages
 from phpclaw_admin.store.models import Conversation
 from phpclaw_admin.tools.caller import APPROVE_CHANGES, Caller
@@ -28,12 +29,26 @@ class Stretch:
     #: The reader may continue the conversation, and so its downloads are theirs.
     is_own: bool = True
     has_earlier: bool = False
+    #: It takes the place of all that the page shows.
+    is_redrawn: bool = False
 
     @classmethod
     def latest(cls, caller: Caller, conversation: Conversation, before: int | None = None) -> "Stretch":
         entries = list(map(Entry.of, latest_messages(conversation, ENTRIES_AT_A_TIME + 1, before)))
         has_earlier = len(entries) > ENTRIES_AT_A_TIME
         return cls(conversation.id, entries[has_earlier:], may_continue(caller, conversation), has_earlier)
+
+    @classmethod
+    def anew(cls, caller: Caller, conversation: Conversation, through: int) -> "Stretch":
+        return replace(cls.latest(caller, conversation, through + 1), is_redrawn=True)
+
+    @classmethod
+    def since(cls, caller: Caller, conversation: Conversation, after: int) -> "Stretch":
+        """What brings a page up to date whose last entry is `after`."""
+        entries = entries_of(conversation, after)
+        if len(entries) > ENTRIES_AT_A_TIME or any(entry.details.get("replaces") for entry in entries):
+            return cls.anew(caller, conversation, entries[-1].id)
+        return cls(conversation.id, entries, may_continue(caller, conversation))
 
     @property
     def last(self) -> Entry | None:
@@ -46,6 +61,13 @@ class Stretch:
         figures = entry.details.get("figures", ())
         marks = [Mark(figure["start"], figure["end"], self._address_of(figure["card"])) for figure in figures]
         return render_markdown(entry.content, marks)
+
+    def plain(self, entry: Entry) -> str:
+        """For the clipboard: Markdown keeps tables, list numbers and links where only text is taken."""
+        if not (figures := entry.unverified_figures):
+            return entry.content
+        caveat = gettext("Not found in site data: %(figures)s", figures="; ".join(figures))
+        return f"{entry.content}\n\n{caveat}"
 
     def _address_of(self, card: int | None) -> str | None:
         """The card may be further back than the page reaches, so it has a page of its own too."""

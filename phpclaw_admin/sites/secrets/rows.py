@@ -12,7 +12,7 @@ from phpclaw_admin.sites.phpvalues import (
 )
 from phpclaw_admin.sites.secrets.forms import is_prose
 from phpclaw_admin.sites.secrets.masks import MaskWriter
-from phpclaw_admin.sites.secrets.places import POST_TEXT, Place, Places, key_columns
+from phpclaw_admin.sites.secrets.places import POST_ADDRESS, POST_TEXT, Place, Places, key_columns
 from phpclaw_admin.sites.secrets.text import WITHHELD, cut_tokens
 from phpclaw_admin.sites.secrets.values import reduce_value, scrub_content, shown_value
 
@@ -73,14 +73,18 @@ def cell_rules(
         kind = "post" if post_type == "revision" else str(post_type)
         return shown_post_text(places, kind, value, is_title=True)
 
+    def as_address(value: Any, post_type: Any) -> Any:
+        kept = _kept(Place.CONTENT, value, encoding)
+        return cut_tokens(kept) if isinstance(kept, str) and post_type not in places.content_types else kept
+
     rules: dict[str, tuple[str | None, Rule]] = {}
     for column in columns:
         if column in hidden:
             rules[column] = None, by_column(Place.SECRET)
         elif column in keys:
             rules[column] = keys[column], by_key(column)
-        elif table == "posts" and column in POST_TEXT and "post_type" in columns:
-            rules[column] = "post_type", by_type
+        elif table == "posts" and column in (*POST_TEXT, *POST_ADDRESS) and "post_type" in columns:
+            rules[column] = "post_type", by_type if column in POST_TEXT else as_address
         elif types.get(column, "text") in ("text", "varchar", "blob"):
             is_content = places.column(table, column) is Place.CONTENT
             is_field = (places.kind, table, column) == ("joomla", "fields_values", "value")

@@ -8,8 +8,11 @@ from sqlglot.errors import SqlglotError
 
 from phpclaw_admin.sites.errors import QueryError
 from phpclaw_admin.sites.reader import SiteReader
+from phpclaw_admin.sites.secrets.places import Place
+from phpclaw_admin.sites.secrets.text import WITHHELD, cut_tokens
+from phpclaw_admin.sites.secrets.values import shown_value
 from phpclaw_admin.sites.spec import SiteSpec
-from phpclaw_admin.sites.sqlguard import allowlist, rewriting
+from phpclaw_admin.sites.sqlguard import allowlist, reading, rewriting
 from phpclaw_admin.sites.sqlguard.dialects import SYNTAXES
 from phpclaw_admin.sites.sqlguard.errors import BlockedStatementError, InvalidSqlError
 from phpclaw_admin.sites.sqlguard.parsing import check_length, parse_query
@@ -26,20 +29,39 @@ _AMBIGUOUS_CHARSETS = ("big5", "cp932", "gb18030", "gbk", "sjis")
 
 
 @dataclass(frozen=True)
+class Rewritten:
+    sql: str
+    views: list[TableView]
+    used_default_limit: bool
+    uses: list[reading.Use]
+    may_return_tokens: bool
+
+
+@dataclass(frozen=True)
 class Answer:
     columns: list[str]
+    #: As the server sent them. Each cell has yet to go through `shown`.
     rows: list[tuple[Any, ...]]
     #: The most rows that could have come, and whether that is the caller's limit.
     limit: int
     used_default_limit: bool
     has_more: bool
+    statement: Rewritten
 
+    def shown(self, text: str, encoding: str) -> str:
+        """A cell with the credentials in it cut out. Known content reaches the statement whole."""
+        if not self.statement.views:
+            return text
+        text = shown_value(Place.CONTENT, text, encoding=encoding)
+        return cut_tokens(text) if self.statement.may_return_tokens else text
 
-@dataclass(frozen=True)
-class Rewritten:
-    sql: str
-    views: list[TableView]
-    used_default_limit: bool
+    def places_of(self, column: str, text: str) -> set[str]:
+        """Where a shown cell came from, if something was withheld from it."""
+        if WITHHELD not in text:
+            return set()
+        uses = [use for use in self.statement.uses if use.shown_as == column.lower()]
+        places = {place for use in uses for place in use.closed_places() or [use.place]}
+        return places or {f"the result's column {column[:80]}"}
 
 
 def run_guarded(db: SiteReader, template: str, bindings: Bindings, default_limit: int) -> Answer:
@@ -56,7 +78,8 @@ def run_guarded(db: SiteReader, template: str, bindings: Bindings, default_limit
         raise
     # A person checks the statement as it was written; the masks would bury it.
     db.queries[-1] = sql
-    return Answer(columns, rows[:limit], limit, rewritten.used_default_limit, len(rows) > limit)
+    db.masked |= reading.withheld_in_passing(db, rewritten.uses)
+    return Answer(columns, rows[:limit], limit, rewritten.used_default_limit, len(rows) > limit, rewritten)
 
 
 def rewrite(sql: str, db: SiteReader, default_limit: int) -> Rewritten:
@@ -68,9 +91,15 @@ def rewrite(sql: str, db: SiteReader, default_limit: int) -> Rewritten:
             rewriting.group_by_dependent_columns(tree)
         else:
             rewriting.name_columns_as_written(tree)
-        views = rewriting.replace_tables(tree, ReadableTables(db))
+        sources = rewriting.find_sources(tree, ReadableTables(db))
+        tables = [(table, source) for table, source in sources if isinstance(source, TableView)]
+        uses = reading.find_uses(tree, tables)
+        reading.refuse_encoding(tree, uses)
+        may_return_tokens = reading.may_return_tokens(tree, uses)
+        rewriting.replace_tables(tree, sources)
         used_default_limit = rewriting.limit_rows(tree, default_limit + 1, MAX_ROWS + 1)
-        return Rewritten(SYNTAXES[db.dialect].write(tree), views, used_default_limit)
+        written = SYNTAXES[db.dialect].write(tree)
+        return Rewritten(written, [view for _, view in tables], used_default_limit, uses, may_return_tokens)
     except RecursionError:
         raise BlockedStatementError("The statement is nested too deeply.") from None
     except (SqlglotError, ValueError, TypeError, AttributeError, IndexError) as error:
@@ -87,7 +116,7 @@ def _check_characters(sql: str, spec: SiteSpec) -> None:
 
 def _explained(detail: str, views: list[TableView]) -> InvalidSqlError:
     """The server's own words are safe to pass on: any value they quote came out of a view."""
-    message = _MYSQL_ERROR.sub(r"\1", detail).partition("\n")[0][:300]
+    message = cut_tokens(shown_value(Place.CONTENT, _MYSQL_ERROR.sub(r"\1", detail).partition("\n")[0][:300]))
     # After an overflow MySQL prints the whole expression, and with it the inside of a view.
     message = re.sub("(?<=out of range) in .*", "", message)
     if not _UNKNOWN_COLUMN.search(message):

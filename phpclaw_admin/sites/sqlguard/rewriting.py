@@ -10,24 +10,31 @@ from phpclaw_admin.sites.sqlguard.errors import BlockedStatementError
 from phpclaw_admin.sites.sqlguard.readable import ReadableTables
 from phpclaw_admin.sites.sqlguard.views import TableView
 
+Sources = list[tuple[exp.Table, TableView | exp.CTE | exp.Anonymous]]
+
 MAX_TABLES = 60
 _LONGEST_COLUMN_NAME = 255
 
 
-def replace_tables(tree: exp.Query, readable: ReadableTables) -> list[TableView]:
-    """Put a view in place of each table, and return the views.
+def find_sources(tree: exp.Query, readable: ReadableTables) -> Sources:
+    """What each table of the statement stands for. Refuses closed tables and secret columns."""
+    tables = list(tree.find_all(exp.Table))
+    if len(tables) > MAX_TABLES:
+        raise BlockedStatementError(f"The statement reads more than {MAX_TABLES} tables.")
+    sources = [(table, _source_of(table, readable)) for table in tables]
+    views = [(table.alias_or_name, source) for table, source in sources if isinstance(source, TableView)]
+    _refuse_hidden_columns(tree, views, readable)
+    return sources
+
+
+def replace_tables(tree: exp.Query, sources: Sources) -> None:
+    """Put a view in place of each table.
 
     Each WITH query gets a name of ours. So if the server should scope one differently than we do, it
     finds no table by that name, and no WITH query can stand in for a table that a view reads.
     """
-    tables = list(tree.find_all(exp.Table))
-    if len(tables) > MAX_TABLES:
-        raise BlockedStatementError(f"The statement reads more than {MAX_TABLES} tables.")
     ctes = list(tree.find_all(exp.CTE))
     new_names = {id(cte): f"phpclaw_with_{number}" for number, cte in enumerate(ctes)}
-    sources = [(table, _source_of(table, readable)) for table in tables]
-    views = [(table.alias_or_name, source) for table, source in sources if isinstance(source, TableView)]
-    _refuse_hidden_columns(tree, views, readable)
     wanted = _named_columns(tree)
     for table, source in sources:
         if not table.alias:
@@ -45,7 +52,6 @@ def replace_tables(tree: exp.Query, readable: ReadableTables) -> list[TableView]
             table.set("this", exp.select("*").from_(series).subquery())
     for cte in ctes:
         cte.args["alias"].set("this", exp.to_identifier(new_names[id(cte)]))
-    return [view for _, view in views]
 
 
 def name_columns_as_written(tree: exp.Query) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from phpclaw_admin.sites.catalog import ColumnInfo, TableInfo
 from phpclaw_admin.sites.secrets.masks import Mask, MaskWriter
-from phpclaw_admin.sites.secrets.places import POST_TEXT, Place, Places, key_columns
+from phpclaw_admin.sites.secrets.places import POST_ADDRESS, POST_TEXT, Place, Places, key_columns
 from phpclaw_admin.sites.spec import SiteSpec
 from phpclaw_admin.sites.sqlguard.dialects import quote
 from phpclaw_admin.sites.statements import literal
@@ -44,17 +44,17 @@ class TableView:
 
     def decider(self, column: ColumnInfo) -> str | None:
         """The column, a key or a post type, on which this one's place depends."""
-        return "post_type" if self.is_post_text(column) else self._keys.get(column.name)
+        return "post_type" if self.is_post_label(column) else self._keys.get(column.name)
 
-    def withheld_sql(self, column: ColumnInfo, names: Collection[str]) -> str | None:
+    def withheld_sql(self, column: ColumnInfo, names: Collection[str]) -> str:
         """A query with a row if a cell is withheld: any, or one whose `decider` is among `names`."""
-        if (mask := self.mask(column)) is None:
-            return None
+        mask = self.mask(column)
         tests = [self._belongs_to_blog()] if self.table.shared else []
         if names and (decider := self.decider(column)):
             listed = ", ".join(literal(name, self.dialect) for name in names)
             tests.append(f"{self._text(decider)} IN ({listed})")
-        return f"SELECT 1 FROM {self._source([column])} WHERE {' AND '.join([*tests, mask.applies])} LIMIT 1"
+        tests.append(mask.applies if mask else "1 = 0")
+        return f"SELECT 1 FROM {self._source([column])} WHERE {' AND '.join(tests)} LIMIT 1"
 
     def mask(self, column: ColumnInfo) -> Mask | None:
         table, name, kind = self.table.unprefixed, column.name, column.type.lower()
@@ -71,6 +71,10 @@ class TableView:
 
     def is_post_text(self, column: ColumnInfo) -> bool:
         return self._holds_posts and column.name in POST_TEXT
+
+    def is_post_label(self, column: ColumnInfo) -> bool:
+        """Its text, or what WordPress makes of its title."""
+        return self._holds_posts and column.name in (*POST_TEXT, *POST_ADDRESS)
 
     def _cell(self, column: ColumnInfo) -> str:
         mask = self.mask(column)

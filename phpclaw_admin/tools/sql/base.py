@@ -4,6 +4,7 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.sqlguard.errors import SqlRefusedError
 from phpclaw_admin.sites.sqlguard.templates import Bindings
 from phpclaw_admin.tools.base import Tool, ToolContext
@@ -21,7 +22,7 @@ MAX_OUTPUT_BYTES = 8192
 SCHEMA = Flag("schema", "List the tables, their columns and the SQL dialect. Do this first.", default=False)
 TABLE = TextList("table", "With schema: give these tables' columns and types.", max_items=8)
 KEYWORDS = ("sql", "select", "query", "database", "table", "tables", "column", "schema", "join", "raw data")
-_DEFINITION = "Each table was read through a filter that hides credentials and protected content."
+_DEFINITION = "Each table was read through a filter that withholds credentials, code and protected content."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,11 +84,11 @@ class SqlTool(Tool):
         bindings = arguments["bindings"] or self.no_bindings
         answer = run_guarded(context.db, arguments["sql"], bindings, arguments.get("limit", DEFAULT_LIMIT))
         rows = row_objects(answer.columns, answer.rows)
-        kept = _rows_that_fit(rows)
+        kept = _rows_that_fit(rows, answer, context.db)
         meta = {
             "mode": "query",
             "count": len(kept),
-            "has_more": answer.has_more,
+            "has_more": answer.has_more or len(kept) < len(rows),
             "dialect": context.db.dialect,
         }
         result = Result({"rows": kept}, meta, definitions=[_DEFINITION])
@@ -95,7 +96,7 @@ class SqlTool(Tool):
             result.warn(
                 "OUTPUT_TRUNCATED",
                 f"Only {len(kept)} of {len(rows)} rows fit in {MAX_OUTPUT_BYTES} bytes. "
-                "Select fewer columns, shorten long text with SUBSTR, or aggregate.",
+                "Select fewer columns, shorten long text with SUBSTR, aggregate, or go on with OFFSET.",
             )
         elif answer.has_more and "limit" not in arguments.given:
             result.warn("ROW_LIMIT_REACHED", f"There are more than {answer.limit} rows. Count them in SQL.")
@@ -103,10 +104,15 @@ class SqlTool(Tool):
         return result
 
 
-def _rows_that_fit(rows: list[JsonObject]) -> list[JsonObject]:
-    size = len("[")
-    for count, row in enumerate(rows):
-        size += json_size(row) + len(",")
+def _rows_that_fit(rows: list[JsonObject], answer: "Answer", db: SiteReader) -> list[JsonObject]:
+    """Only these are searched for credentials, since all that were fetched may be many megabytes."""
+    kept, size = [], len("[")
+    for row in rows:
+        shown = {name: text and answer.shown(text, db.encoding) for name, text in row.items()}
+        size += json_size(shown) + len(",")
         if size > MAX_OUTPUT_BYTES:
-            return rows[:count]
-    return rows
+            break
+        kept.append(shown)
+        for name, text in shown.items():
+            db.masked |= answer.places_of(name, text or "")
+    return kept

@@ -47,7 +47,7 @@ SECRETS = ("7", "zebraZEBRA")
 HIDDEN = ("margin", "wp_plugin_log.supplier_note")
 
 
-@pytest.fixture(scope="module", params=["mariadb", "postgresql", "sqlite"])
+@pytest.fixture(scope="module", params=["site_server", "postgresql", "sqlite"])
 def twins(request, tmp_path_factory):
     def build(secret):
         script = SCRIPT.replace("<>", secret)
@@ -58,7 +58,7 @@ def twins(request, tmp_path_factory):
             return f"sqlite:///{path}"
         server = request.getfixturevalue(request.param)
         database = server.create_database()
-        server.sql(script.replace('"ID"', "ID") if request.param == "mariadb" else script, database)
+        server.sql(script.replace('"ID"', "ID") if request.param == "site_server" else script, database)
         return server.url(database)
 
     specs = [SiteSpec("twin", "wordpress", build(secret), "wp_", hidden=HIDDEN) for secret in SECRETS]

@@ -52,9 +52,9 @@ TABLES = {
 }
 
 
-@pytest.fixture(scope="module", params=["mariadb", "postgresql", "sqlite"])
+@pytest.fixture(scope="module", params=["site_server", "postgresql", "sqlite"])
 def site(request, tmp_path_factory):
-    dialect = request.param.replace("mariadb", "mysql")
+    dialect = request.param.replace("site_server", "mysql")
     script = ""
     for definition, rows in TABLES.items():
         values = ", ".join(f"({', '.join(literal(cell, dialect) for cell in row)})" for row in rows)

@@ -32,7 +32,7 @@ NO_LABEL = "|".join(
         "//[^ ]*hook[^ ]*/.",
         # Letters and digits run together, in one word of six or in several groups.
         *(f"{_ALNUM}{{{before}}}{_MIX}{_ALNUM}{{{4 - before}}}" for before in (1, 2, 3)),
-        f"{_MIX}{_ALNUM}{{4}}|{_ALNUM}{{4}}{_MIX}|{_MIX}{_ALNUM}*[-_. ]{_ALNUM}*{_MIX}",
+        f"{_MIX}{_ALNUM}{{4}}|{_ALNUM}{{4}}{_MIX}|{_MIX}{_ALNUM}*[-_.]{_ALNUM}*{_MIX}",
         # Runs that no language has.
         "[A-Za-z]{17}|[A-Z]{11}|[0-9]{11}|[bcdfgjklmnpqrstvwxz]{6}|[BCDFGJKLMNPQRSTVWXZ]{6}",
         "[a-z][A-Z][a-z]?[A-Z]|[A-Z]{2}[a-z]{1,2}[A-Z]|[a-z][A-Z]{2,}[a-z]|([A-Z][a-z]+){4}",

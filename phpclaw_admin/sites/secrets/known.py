@@ -151,7 +151,7 @@ CONTENT_KEYS = (
         product_ids exclude_product_ids product_categories exclude_product_categories customer_email _used_by
         _yoast_wpseo_* rank_math_title rank_math_description rank_math_focus_keyword rank_math_robots
         rank_math_canonical_url _aioseo_title _aioseo_description _aioseo_keywords _seopress_titles_*
-        _genesis_title _genesis_description
+        _genesis_title _genesis_description _supplier _wc_supplier _supplier_sku _wc_supplier_sku
     """),
 )
 #: Page builders keep a post's content under some of these, protected or not, with their forms' keys in it.
@@ -168,7 +168,8 @@ CONTENT_OPTIONS = _names("""
     ping_sites sticky_posts sidebars_widgets widget_text widget_block cron *user_roles active_plugins
     active_sitewide_plugins recently_activated auto_update_plugins auto_update_themes uninstall_plugins
     _site_transient_update_core _site_transient_update_plugins _site_transient_update_themes
-    using_application_passwords site_name wpseo_titles woocommerce_permalinks woocommerce_tax_classes
+    using_application_passwords site_name site_admins wpseo_titles
+    woocommerce_permalinks woocommerce_tax_classes
     woocommerce_registration_generate_password woocommerce_myaccount_lost_password_endpoint
     woocommerce_store_address woocommerce_store_address_2 woocommerce_store_city woocommerce_store_postcode
     woocommerce_default_country woocommerce_specific_allowed_countries woocommerce_specific_ship_to_countries

@@ -134,7 +134,9 @@ class _Scrubber:
 
 class _Content(_Scrubber):
     def _is_secret(self, name: str, value: Any) -> bool:
-        return isinstance(value, str) and value not in ("", "0", "1") and is_secret_pair(name, value)
+        # A plugin's file, as a key, may have any word in it.
+        is_value = isinstance(value, str | int) and value not in ("", "0", "1", 0, 1)
+        return is_value and "/" not in name and is_secret_pair(name, str(value))
 
     def _plain(self, text: str) -> str:
         return scrub_content(text)

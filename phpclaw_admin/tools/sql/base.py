@@ -1,6 +1,7 @@
 """What the two SQL tools share: the guard, schema mode, and the limit on a result's size."""
 
 from abc import abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from phpclaw_admin.tools.base import Tool, ToolContext
 from phpclaw_admin.tools.caller import READ_PERSONAL_DATA, READ_UNPUBLISHED
 from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError, json_size
 from phpclaw_admin.tools.params import Arguments, Flag, Param, TextList
+from phpclaw_admin.tools.personal import Personal
 from phpclaw_admin.tools.sql.cells import row_objects
 
 if TYPE_CHECKING:
@@ -48,6 +50,7 @@ class BindingsParam(Param):
 class SqlTool(Tool):
     reads_site = True
     requires = (READ_UNPUBLISHED, READ_PERSONAL_DATA)
+    sql_argument = "sql"
     no_bindings: Bindings
     #: Without their prefix: the tables whose columns schema mode gives unasked, most needed first.
     main_tables: tuple[str, ...]
@@ -57,6 +60,11 @@ class SqlTool(Tool):
     @abstractmethod
     def report(self, answer: "Answer", rows: list[JsonObject], result: Result) -> None:
         """Add the contract's meta. `rows` is all that were fetched, of which `result` may have fewer."""
+
+    def personal_in(self, arguments: JsonObject, envelope: JsonObject) -> Iterable[Personal]:
+        from phpclaw_admin.tools.sql_personal import personal_in_sql
+
+        return personal_in_sql(arguments, envelope)
 
     def run(self, arguments: Arguments, context: ToolContext) -> Result:
         try:

@@ -20,7 +20,7 @@ from phpclaw_admin.store.models import (
     ToolDay,
     UsageDay,
 )
-from phpclaw_admin.store.title_search import index_titles
+from phpclaw_admin.store.search import index_text
 from phpclaw_admin.store.usage import SUBTOTAL, USAGE_COUNTS
 from phpclaw_admin.tools.caller import EVERY, Caller
 
@@ -49,6 +49,7 @@ _QUESTIONS = (
 #: Four turns, two of them with a tool call.
 _ROLES = ("user", "tool", "assistant") * 2 + ("user", "assistant") * 2
 _RESULT = json.dumps({"success": True, "data": {"count": 3}, "meta": {"mode": "query"}, "warnings": []})
+_REPLY = "There are **3** of them."
 _SPAN = timedelta(days=730)
 _BATCH = 2000
 
@@ -93,7 +94,7 @@ class History:
             self._rows[ConversationSite] += [{"conversation_id": key, "site": name} for name in granted]
         for role in _ROLES:
             tool = pick.choices(_TOOLS, range(len(_TOOLS), 0, -1))[0] if role == "tool" else None
-            text = {"user": title, "tool": _RESULT}.get(role, "There are **3** of them.")
+            text = {"user": title, "tool": _RESULT}.get(role, _REPLY)
             message = {"role": role, "content": text, "tool_name": tool, "tool_input": {} if tool else None}
             self._rows[StoredMessage].append({"conversation_id": key, "created_at": at, **message})
             if tool:
@@ -139,4 +140,5 @@ class History:
             if rows:
                 connection.execute(insert(table), rows)
             rows.clear()
-        index_titles(connection, titles)
+        for key, title in titles.items():
+            index_text(connection, key, f"{title} {_REPLY}")

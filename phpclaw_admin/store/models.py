@@ -123,17 +123,21 @@ class ConversationSite(Model):
     site: Mapped[str] = mapped_column(String(60), primary_key=True)
 
 
-class TitleWord(Model):
-    """The index behind the search in titles. It is looked up by range, which needs code point order."""
+class SearchWord(Model):
+    """The index behind the search in conversations. It is looked up by range, which needs code point order."""
 
-    __tablename__ = "title_words"
+    __tablename__ = "search_words"
+    __table_args__ = (Index(None, "conversation_id", "word"), {"sqlite_with_rowid": False})
 
     word: Mapped[str] = mapped_column(
         String(20).with_variant(String(20, collation="C"), "postgresql"), primary_key=True
     )
     conversation_id: Mapped[str] = mapped_column(
-        ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True, index=True
+        ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True
     )
+
+
+TitleWord = SearchWord
 
 
 class StoredMessage(Model):

@@ -9,13 +9,12 @@ from decimal import Decimal
 import pytest
 from sqlalchemy import update
 
-from phpclaw_admin.store import title_search
 from phpclaw_admin.store.analytics import active_owners, models_used, tool_usage, total_usage, usage_by
 from phpclaw_admin.store.audit import AuditFilter, audit_page
 from phpclaw_admin.store.conversations import delete_conversation, list_conversations, rename_conversation
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.errors import InvalidError
-from phpclaw_admin.store.models import AuditRecord, ConversationSite, TitleWord
+from phpclaw_admin.store.models import AuditRecord, ConversationSite, SearchWord
 from phpclaw_admin.store.prices import Price, read_prices, save_price
 from phpclaw_admin.store.sites import delete_site
 from phpclaw_admin.store.usage import add_tool_call, add_usage
@@ -199,7 +198,7 @@ def test_arguments_that_may_quote_another_site_are_withheld(people):
 
 @pytest.mark.parametrize("common", [1, 1000], ids=["by reading", "by the index"])
 def test_search_finds_the_start_of_any_word(open_store, monkeypatch, common):
-    monkeypatch.setattr(title_search, "_COMMON", common)
+    monkeypatch.setattr("phpclaw_admin.store.search._COMMON", common)
     titles = (
         "Sales at l'École, 100% off",
         "先月の売上を見せて",
@@ -232,7 +231,7 @@ def test_search_finds_the_start_of_any_word(open_store, monkeypatch, common):
     assert found("école") == []
     for chat in chats:
         delete_conversation(chat)
-    assert count(TitleWord) == 0
+    assert count(SearchWord) == 0
 
 
 def test_pages_of_several_sites_conversations_come_newest_first(people):

@@ -14,9 +14,15 @@ def build_chain(
     rate_limit_key: str,
     cache_ttl: int | None,
     cache_scope: str,
+    shared_rate_limit: tuple[str, int] | None = None,
 ) -> Provider:
-    """Callers share cached replies only if they have the same `cache_scope`."""
+    """Callers share cached replies only if they have the same `cache_scope`.
+
+    `shared_rate_limit` is the key and size of a wider allowance that each call also draws on.
+    """
     chain = FallingBack(primary, fallback) if fallback else primary
+    if shared_rate_limit:
+        chain = RateLimited(chain, state, *shared_rate_limit)
     if rate_limit_rpm > 0:
         chain = RateLimited(chain, state, rate_limit_key, rate_limit_rpm)
     if cache_ttl:

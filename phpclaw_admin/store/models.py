@@ -124,7 +124,7 @@ class ConversationSite(Model):
 
 
 class SearchWord(Model):
-    """The index behind the search in conversations. It is looked up by range, which needs code point order."""
+    """The index behind the search. It is looked up by range, which needs code point order."""
 
     __tablename__ = "search_words"
     __table_args__ = (Index(None, "conversation_id", "word"), {"sqlite_with_rowid": False})

@@ -1,56 +1,107 @@
-"""A small pool of connections for each database, shared by the threads of one process."""
+"""An engine for each site, whose connections come out of its server's slots."""
 
 import os
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Engine, QueuePool, create_engine, event, make_url
+from sqlalchemy import URL, Engine, Pool, create_engine, event, make_url
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from phpclaw_admin.sites.config.database import PASSWORD_SETTING
 from phpclaw_admin.sites.config.reading import config_of
 from phpclaw_admin.sites.drivers import driver_for
-from phpclaw_admin.sites.drivers.base import Target
+from phpclaw_admin.sites.drivers.base import CONNECT_SECONDS, Driver, Target
 from phpclaw_admin.sites.errors import SiteUnavailableError
 from phpclaw_admin.sites.paths import confined
+from phpclaw_admin.sites.routes import Route, route_of
+from phpclaw_admin.sites.slots import Slot, Slots
 from phpclaw_admin.sites.spec import SiteSpec
 
-#: Shared hosts allow an account few connections, and the site's visitors need them more than we do.
-IDLE_CONNECTIONS, MAX_CONNECTIONS = 2, 6
-WAIT_SECONDS = 15
 MAX_POOLS = 256
 #: The execution option that holds a function of (SQL, parameters), which returns the SQL to run.
 REWRITE = "rewrite_sql"
 
 _parsed_url = lru_cache(maxsize=MAX_POOLS)(make_url)
-_engines: OrderedDict[Target, Engine] = OrderedDict()
+_engines: OrderedDict[tuple[Target, str], Engine] = OrderedDict()
 _lock = threading.Lock()
+_slots = Slots()
+
+
+class _SitePool(Pool):
+    """Keeps nothing itself: its idle connections lie in slots that other sites may claim."""
+
+    def __init__(self, driver: Driver, target: Target, prefix: str) -> None:
+        super().__init__(self._open, pre_ping=target.url.drivername != "sqlite")
+        self._driver, self._target, self._prefix = driver, target, prefix
+        self._lent: dict[ConnectionPoolEntry, Slot] = {}
+        self._route: Route = ()
+        self._is_disposed = False
+
+    def dispose(self) -> None:
+        self._is_disposed = True
+        _slots.close_idle(lambda slot: slot.owner is self)
+
+    def _do_get(self) -> ConnectionPoolEntry:
+        route = self._route = route_of(self._target)
+        slot = _slots.take(route, (route, self._target.url.database, self._prefix), self)
+        try:
+            entry: Any = slot.connection or self._create_connection()
+        except BaseException:
+            _slots.discard(slot)
+            raise
+        slot.connection, self._lent[entry] = entry, slot
+        return entry  # type: ignore[no-any-return]
+
+    def _do_return_conn(self, record: ConnectionPoolEntry) -> None:
+        slot = self._lent.pop(record)
+        if self._is_disposed or record.dbapi_connection is None:
+            _slots.discard(slot)
+        else:
+            _slots.give_back(slot)
+
+    def _open(self) -> Any:
+        route, started = self._route, time.monotonic()
+        try:
+            connection = self._driver.connect(self._target)
+        except SiteUnavailableError as error:
+            if error.part in ("host", "ssh") and time.monotonic() - started > CONNECT_SECONDS - 1:
+                _slots.turn_away(route, error)
+            raise
+        if not _slots.knows(route):
+            _slots.learn(route, self._driver.identity(connection) or route)
+        return connection
 
 
 def engine_for(spec: SiteSpec, time_limit: float) -> Engine:
     target = Target(current_url(spec), time_limit, spec.charset, spec.encoding, spec.ssh)
+    key = target, spec.blog_prefix
     with _lock:
-        if target not in _engines:
-            _engines[target] = _new_engine(spec, target)
+        if key not in _engines:
+            _engines[key] = _new_engine(spec, target)
             if len(_engines) > MAX_POOLS:
-                _engines.popitem(last=False)[1].dispose()
-        _engines.move_to_end(target)
-        return _engines[target]
+                _engines.popitem(last=False)
+        _engines.move_to_end(key)
+        return _engines[key]
 
 
 def close_pools(spec: SiteSpec) -> None:
     address = _address(_parsed_url(spec.database_url))
     with _lock:
-        for target in [target for target in _engines if _address(target.url) == address]:
-            _engines.pop(target).dispose()
+        closing = [_engines.pop(key) for key in list(_engines) if _address(key[0].url) == address]
+    for engine in closing:
+        engine.pool.dispose()
 
 
 def _leave_connections_to_parent() -> None:
-    for engine in _engines.values():
-        engine.dispose(close=False)
+    """A child has none of the threads that held the locks, nor the one that closes idle connections."""
+    global _lock, _slots
+    _lock, _slots = threading.Lock(), Slots()
+    _engines.clear()
 
 
 if hasattr(os, "register_at_fork"):
@@ -76,17 +127,7 @@ def _address(url: URL) -> tuple[object, ...]:
 
 def _new_engine(spec: SiteSpec, target: Target) -> Engine:
     driver = driver_for(spec.dialect)
-    engine = create_engine(
-        f"{driver.scheme}://",
-        creator=partial(driver.connect, target),
-        poolclass=QueuePool,
-        pool_size=IDLE_CONNECTIONS,
-        max_overflow=MAX_CONNECTIONS - IDLE_CONNECTIONS,
-        pool_timeout=WAIT_SECONDS,
-        pool_pre_ping=spec.dialect != "sqlite",
-        # A firewall may drop an idle connection in silence, and the ping would then wait for nothing.
-        pool_recycle=240,
-    )
+    engine = create_engine(f"{driver.scheme}://", pool=_SitePool(driver, target, spec.blog_prefix))
     driver.configure(engine, target)
     event.listen(engine, "before_cursor_execute", _rewrite, retval=True)
     return engine

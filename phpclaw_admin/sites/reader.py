@@ -1,6 +1,8 @@
 """The one path by which a statement reaches a site's database."""
 
+import threading
 import time
+import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -8,7 +10,6 @@ from typing import Any, Self
 
 from sqlalchemy import Connection, Executable, Result, Row, bindparam, func, select, table
 from sqlalchemy.exc import DBAPIError
-from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from phpclaw_admin.sites import wordpress_tables as wp
 from phpclaw_admin.sites.catalog import SHARED_TABLES, ColumnInfo, TableInfo, own_tables
@@ -34,6 +35,7 @@ from phpclaw_admin.sites.tables import BASE_PREFIX, PREFIX, site_table
 FREE_SQL_SECONDS = 10.0
 MAX_RESULT_CHARACTERS = 32_000_000
 _ROWS_PER_FETCH = 20
+_thread = threading.local()
 _AnyRow = Row[*tuple[Any, ...]]
 #: Nearly every call needs some of these, so they come with the first options that are asked for.
 _COMMON_OPTIONS = """
@@ -69,6 +71,7 @@ class SiteReader:
         #: The places whose values were kept from this reader's results.
         self.masked: set[str] = set()
         self._connection: Connection | None = None
+        self._thread_id: int | None = None
         self._is_masked = masked and bool(spec.hidden)
         self._masks: Masks | None = None
         self._options: dict[str, str | None] = {}
@@ -112,12 +115,15 @@ class SiteReader:
         options = {"no_parameters": True, "stream_results": True}
         with (
             self._translating_errors(seconds),
-            engine_for(self.spec, seconds).connect() as connection,
+            self._connect(seconds) as connection,
             connection.exec_driver_sql(sql, execution_options=options) as result,
         ):
             if not result.returns_rows:
                 return [], []
-            return list(result.keys()), _first_rows(result, max_rows, seconds)
+            columns, rows = list(result.keys()), _first_rows(result, max_rows, seconds)
+            result.close()
+            self._check_whole(connection)
+            return columns, rows
 
     @property
     def profile(self) -> SiteProfile:
@@ -211,9 +217,24 @@ class SiteReader:
     ) -> Sequence[_AnyRow]:
         with self._translating_errors(self.spec.time_limit):
             if self._connection is None:
-                self._connection = engine_for(self.spec, self.spec.time_limit).connect()
+                self._connection = self._connect(self.spec.time_limit)
             options = {REWRITE: partial(self._rewrite, masks)}
-            return self._connection.execute(statement, values, execution_options=options).all()
+            rows = self._connection.execute(statement, values, execution_options=options).all()
+            self._check_whole(self._connection)
+            return rows
+
+    def _connect(self, seconds: float) -> Connection:
+        """A thread holds one connection at most: threads that each waited for a second would all stall."""
+        self.close()
+        earlier = getattr(_thread, "reader", lambda: None)()
+        if earlier is not None and earlier._thread_id == threading.get_ident():
+            earlier.close()
+        _thread.reader, self._thread_id = weakref.ref(self), threading.get_ident()
+        return engine_for(self.spec, seconds).connect()
+
+    def _check_whole(self, connection: Connection) -> None:
+        if limit := driver_for(self.dialect).limit_passed(connection):
+            raise _past(limit)
 
     def _rewrite(self, masks: Masks | None, sql: str, parameters: Any) -> str:
         if masks:
@@ -230,8 +251,6 @@ class SiteReader:
             # PostgreSQL refuses everything more in a transaction that has failed.
             self.close()
             raise self._translated(error, seconds) from error
-        except PoolTimeoutError as error:
-            raise SiteUnavailableError("The site's database is too busy. Try again shortly.") from error
         except (UnicodeError, OverflowError) as error:
             raise QueryError(
                 "The query holds a character or number that the database cannot take."
@@ -245,6 +264,8 @@ class SiteReader:
             return _past(fault)
         if fault is Fault.TIMEOUT:
             return _timed_out(seconds)
+        if fault is Fault.LOCKED:
+            return QueryTimeoutError("The query timed out: one of the site's tables is locked. Try again.")
         if fault is Fault.DENIED:
             return QueryError("The database user lacks the SELECT privilege on a table.", detail=detail)
         if fault is Fault.NO_TABLE:

@@ -102,7 +102,7 @@ def _parameters(url: URL, query: str) -> dict[str, str]:
         name = _spelling(typed_name)
         name = _OTHER_NAMES.get(name, name)
         if name not in _PARAMETERS:
-            raise _none_of(_PARAMETERS, name, "A parameter of the database URL", "options")
+            raise _none_of(_PARAMETERS, name, "The database URL takes only the parameters", "options")
         value = _value(url, name, typed.strip())
         if parameters.setdefault(name, value) != value:
             raise SiteError(f"The database URL gives {name} two different values.", "options")
@@ -123,7 +123,7 @@ def _value(url: URL, name: str, typed: str) -> str:
         known = charsets.NAMES if url.drivername == "mysql" else charsets.UTF8
         charset = typed.lower().replace("-", "")
         if charset not in known:
-            raise _none_of(known, charset, "charset in the database URL", "options")
+            raise _none_of(known, charset, "charset in the database URL must be one of", "options")
         return charset
     return typed if name == "unix_socket" else str(absolute(typed))
 
@@ -132,15 +132,15 @@ def _tls_mode(spelling: str) -> str:
     for mode, others in _TLS_MODES.items():
         if spelling in (mode, *others):
             return mode
-    raise _none_of(list(_TLS_MODES), spelling, "ssl_mode in the database URL", "ssl_mode")
+    raise _none_of(list(_TLS_MODES), spelling, "ssl_mode in the database URL must be one of", "ssl_mode")
 
 
 def _spelling(typed: str) -> str:
     return typed.strip().lower().replace("-", "_")
 
 
-def _none_of(known: Sequence[str], typed: str, subject: str, part: str) -> SiteError:
+def _none_of(known: Sequence[str], typed: str, rule: str, part: str) -> SiteError:
     """What was typed is not quoted: it may be a piece of a password."""
     near = get_close_matches(typed[:40], known)
-    advice = f"Did you mean {' or '.join(near)}?" if near else f"Use one of {', '.join(known)}."
-    return SiteError(f"{subject} is not known. {advice}", part)
+    advice = f" Did you mean {' or '.join(near)}?" if near else ""
+    return SiteError(f"{rule} {', '.join(known)}.{advice}", part)

@@ -19,10 +19,10 @@ MYSQL = "mysql://reader:hunter2@db.example.com/shop"
     ("url", "words"),
     [
         (f"{MYSQL}?charset=latn1", "Did you mean latin1"),
-        (f"{MYSQL}?charset=utf8mb5", "utf8mb4"),
-        (f"{MYSQL}?charset=klingon", "Use one of utf8mb4"),
+        (f"{MYSQL}?charset=utf8mb5", "Did you mean utf8mb"),
+        (f"{MYSQL}?charset=klingon", "one of utf8mb4"),
         (f"{MYSQL}?chraset=latin1", "Did you mean charset"),
-        (f"{MYSQL}?hunter2", "Use one of charset"),
+        (f"{MYSQL}?hunter2", "only the parameters charset"),
         (f"{MYSQL}?ssl_mode=requried", "Did you mean required"),
         (f"{MYSQL}?ssl_mode=", "ssl_mode .* has no value"),
         (f"{MYSQL}?ssl", "ssl_mode .* has no value"),

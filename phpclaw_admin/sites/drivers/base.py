@@ -1,16 +1,18 @@
 """What each kind of database server provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-from sqlalchemy import URL, Engine, TextClause
+from sqlalchemy import URL, Connection, Engine, TextClause
 
 from phpclaw_admin.sites.errors import SiteUnavailableError
 
 CONNECT_SECONDS = 5
+#: A statement that waits for a locked table holds a connection that other sites need.
+LOCK_SECONDS = 5
 MAX_VALUE_BYTES = 64 * 1024 * 1024
 
 Rows = Callable[[str], Sequence[Sequence[Any]]]
@@ -18,7 +20,7 @@ Rows = Callable[[str], Sequence[Sequence[Any]]]
 
 @dataclass(frozen=True)
 class Target:
-    """Connections to equal targets are interchangeable, and share a pool."""
+    """Connections to equal targets are interchangeable."""
 
     url: URL
     time_limit: float
@@ -29,6 +31,7 @@ class Target:
 
 class Fault(Enum):
     TIMEOUT = auto()
+    LOCKED = auto()
     #: The author of the statement can mend it.
     MALFORMED = auto()
     NO_TABLE = auto()
@@ -63,11 +66,15 @@ class Driver(ABC):
     def connect(self, target: Target) -> Any:
         """A read-only DB-API connection with the time limit set, or `SiteUnavailableError`."""
 
+    def identity(self, connection: Any) -> Hashable:
+        """What tells this server from others, by whatever route it is reached. None if it does not say."""
+        return None
+
     @abstractmethod
     def fault(self, error: BaseException) -> Fault | Limit:
         """What kind of failure the client library's error stands for."""
 
-    def limit_passed(self, connection: Any) -> Limit | None:
+    def limit_passed(self, connection: Connection) -> Limit | None:
         """The limit at which the server cut the last answer short, if it did so without an error."""
         return None
 

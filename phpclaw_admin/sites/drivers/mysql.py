@@ -3,16 +3,17 @@
 import re
 import socket
 import ssl
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import pymysql
 from pymysql.constants import CLIENT, ER
-from sqlalchemy import URL, Engine, text
+from sqlalchemy import URL, Connection, Engine, text
 
 from phpclaw_admin.sites.drivers import base, mysql_errors
-from phpclaw_admin.sites.drivers.base import CONNECT_SECONDS, Driver, Fault, Limit, Rows, Target
+from phpclaw_admin.sites.drivers.base import CONNECT_SECONDS, LOCK_SECONDS, Driver, Fault, Limit, Rows, Target
 from phpclaw_admin.sites.drivers.tunnel import tunnel
 from phpclaw_admin.sites.errors import SiteUnavailableError
 
@@ -20,6 +21,9 @@ _NO_LOGIN = (ER.ACCESS_DENIED_ERROR, 1698)
 _NO_ROOM = (ER.CON_COUNT_ERROR, ER.TOO_MANY_USER_CONNECTIONS, ER.USER_LIMIT_REACHED)
 _TLS_TROUBLE = (ER.HANDSHAKE_ERROR, 2026, 3159)
 _WRITE_GRANT = re.compile(r"GRANT .*\b(?:ALL|ALTER|CREATE|DELETE|DROP|FILE|INSERT|UPDATE)\b.* ON (\S+) TO ")
+_IDENTITY = (
+    "SHOW VARIABLES WHERE variable_name IN ('hostname', 'port', 'socket', 'server_uid', 'server_uuid')"
+)
 _OURS = "table_schema = DATABASE() AND table_name LIKE :pattern"
 
 
@@ -98,6 +102,12 @@ class MySQL(Driver):
             _pass_bytes_through(connection, target.encoding)
         return connection
 
+    def identity(self, connection: Any) -> Hashable:
+        with suppress(pymysql.MySQLError), connection.cursor() as cursor:
+            cursor.execute(_IDENTITY)
+            return tuple(cursor.fetchall())
+        return None
+
     def configure(self, engine: Engine, target: Target) -> None:
         """SQLAlchemy's defaults suit."""
 
@@ -105,8 +115,9 @@ class MySQL(Driver):
         code = error.args[0] if error.args else 0
         return mysql_errors.fault(code, str(error), getattr(error, "sqlstate", None) or "")
 
-    def limit_passed(self, connection: Any) -> Limit | None:
-        warnings = connection.show_warnings() if connection.has_warnings() else ()
+    def limit_passed(self, connection: Connection) -> Limit | None:
+        client: Any = connection.connection.dbapi_connection
+        warnings = connection.exec_driver_sql("SHOW WARNINGS").all() if client.has_warnings() else ()
         faults = (mysql_errors.fault(code, message, "") for _, code, message in warnings)
         return next((fault for fault in faults if isinstance(fault, Limit)), None)
 
@@ -126,6 +137,7 @@ def _open(connection: Any, target: Target, through: socket.socket | None) -> Non
         is_mariadb = "mariadb" in connection.server_version.lower()
         seconds = target.time_limit
         limit = f"max_statement_time={seconds}" if is_mariadb else f"max_execution_time={seconds * 1000:.0f}"
+        limit += f", lock_wait_timeout={LOCK_SECONDS}"
         # With no modes, quotes and backslashes mean what the SQL guard takes them to mean.
         connection.query(f"SET SESSION sql_mode='', group_concat_max_len=1048576, {limit}")
         connection.query("SET SESSION TRANSACTION READ ONLY")

@@ -7,7 +7,8 @@ from pymysql.constants import ER
 from phpclaw_admin.sites.drivers.base import Fault, Limit
 
 _CODES: dict[Fault | Limit, tuple[int, ...]] = {
-    Fault.TIMEOUT: (1969, 3024, ER.LOCK_WAIT_TIMEOUT),
+    Fault.TIMEOUT: (1969, 3024),
+    Fault.LOCKED: (ER.LOCK_WAIT_TIMEOUT,),
     Fault.DENIED: (ER.TABLEACCESS_DENIED_ERROR, ER.COLUMNACCESS_DENIED_ERROR),
     Fault.NO_TABLE: (ER.NO_SUCH_TABLE,),
     Limit.MEMORY: (5, ER.OUTOFMEMORY, ER.OUT_OF_SORTMEMORY, ER.OUT_OF_RESOURCES, 4081, 4082),

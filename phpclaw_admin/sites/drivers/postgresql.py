@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Hashable
+from contextlib import suppress
 from typing import Any
 
 import psycopg
@@ -9,7 +11,7 @@ from sqlalchemy import URL, Engine, text
 from sqlalchemy.engine.interfaces import BindTyping
 
 from phpclaw_admin.sites.drivers import base
-from phpclaw_admin.sites.drivers.base import CONNECT_SECONDS, Driver, Fault, Limit, Rows, Target
+from phpclaw_admin.sites.drivers.base import CONNECT_SECONDS, LOCK_SECONDS, Driver, Fault, Limit, Rows, Target
 from phpclaw_admin.sites.drivers.tunnel import tunnel
 from phpclaw_admin.sites.errors import SiteUnavailableError
 
@@ -67,6 +69,11 @@ class PostgreSQL(Driver):
         with tunnel(target.ssh, base.place_of(target.url.set(port=target.url.port or 5432))) as port:
             return _open(target, hostaddr="127.0.0.1", port=port, connect_timeout=CONNECT_SECONDS * 3)
 
+    def identity(self, connection: Any) -> Hashable:
+        with suppress(psycopg.Error), connection.transaction():
+            return tuple(connection.execute("SELECT pg_postmaster_start_time()").fetchone())
+        return None
+
     def configure(self, engine: Engine, target: Target) -> None:
         # A date is passed as text, and must not be cast to VARCHAR on its way.
         engine.dialect.bind_typing = BindTyping.NONE
@@ -77,7 +84,9 @@ class PostgreSQL(Driver):
             return Limit.REGEX
         if state in _LIMITS:
             return _LIMITS[state]
-        if state in ("57014", "55P03"):
+        if state == "55P03":
+            return Fault.LOCKED
+        if state == "57014":
             return Fault.TIMEOUT
         if state == "42501":
             return Fault.DENIED
@@ -116,6 +125,7 @@ def _open(target: Target, **overrides: Any) -> Any:
         connection.patience = target.time_limit + CONNECT_SECONDS
         connection.execute(
             "SET default_transaction_read_only = on; SET standard_conforming_strings = on; "
+            f"SET lock_timeout = {LOCK_SECONDS * 1000}; "
             f"SET TIME ZONE 'UTC'; SET statement_timeout = {target.time_limit * 1000:.0f}"
         )
         connection.commit()

@@ -11,7 +11,7 @@ import socket
 import subprocess
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from phpclaw_admin.sites.drivers.base import CONNECT_SECONDS, one_line
 from phpclaw_admin.sites.errors import SiteError, SiteUnavailableError
@@ -39,6 +39,17 @@ def ssh_arguments(address: str) -> list[str]:
     user = ["-l", found["user"]] if found["user"] else []
     port = ["-p", found["port"]] if found["port"] else []
     return [*user, *port, "--", found["host"] or found["ipv6"]]
+
+
+def ssh_host(address: str) -> str:
+    """The host that an address stands for, which may be an alias in the user's SSH configuration."""
+    arguments = ssh_arguments(address)
+    with suppress(OSError, subprocess.TimeoutExpired):
+        command = ["ssh", "-G", *arguments]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=CONNECT_SECONDS)
+        if found := re.search(r"^hostname (\S+)", done.stdout.decode(errors="replace"), re.MULTILINE):
+            return found[1]
+    return arguments[-1]
 
 
 @contextmanager

@@ -17,7 +17,6 @@ from phpclaw_admin.agent.events import (
     Finished,
     Notice,
     Paused,
-    RunTotals,
     TextChunk,
     ToolFinished,
 )
@@ -31,7 +30,7 @@ from phpclaw_admin.store.database import changed_rows, db
 from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.store.models import StoredMessage
 from phpclaw_admin.store.search import SEARCHED_ROLES, index_text
-from phpclaw_admin.store.usage import add_usage
+from phpclaw_admin.store.usage import add_charges, add_usage
 from phpclaw_admin.tools.envelope import to_json
 
 
@@ -43,7 +42,7 @@ class Progress:
     history_ids: list[int] = field(default_factory=list)
     cards: list[int] = field(default_factory=list)
     batch: str = ""
-    #: The run's totals that are already in the daily usage.
+    #: Under `charges`, how many of the run's are already in the daily usage.
     counted: dict[str, int] = field(default_factory=dict)
     provider: str = ""
     model: str = ""
@@ -168,26 +167,27 @@ class Recorder:
         return [*partial, self._add("error", ending.message, {"code": ending.code, "replaces": replaces})]
 
     def _pause(self, ending: Paused) -> None:
-        progress = asdict(self.progress) | {"counted": _counts(ending.totals)}
+        progress = asdict(self.progress) | {"counted": {"charges": len(ending.totals.charges)}}
         run = {"request": asdict(ending.request), "state": ending.state, "progress": progress}
         add_approval(self.conversation_id, run | {"asked": self.scope.caller.id})
 
     def _count(self, ending: Ending) -> None:
         if self.is_quick:
             return
-        totals, counted = ending.totals, self.progress.counted
+        totals, caller, site = ending.totals, self.scope.caller, self.scope.site
+        has_failed = isinstance(ending, Failed)
         add_usage(
-            self.scope.caller,
-            self.scope.site,
+            caller,
+            site,
             totals.provider,
             totals.model,
             day=None,
             messages=int(isinstance(ending, Finished)),
             turns=int(not isinstance(ending, Paused)),
-            errors=int(isinstance(ending, Failed)),
-            duration_ms=round((time.perf_counter() - self.started) * 1000),
-            **{name: max(0, count - counted.get(name, 0)) for name, count in _counts(totals).items()},
+            errors=int(has_failed),
+            duration_ms=0 if has_failed else round((time.perf_counter() - self.started) * 1000),
         )
+        add_charges(caller, site, totals.charges[self.progress.counted.get("charges", 0) :])
 
     def _add(self, role: str, content: str, details: dict[str, Any], **call: Any) -> Entry:
         return add_entry(self.scope, self.conversation_id, role, content, details, **call)
@@ -219,13 +219,3 @@ def add_entry(
     if role in SEARCHED_ROLES:
         index_text(db.session.connection(), conversation_id, content)
     return Entry(result.inserted_primary_key[0], **row)
-
-
-def _counts(totals: RunTotals) -> dict[str, int]:
-    usage = totals.usage
-    return {
-        "input_tokens": usage.input_tokens,
-        "output_tokens": usage.output_tokens,
-        "cache_read_tokens": usage.cache_read_tokens,
-        "cache_hits": totals.cache_hits,
-    }

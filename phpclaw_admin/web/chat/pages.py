@@ -79,7 +79,7 @@ def questions() -> str:
     """Loaded after the page, since which tools apply is known only once the site has answered."""
     scope = open_scope(current_caller(), "web", text_field("site"))
     try:
-        found, problem = quick_answers(scope.toolbox().available()), None
+        found, problem = quick_answers(scope.toolbox().available(), scope.caller), None
     except SiteError as error:
         found, problem = [], str(error)
     if "every" in request.args:

@@ -115,7 +115,11 @@ class Rest:
         if last is None or not last.details.get("quick") or not may_continue(self.caller, self.conversation):
             return []
         tools = [tool for tool in console().registry.tools if tool.name == last.tool_name]
-        return [question for question in quick_answers(tools) if question.arguments != last.tool_input]
+        return [
+            question
+            for question in quick_answers(tools, self.caller)
+            if question.arguments != last.tool_input
+        ]
 
     @property
     def is_unfinished(self) -> bool:

@@ -3,7 +3,8 @@
 Failures are `InvalidError` or `SiteError`, each with one line to show.
 """
 
-import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,32 +12,31 @@ from flask import current_app
 from sqlalchemy import URL, make_url
 
 from phpclaw_admin.sites import discovery
-from phpclaw_admin.sites.discovery import Progress, SiteReport, SiteRequest
-from phpclaw_admin.sites.errors import SiteError
+from phpclaw_admin.sites.discovery import Progress, SiteReport, SiteRequest, with_choices_of
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.sites.spec import SiteSpec
 from phpclaw_admin.sites.urls import parse_url
+from phpclaw_admin.store import sites as stored
 from phpclaw_admin.store.errors import InvalidError
-from phpclaw_admin.store.sites import delete_site, find_site, get_site, save_site, spec_of
-
-_HIDDEN_ENTRY = re.compile(r"[\w$#{}.:/-]{1,191}")
-_MOST_HIDDEN = 500
+from phpclaw_admin.store.models import SiteRecord
+from phpclaw_admin.store.sites import get_site, spec_of
 
 
 def add_site(request: SiteRequest, progress: Progress | None = None) -> SiteReport:
     request = replace(request, name=request.name.strip().lower())
-    if find_site(request.name):
-        raise InvalidError(f"There is already a site {request.name}.", "name")
-    return _save_new(discovery.discover(request, _data_folder(), progress))
+    if stored.find_site(request.name):
+        raise stored.name_taken(request.name)
+    spec = discovery.discover(request, _data_folder(), progress)
+    with _checked(spec) as report:
+        stored.create_site(spec, report.profile.title)
+    return report
 
 
 def edit_site(request: SiteRequest, progress: Progress | None = None) -> SiteReport:
     """Connect the site of that name in another way. Its grants, history and settings stay."""
-    old = spec_of(get_site(request.name))
-    found = discovery.discover(_with_saved_password(request, old), _data_folder(), progress)
-    report = _save_new(replace(found, hidden=old.hidden, time_limit=old.time_limit))
-    discovery.forget(old)
-    return report
+    old = spec_of(record := get_site(request.name))
+    new = discovery.discover(_with_saved_password(request, old), _data_folder(), progress, old)
+    return _reconnect(record, old, new)
 
 
 def check_site(name: str) -> SiteReport:
@@ -45,27 +45,12 @@ def check_site(name: str) -> SiteReport:
 
 def refresh_site(name: str, progress: Progress | None = None) -> SiteReport:
     """Read the site's configuration or dump again."""
-    return _save(discovery.refresh(spec_of(get_site(name)), _data_folder(), progress))
+    old = spec_of(record := get_site(name))
+    return _reconnect(record, old, discovery.refresh(old, _data_folder(), progress))
 
 
 def remove_site(name: str) -> None:
-    record = get_site(name)
-    spec = spec_of(record)
-    delete_site(record)
-    discovery.forget(spec)
-
-
-def set_hidden(name: str, typed: str) -> None:
-    """Hide these tables, `table.column` pairs and keys, besides the built-in secrets."""
-    words = re.split(r"[\s,;]+", re.sub("[`\"'\ufeff]", "", typed).lower())
-    entries = tuple(dict.fromkeys(filter(None, words)))
-    if len(entries) > _MOST_HIDDEN:
-        raise InvalidError(f"At most {_MOST_HIDDEN} names can be hidden.", "hidden")
-    for entry in entries:
-        if not _HIDDEN_ENTRY.fullmatch(entry):
-            raise InvalidError(f"{entry[:60]!r} is not the name of a table, a column or a key.", "hidden")
-    record = get_site(name)
-    save_site(replace(spec_of(record), hidden=entries), record.title)
+    discovery.forget(stored.delete_site(get_site(name)))
 
 
 def request_of(name: str) -> SiteRequest:
@@ -106,16 +91,31 @@ def _without_password(url: URL) -> URL:
     return URL.create(url.drivername, url.username, None, url.host, url.port, url.database, url.query)
 
 
-def _save(spec: SiteSpec) -> SiteReport:
-    report = discovery.check(Site(spec))
-    save_site(spec, report.profile.title)
-    return report
+def _reconnect(record: SiteRecord, old: SiteSpec, new: SiteSpec) -> SiteReport:
+    """Put `new` in the place of `old`. Finding it may have taken minutes, and what happened since stands."""
+    with _checked(new) as report, stored.changing_site(record) as current:
+        if _connection(current) not in (_connection(old), _connection(new)):
+            raise InvalidError(
+                f"The site {old.name} was edited or refreshed meanwhile, so this was not saved."
+            )
+        spec = with_choices_of(current, new)
+        is_outdated = bool(spec.dump) and spec != new
+        stored.write_spec(record, replace(spec, snapshot_outdated=is_outdated))
+        record.title = report.profile.title
+    discovery.forget(current)
+    return check_site(old.name) if is_outdated else report
 
 
-def _save_new(spec: SiteSpec) -> SiteReport:
+def _connection(spec: SiteSpec) -> SiteSpec:
+    return replace(spec, hidden=(), opened=(), public_types=(), snapshot_outdated=False)
+
+
+@contextmanager
+def _checked(spec: SiteSpec) -> Iterator[SiteReport]:
+    """For saving a new spec. If that fails, its snapshot goes."""
     try:
-        return _save(spec)
-    except SiteError:
+        yield discovery.check(Site(spec))
+    except BaseException:
         discovery.forget(spec)
         raise
 

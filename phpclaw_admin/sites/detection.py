@@ -34,12 +34,16 @@ def detect(
     # A server that keeps table names in lower case accepts a prefix in any case.
     fitting = fitting or [site for site in of_kind if (prefix or "").lower() == site[1]]
     if len(fitting) > 1:
-        raise SiteError(f"The database holds several sites: {_listed(fitting)}. Choose one with --prefix.")
+        raise SiteError(
+            f"The database holds several sites: {_listed(fitting)}. Choose one with --prefix.", "prefix"
+        )
     if not fitting:
         cms = CMS_NAMES[kind] if kind else "WordPress or Joomla"
         under = "" if prefix is None else f" with the prefix {prefix[:60]!r}"
         others = f" It holds {_listed(sites)}." if sites else ""
-        raise SiteUnavailableError(f"The database has no {cms} tables{under}.{others}")
+        raise SiteUnavailableError(
+            f"The database has no {cms} tables{under}.{others}", "prefix" if sites else "database"
+        )
     kind, prefix = fitting[0]
     return Installation(kind, prefix, _checked_blog(prefix, blog_id, tables))
 
@@ -58,13 +62,13 @@ def _as_blog(prefix: str, tables: Collection[str]) -> tuple[str, int] | None:
 def _checked_blog(prefix: str, blog_id: int | None, tables: Collection[str]) -> int | None:
     if not _is_network(prefix, tables):
         if blog_id not in (None, 1):
-            raise SiteError(f"There is no blog {blog_id}: this site is not a WordPress network.")
+            raise SiteError(f"There is no blog {blog_id}: this site is not a WordPress network.", "blog_id")
         return None
     blogs = filter(None, (_as_blog(other, tables) for _, other in installations(tables)))
     numbers = sorted({1, *(number for base, number in blogs if base == prefix)})
     if blog_id is not None and blog_id not in numbers:
         listed = ", ".join(map(str, numbers[:30])) + (", …" if numbers[30:] else "")
-        raise SiteError(f"The network has no blog {blog_id}. Its blogs are {listed}.")
+        raise SiteError(f"The network has no blog {blog_id}. Its blogs are {listed}.", "blog_id")
     return blog_id or 1
 
 

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -50,16 +51,22 @@ class SiteRequest:
     site_logins: bool = False
 
 
-def discover(request: SiteRequest, data_folder: Path, progress: Progress | None = None) -> SiteSpec:
-    """Connect to the site, or import its dump. Raise `SiteError` naming what is wrong."""
-    # A name of its own, so that adding a name twice cannot overwrite the first site's snapshot.
+def discover(
+    request: SiteRequest,
+    data_folder: Path,
+    progress: Progress | None = None,
+    earlier: SiteSpec | None = None,
+) -> SiteSpec:
+    """Connect to the site, or import its dump. Raise `SiteError` naming what is wrong.
+
+    The `earlier` spec's choices are kept, and apply to the import. Its snapshot is left alone.
+    """
     snapshot = data_folder / _SNAPSHOTS / f"{request.name}-{token_hex(4)}.sqlite"
-    return _resolve(request, (), snapshot, progress)
+    return _resolve(request, earlier, snapshot, progress)
 
 
 def refresh(spec: SiteSpec, data_folder: Path, progress: Progress | None = None) -> SiteSpec:
-    """Read the site's configuration or dump again. After a failure the old spec still works."""
-    url = make_url(spec.database_url)
+    """Read the site's configuration or dump again. The old spec works until it is forgotten."""
     named_url = None if spec.follows_config or spec.dump else spec.database_url
     prefix = spec.prefix if spec.prefix_given or not spec.path else None
     request = SiteRequest(
@@ -74,9 +81,18 @@ def refresh(spec: SiteSpec, data_folder: Path, progress: Progress | None = None)
         site_logins=spec.site_logins,
     )
     close_pools(spec)
-    snapshot = data_folder / _SNAPSHOTS / Path(url.database or "").name
-    fresh = _resolve(request, spec.hidden, snapshot, progress)
-    return replace(fresh, time_limit=spec.time_limit)
+    return replace(discover(request, data_folder, progress, spec), prefix_given=spec.prefix_given)
+
+
+def with_choices_of(other: SiteSpec, spec: SiteSpec) -> SiteSpec:
+    """The spec, with what an administrator chose for `other` that has nothing to do with connecting."""
+    return replace(
+        spec,
+        hidden=other.hidden,
+        opened=other.opened,
+        public_types=other.public_types,
+        time_limit=other.time_limit,
+    )
 
 
 def forget(spec: SiteSpec) -> None:
@@ -87,11 +103,13 @@ def forget(spec: SiteSpec) -> None:
 
 
 def _resolve(
-    request: SiteRequest, hidden: tuple[str, ...], snapshot: Path, progress: Progress | None
+    request: SiteRequest, earlier: SiteSpec | None, snapshot: Path, progress: Progress | None
 ) -> SiteSpec:
     _check_request(request)
-    env_file = str(absolute(request.env_file)) if request.env_file else None
-    config = read_config(str(_folder(request.path)), env_file) if request.path else None
+    with _about("env_file"):
+        env_file = str(absolute(request.env_file)) if request.env_file else None
+    with _about("path"):
+        config = read_config(str(_folder(request.path)), env_file) if request.path else None
     draft = SiteSpec(
         request.name,
         config.kind if config else "wordpress",
@@ -100,10 +118,10 @@ def _resolve(
         path=str(config.folder) if config else None,
         env_file=env_file,
         site_logins=request.site_logins,
-        hidden=hidden,
         prefix_given=bool(request.prefix),
         ssh=request.ssh.strip() if request.ssh else None,
     )
+    draft = with_choices_of(earlier or draft, draft)
 
     def identify(spec: SiteSpec, tables: frozenset[str]) -> SiteSpec:
         found = detect(tables, config.kind if config else None, _prefix(request, config), request.blog_id)
@@ -111,8 +129,9 @@ def _resolve(
 
     if request.dump:
         url = URL.create("sqlite", database=str(absolute(snapshot)))
-        draft = replace(draft, database_url=_stored(url), dump=str(absolute(request.dump)))
-        return import_dump(absolute(request.dump), snapshot, partial(identify, draft), progress)
+        with _about("dump"):
+            draft = replace(draft, database_url=_stored(url), dump=str(absolute(request.dump)))
+            return import_dump(absolute(request.dump), snapshot, partial(identify, draft), progress)
     draft = _with_database(draft, request, config)
     try:
         with SiteReader(draft) as db:
@@ -122,23 +141,37 @@ def _resolve(
         close_pools(draft)
         if config and draft.follows_config and config.unset_variables:
             names = ", ".join(config.unset_variables[:6])
-            raise SiteUnavailableError(f"{error} No env file sets {names}: see --env-file.") from error
+            message = f"{error} No env file sets {names}: see --env-file."
+            raise SiteUnavailableError(message, "env_file") from error
+        raise
+
+
+@contextmanager
+def _about(part: str) -> Iterator[None]:
+    """Blame this part for a failure that names no other."""
+    try:
+        yield
+    except SiteError as error:
+        error.part = error.part or part
         raise
 
 
 def _check_request(request: SiteRequest) -> None:
     if not _NAME.fullmatch(request.name):
-        raise SiteError("A site's name is 1 to 40 characters: lower-case letters a-z, digits and hyphens.")
+        raise SiteError(
+            "A site's name is 1 to 40 characters: lower-case letters a-z, digits and hyphens.", "name"
+        )
     if not (request.path or request.database_url or request.dump):
         raise SiteError("Give the site's folder, --db-url or --dump.")
     if request.env_file and not request.path:
-        raise SiteError("--env-file needs the site's folder, whose configuration reads it.")
+        raise SiteError("--env-file needs the site's folder, whose configuration reads it.", "env_file")
     if request.dump and (request.database_url or request.database_password or request.ssh):
         raise SiteError("A dump needs no connection: leave out --db-url, the password and --ssh.")
     if request.dump and request.site_logins:
         raise SiteError("--site-logins cannot go with --dump: a snapshot keeps no passwords or tokens.")
     if request.ssh:
-        ssh_arguments(request.ssh.strip())
+        with _about("ssh"):
+            ssh_arguments(request.ssh.strip())
 
 
 def _folder(path: str | Path) -> Path:
@@ -166,7 +199,9 @@ def _with_database(spec: SiteSpec, request: SiteRequest, config: SiteConfig | No
     else:
         url = parse_url(request.database_url or "", password)
     if spec.ssh and url.drivername == "sqlite":
-        raise SiteError("--ssh cannot reach a SQLite file. Copy the file here, and name it in --db-url.")
+        raise SiteError(
+            "--ssh cannot reach a SQLite file. Copy the file here, and name it in --db-url.", "ssh"
+        )
     return replace(spec, database_url=_stored(url))
 
 

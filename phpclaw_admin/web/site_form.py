@@ -9,6 +9,7 @@ from flask_babel import gettext as _
 from sqlalchemy import URL, make_url
 
 from phpclaw_admin.sites.discovery import SiteRequest
+from phpclaw_admin.sites.errors import SiteError
 from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.settings_table import N_
 
@@ -28,6 +29,18 @@ _OPTION = re.compile(rf"(?<!\S)({'|'.join(_FIELDS_FOR_OPTIONS)})\b")
 
 def in_form_terms(message: object) -> str:
     return _OPTION.sub(lambda option: f"“{_(_FIELDS_FOR_OPTIONS[option[0]])}”", str(message))
+
+
+def field_at_fault(error: SiteError, form: Mapping[str, str]) -> str:
+    """One of the fields that the chosen source shows, or "" for the form as a whole."""
+    source = form.get("source")
+    if error.part in ("name", "path", "env_file", "prefix", "blog_id", "ssh"):
+        return error.part
+    if source != "database":
+        return "dump" if source == "dump" else "path"
+    if form.get("engine") == "sqlite":
+        return "file"
+    return error.part if error.part in ("host", "database", "password", "ssl_mode", "options") else ""
 
 
 def request_from(form: Mapping[str, str], name: str) -> SiteRequest:
@@ -51,12 +64,15 @@ def request_from(form: Mapping[str, str], name: str) -> SiteRequest:
     )
 
 
-def fields_of(request: SiteRequest) -> dict[str, object]:
+def fields_of(request: SiteRequest) -> dict[str, str]:
+    """Every field but the name and the password, as a browser would send it."""
     fields: dict[str, object] = {
         "source": "dump" if request.dump else "database" if request.database_url else "folder"
     }
-    for name in ("path", "prefix", "blog_id", "env_file", "dump", "ssh", "site_logins"):
+    for name in ("path", "prefix", "blog_id", "env_file", "dump", "ssh"):
         fields[name] = getattr(request, name)
+    fields |= dict.fromkeys(("host", "port", "file", "database", "user", "ssl_mode", "options"))
+    fields |= {"engine": "mysql", "site_logins": int(request.site_logins)}
     if request.database_url:
         url = make_url(request.database_url)
         options = dict(url.query)
@@ -69,7 +85,7 @@ def fields_of(request: SiteRequest) -> dict[str, object]:
             "ssl_mode": options.pop("ssl_mode", None),
             "options": urlencode(options, safe="/"),
         }
-    return {name: value for name, value in fields.items() if value}
+    return {name: str(value or "") for name, value in fields.items()}
 
 
 def _database_url(typed: Mapping[str, str]) -> str:

@@ -13,11 +13,14 @@ from phpclaw_admin.sites.urls import describe_database
 from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.models import SiteRecord
 from phpclaw_admin.store.sites import get_site, list_sites, set_default_site, spec_of
+from phpclaw_admin.web import places
 from phpclaw_admin.web.access import manages_console
 from phpclaw_admin.web.forms import Errors, done, errors_of, load
-from phpclaw_admin.web.site_form import fields_of, in_form_terms, request_from
+from phpclaw_admin.web.site_form import field_at_fault, fields_of, in_form_terms, request_from
+from phpclaw_admin.web.stale import StaleFormError, Values, refuse_if_stale
 
 blueprint = Blueprint("sites", __name__, url_prefix="/sites")
+blueprint.register_blueprint(places.blueprint)
 
 
 @blueprint.get("")
@@ -44,19 +47,23 @@ def create() -> ResponseReturnValue:
 @manages_console
 def show(site_id: int) -> str:
     site = load(SiteRecord, site_id)
-    return render_template("sites/show.html", site=site, hidden="\n".join(spec_of(site).hidden), errors={})
+    return render_template("sites/show.html", site=site)
 
 
 @blueprint.route("/<int:site_id>/edit", methods=["GET", "POST"])
 @manages_console
 def edit(site_id: int) -> ResponseReturnValue:
     site = load(SiteRecord, site_id)
+    saved = fields_of(sites.request_of(site.name))
     if request.method != "POST":
-        return _form(site, fields_of(sites.request_of(site.name)), {})
+        return _form(site, saved, {}, saved)
     try:
+        refuse_if_stale(saved)
         sites.edit_site(request_from(request.form, site.name))
+    except StaleFormError as stale:
+        return _form(site, stale.merged, stale.errors, saved)
     except (InvalidError, SiteError) as error:
-        return _form(site, request.form, _errors(error))
+        return _form(site, request.form, _errors(error), saved)
     return done(_("The connection is saved."), _page_of(site))
 
 
@@ -76,20 +83,9 @@ def refresh(site_id: int) -> ResponseReturnValue:
     site = load(SiteRecord, site_id)
     try:
         sites.refresh_site(site.name)
-    except SiteError as error:
+    except (InvalidError, SiteError) as error:
         return render_template("sites/report.html", error=in_form_terms(error))
     return done(_("The site is refreshed."), _page_of(site))
-
-
-@blueprint.post("/<int:site_id>/hidden")
-@manages_console
-def hide(site_id: int) -> ResponseReturnValue:
-    site, typed = load(SiteRecord, site_id), request.form.get("hidden", "")
-    try:
-        sites.set_hidden(site.name, typed)
-    except InvalidError as error:
-        return render_template("sites/show.html", site=site, hidden=typed, errors=errors_of(error))
-    return done(_("The hidden data is saved."), _page_of(site))
 
 
 @blueprint.post("/<int:site_id>/default")
@@ -113,8 +109,12 @@ def _page_of(site: SiteRecord) -> str:
 
 
 def _errors(error: InvalidError | SiteError) -> Errors:
-    return errors_of(error) if isinstance(error, InvalidError) else {"": in_form_terms(error)}
+    if isinstance(error, InvalidError):
+        return errors_of(error)
+    return {field_at_fault(error, request.form): in_form_terms(error)}
 
 
-def _form(site: SiteRecord | None, values: Mapping[str, object], errors: Errors) -> str:
-    return render_template("sites/form.html", site=site, values=values, errors=errors)
+def _form(
+    site: SiteRecord | None, values: Mapping[str, object], errors: Errors, saved: Values | None = None
+) -> str:
+    return render_template("sites/form.html", site=site, values=values, errors=errors, saved=saved)

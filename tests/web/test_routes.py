@@ -62,7 +62,8 @@ ROUTES = (
         GET /users/roles, GET POST /users/roles/new, GET POST /users/roles/<role_id>,
         POST /users/roles/<role_id>/delete,
         GET /sites, GET POST /sites/new, GET /sites/<site_id>, GET POST /sites/<site_id>/edit,
-        POST /sites/<site_id>/check, POST /sites/<site_id>/refresh, POST /sites/<site_id>/hidden,
+        POST /sites/<site_id>/check, POST /sites/<site_id>/refresh, GET /sites/<site_id>/places,
+        POST /sites/<site_id>/places/<action>, POST /sites/<site_id>/places/<action>/remove,
         POST /sites/<site_id>/default, POST /sites/<site_id>/remove, POST /users/<user_id>/delete""",
     ),
     (EVERYONE, "POST /logout"),
@@ -75,7 +76,7 @@ KNOWN = {
 }
 NUMBERS = {"user_id": 5, "role_id": 5, "site_id": 3, "token_id": 99, "entry_id": 99, "example": 0}
 WORDS = {"filename": "favicon.svg", "kind": "md", "change": "enable", "token": "x", "approval_id": "0" * 26}
-PARTS = NUMBERS | WORDS | {"tool": "wp_query", "name": "wp_query"}
+PARTS = NUMBERS | WORDS | {"tool": "wp_query", "name": "wp_query", "action": "hide"}
 QUESTION = {"message": "Hello", "messages": [{"role": "user", "content": "Hello"}]}
 WRONG_CREDENTIALS = {
     "none": {},

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from html import unescape
 from pathlib import Path
 
@@ -10,6 +11,9 @@ from phpclaw_admin.web.site_form import fields_of, request_from
 from tests.support.servers import free_port
 from tests.support.sessions import form_values, visitor
 from tests.support.sites import shared_data
+
+MYSQL = {"source": "database", "engine": "mysql"}
+SQLITE = {"source": "database", "engine": "sqlite", "file": "absent.sqlite"}
 
 
 @pytest.fixture
@@ -31,6 +35,10 @@ def add(admin, **form):
     response = admin.post("/sites/new", data=form)
     assert response.status_code == 303, response.text
     return response.location
+
+
+def error_at(page, field):
+    return unescape(page.partition(f'id="field-{field}-error"')[2].partition("</p>")[0])
 
 
 def connection_to(site):
@@ -66,21 +74,21 @@ def test_connection_fields_show_what_was_detected_and_never_the_password(admin, 
 
 def test_a_failed_connection_names_the_cause_keeps_the_form_and_saves_nothing(admin, spec, shared_site):
     form = connection_to(shared_site("shop-hpos"))
-    for change, cause in (
-        ({"password": "not-the-password"}, "password"),
-        ({"database": "absent"}, "absent"),
-        ({"port": str(free_port())}, "127.0.0.1"),
-        ({"prefix": "zz_"}, "zz_"),
+    for change, field, cause in (
+        ({"password": "not-the-password"}, "password", "password"),
+        ({"database": "absent"}, "database", "absent"),
+        ({"port": str(free_port())}, "host", "127.0.0.1"),
+        ({"prefix": "zz_"}, "prefix", "zz_"),
     ):
         page = admin.post("/sites/new", data=form | change).text
-        assert cause in page.partition('class="notice error"')[2].partition("</div>")[0]
+        assert cause in error_at(page, field)
         assert (form | change | {"password": ""}).items() <= form_values(page).items()
     assert spec("live") is None
 
 
 def test_an_edit_keeps_the_password_but_does_not_send_it_elsewhere(admin, spec, shared_site):
     page = add(admin, **connection_to(shared_site("shop-hpos")))
-    admin.post(f"{page}/hidden", data={"hidden": "wp_links"})
+    admin.post(f"{page}/places/hide", data={"names": "wp_links"})
     before, shown = spec("live"), form_values(admin.get(f"{page}/edit").text)
     for change in ({"port": str(free_port())}, {"user": "other"}, {"ssl_mode": "disabled"}):
         assert "type the password again" in admin.post(f"{page}/edit", data=shown | change).text
@@ -104,28 +112,27 @@ def test_a_dump_survives_a_failed_refresh_and_its_snapshot_goes_with_the_site(ad
 
 
 @pytest.mark.parametrize(
-    ("form", "message"),
+    ("form", "field", "message"),
     [
-        ({"name": "demo-blog", "path": "."}, "There is already a site demo-blog."),
-        ({"name": "My Shop", "path": "."}, "A site's name is"),
-        ({}, "Fill this in."),
-        ({"path": "no such <folder>"}, "does not exist"),
-        ({"path": "a\0b"}, "not a usable path"),
-        ({"path": ".", "blog_id": "two"}, "two is not a number"),
-        (
-            {"source": "database", "engine": "mysql", "port": "70000"},
-            "70000 is not a number from 1 to 65535.",
-        ),
-        ({"source": "database", "engine": "mysql", "host": "mysql://db"}, "Give a host such as"),
-        (
-            {"source": "database", "engine": "sqlite", "file": "x", "env_file": "e"},
-            "“Env file” needs the site's",
-        ),
+        ({"name": "demo-blog", "path": "."}, "name", "There is already a site demo-blog."),
+        ({"name": "My Shop", "path": "."}, "name", "A site's name is"),
+        ({}, "path", "Fill this in."),
+        ({"path": "no such <folder>"}, "path", "does not exist"),
+        ({"path": "a\0b"}, "path", "not a usable path"),
+        ({"path": ".", "blog_id": "two"}, "blog_id", "two is not a number"),
+        ({"path": ".", "ssh": "a b"}, "ssh", "Give the SSH host as"),
+        ({"source": "dump", "dump": "absent.sql"}, "dump", "does not exist"),
+        ({"source": "dump", "dump": "absent.sql", "path": "absent"}, "path", "does not exist"),
+        (MYSQL | {"port": "70000"}, "port", "70000 is not a number from 1 to 65535."),
+        (MYSQL | {"host": "mysql://db"}, "host", "Give a host such as"),
+        (MYSQL | {"user": "u", "database": "d", "options": "a=b"}, "options", "is not known"),
+        (SQLITE, "file", "absent.sqlite"),
+        (SQLITE | {"env_file": "e"}, "env_file", "“Env file” needs the site's"),
     ],
 )
-def test_bad_input_is_named(admin, form, message):
+def test_bad_input_is_named_at_its_field(admin, form, field, message):
     page = admin.post("/sites/new", data={"name": "new", "source": "folder"} | form).text
-    assert message in unescape(page)
+    assert message in error_at(page, field)
     assert "<folder>" not in page
 
 
@@ -145,7 +152,7 @@ def test_a_host_may_be_spelt_as_in_wp_config(host, url):
         {"source": "database", "engine": "mysql", "host": host, "user": "u", "database": "d"}, "a"
     )
     assert make_url(request.database_url) == make_url(url)
-    assert request_from({name: str(value) for name, value in fields_of(request).items()}, "a") == request
+    assert request_from(fields_of(request), "a") == request
 
 
 def test_hiding_a_table_closes_it_to_tools(app, admin, cast, spec):
@@ -155,10 +162,43 @@ def test_hiding_a_table_closes_it_to_tools(app, admin, cast, spec):
         return reply.json["success"]
 
     assert count_comments()
-    admin.post("/sites/1/hidden", data={"hidden": "\ufeff`Comments`\r\n\r\nusers.user_url, comments"})
+    admin.post("/sites/1/places/hide", data={"names": "\ufeff`Comments`\r\n\r\nusers.user_url, comments"})
     assert spec("demo-blog").hidden == ("comments", "users.user_url")
     assert not count_comments()
-    assert "is not the name of a table" in admin.post("/sites/1/hidden", data={"hidden": "a(b)"}).text
+    admin.post("/sites/1/places/hide/remove", data={"entry": "comments"})
+    assert count_comments()
+
+
+@pytest.mark.parametrize(
+    ("action", "names", "message"),
+    [
+        ("hide", "comments users.user_emial", "users.user_email"),
+        ("hide", "a(b)<i>", "a(b)<i>"),
+        ("hide", " ", "Name 1 to 500 places."),
+        ("open", "users.user_pass", "stays closed"),
+        ("public", "no_such_type", "no_such_type"),
+    ],
+)
+def test_a_refused_rule_is_explained_and_nothing_is_saved(admin, spec, action, names, message):
+    before = spec("demo-blog")
+    page = admin.post(f"/sites/1/places/{action}?at=typed", data={"names": names}).text
+    assert message in error_at(page, "names")
+    assert (form_values(page)["names"], spec("demo-blog")) == (names, before)
+    assert "<i>" not in page
+
+
+def test_a_tools_own_column_can_be_hidden(admin, spec):
+    page = admin.post("/sites/2/places/hide", data={"names": "billing_phone"}).text
+    assert (spec("demo-shop").hidden, "wc_get_orders" in page) == (("billing_phone",), True)
+
+
+def test_the_rules_of_a_site_that_is_down_are_listed_and_can_be_removed(admin, cast, spec, tmp_path):
+    gone = f"sqlite:///{tmp_path}/gone.sqlite"
+    cast.add_site(replace(spec("demo-blog"), database_url=gone, follows_config=False, hidden=("links",)))
+    page = admin.get("/sites/1/places").text
+    assert "Not checked" in page and "cannot be listed" in page
+    admin.post("/sites/1/places/hide/remove", data={"entry": "links"})
+    assert spec("demo-blog").hidden == ()
 
 
 def test_the_default_site_moves(app, admin):

@@ -7,9 +7,14 @@ import click
 from phpclaw_admin.cli.context import in_console
 from phpclaw_admin.cli.inputs import read_secret, require_yes, someone_is_there, yes_option
 from phpclaw_admin.cli.output import note, say_table, warn
-from phpclaw_admin.operations import sites
+from phpclaw_admin.operations import places, sites
 from phpclaw_admin.sites.discovery import Progress, SiteReport, SiteRequest, describe_database
+from phpclaw_admin.sites.survey import Action, Match
+from phpclaw_admin.store.database import current_home
+from phpclaw_admin.store.models import SiteRecord
 from phpclaw_admin.store.sites import get_site, list_sites, set_default_site, spec_of
+
+_places_argument = click.argument("entries", metavar="PLACE...", nargs=-1, required=True)
 
 
 @click.group()
@@ -104,6 +109,95 @@ def remove(name: str, yes: bool) -> None:
     require_yes(f"Forget {name}, with its settings and grants?", yes or not someone_is_there())
     sites.remove_site(name)
     note(f"Removed {name}.")
+
+
+@site.command()
+@click.argument("name")
+@click.argument("words", nargs=-1)
+@in_console
+def closed(name: str, words: tuple[str, ...]) -> None:
+    """List a site's closed places and custom post types, or those whose name has the WORDS."""
+    with places.surveying(get_site(name)) as survey:
+        found = places.closed_places(survey, " ".join(words))
+    rows = [(one.entry, one.kind, one.where, one.rows, one.place.value) for one in found]
+    say_table(rows, ("PLACE", "KIND", "TABLE", "ROWS", "CLOSED AS"))
+
+
+@site.command()
+@click.argument("name")
+@in_console
+def rules(name: str) -> None:
+    """List what is hidden, opened or marked public on a site, and what each entry matches."""
+    with places.surveying(record := get_site(name)) as survey:
+        _show_rules(record, places.rules_of(record, survey))
+
+
+@site.command()
+@click.argument("name")
+@_places_argument
+@in_console
+def hide(name: str, entries: tuple[str, ...]) -> None:
+    """Hide places from every tool. A PLACE is a table, table.column, or a meta key or option name."""
+    _add_rules(name, "hide", entries)
+
+
+@site.command("open")
+@click.argument("name")
+@_places_argument
+@in_console
+def open_(name: str, entries: tuple[str, ...]) -> None:
+    """Let tools read places that `site closed` lists as unknown. A secret cannot be opened."""
+    _add_rules(name, "open", entries)
+
+
+@site.command()
+@click.argument("name")
+@click.argument("entries", metavar="POST_TYPE...", nargs=-1, required=True)
+@in_console
+def public(name: str, entries: tuple[str, ...]) -> None:
+    """Let every role read the published posts of custom post types."""
+    _add_rules(name, "public", entries)
+
+
+@site.command()
+@click.argument("name")
+@_places_argument
+@in_console
+def reset(name: str, entries: tuple[str, ...]) -> None:
+    """Undo `site hide`, `site open` or `site public` for these places."""
+    places.remove_rules(record := get_site(name), entries)
+    note("The built-in rules apply to these places again.")
+    _advise_refresh(record)
+
+
+def _add_rules(name: str, action: Action, entries: tuple[str, ...]) -> None:
+    record = get_site(name)
+    added = places.add_rules(record, action, entries)
+    with places.surveying(record) as survey:
+        _show_rules(record, [rule for rule in places.rules_of(record, survey) if rule.entry in added])
+
+
+def _show_rules(record: SiteRecord, found: list[places.Rule]) -> None:
+    rows = []
+    for rule in found:
+        matched = [_described(rule, match) for match in rule.matches or ()]
+        matched += [f"column of {tool}" for tool in rule.tools]
+        rows.append((rule.entry, rule.action, "; ".join(matched) or "nothing"))
+    say_table(rows, ("PLACE", "RULE", "MATCHES"))
+    _advise_refresh(record)
+
+
+def _described(rule: places.Rule, match: Match) -> str:
+    place = f"table {match.where}" if match.kind == "table" else f"{match.kind} in {match.where}"
+    about = "about " if match.kind in ("table", "column") else ""
+    rows = "" if match.rows is None else f", rows: {about}{match.rows:,}"
+    return place + rows + (" (still closed)" if rule.is_overruled_at(match) else "")
+
+
+def _advise_refresh(record: SiteRecord) -> None:
+    if spec_of(record).snapshot_outdated:
+        command = f"{current_home().program} site refresh {record.name}"
+        warn(f"The snapshot was made under other rules. Run: {command}")
 
 
 def _show(report: SiteReport) -> None:

@@ -6,10 +6,12 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import pymysql
 import pytest
 import trustme
 from sqlalchemy import func, select
@@ -20,7 +22,7 @@ from phpclaw_admin.sites.drivers import mysql
 from phpclaw_admin.sites.drivers.tunnel import forwards_to_sockets
 from phpclaw_admin.sites.errors import SiteUnavailableError
 from phpclaw_admin.sites.site import Site
-from tests.support.servers import IS_ROOT, MariaDB, PostgreSQL, Server, free_port, program, wait_until
+from tests.support.servers import IS_ROOT, PostgreSQL, Server, free_port, program, wait_until
 from tests.support.tiny_sites import joomla_sql, wordpress_sql, write_wp_config
 
 
@@ -44,10 +46,12 @@ def certificates(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def tls_server(certificates):
+def tls_server(certificates, site_server_class):
     """Its defaults are the opposite of what our SQL needs."""
     pair = [f"--ssl-{part}={certificates}/server.pem" for part in ("cert", "key")]
-    with MariaDB(*pair, "--require-secure-transport=ON", "--sql-mode=ANSI,NO_BACKSLASH_ESCAPES") as server:
+    with site_server_class(
+        *pair, "--require-secure-transport=ON", "--sql-mode=ANSI,NO_BACKSLASH_ESCAPES"
+    ) as server:
         server.database = database_on(server)
         yield server
 
@@ -66,7 +70,7 @@ def test_tls_by_url(tls_server, certificates, query):
     "query", ["?ssl_ca={}/other-ca.pem", "?ssl_ca={}/none.pem", "?ssl_mode=verify_identity"]
 )
 def test_a_certificate_that_cannot_be_verified_is_refused(tls_server, certificates, query):
-    with pytest.raises(SiteUnavailableError, match=r"^TLS to the database host"):
+    with pytest.raises(SiteUnavailableError, match=r"^TLS to the database host.*ssl_mode=verify_identity"):
         add(database_url=tls_server.url(tls_server.database) + query.format(certificates))
 
 
@@ -82,11 +86,57 @@ def test_tls_by_configuration(tls_server, certificates, tmp_path):
     assert is_encrypted(add(path=tmp_path))
 
 
-@pytest.mark.parametrize("server_name", ["mariadb", "postgresql"])
+@pytest.mark.parametrize("server_name", ["site_server", "postgresql"])
 def test_required_tls_never_falls_back_to_plain_text(request, server_name):
     server = request.getfixturevalue(server_name)
-    with pytest.raises(SiteUnavailableError, match=r"^TLS"):
+    with pytest.raises(SiteUnavailableError, match=r"^TLS.*ssl_mode=required"):
         add(database_url=server.url(database_on(server)) + "?ssl_mode=required")
+
+
+def test_a_server_that_insists_on_tls_names_ssl_mode(tls_server):
+    with pytest.raises(SiteUnavailableError, match="ssl_mode"):
+        add(database_url=tls_server.url(tls_server.database) + "?ssl_mode=disabled")
+
+
+@pytest.mark.parametrize("answer", [b"", b"\x15\x03\x01\x00\x02\x02\x46", b"no TLS here"])
+def test_a_failed_negotiation_names_ssl_mode(tls_server, answer):
+    """An old server hangs up, or sends the alert for a version of TLS that it does not know."""
+    with socket.create_connection(("127.0.0.1", tls_server.port)) as real:
+        greeting = real.recv(1000)
+
+    def negotiate():
+        with old.accept()[0] as client:
+            client.sendall(greeting)
+            client.recv(36, socket.MSG_WAITALL)
+            client.recv(5000)
+            client.sendall(answer)
+
+    with socket.create_server(("127.0.0.1", 0)) as old:
+        threading.Thread(target=negotiate, daemon=True).start()
+        with pytest.raises(SiteUnavailableError, match=r"^TLS.*ssl_mode=disabled"):
+            add(database_url=f"mysql://reader@127.0.0.1:{old.getsockname()[1]}/shop")
+
+
+@pytest.mark.parametrize("query", ["", "?ssl_mode=disabled"])
+def test_a_first_login_to_a_server_without_tls(site_server, query):
+    """MySQL 8 has no cached password yet, so caching_sha2_password takes its long way."""
+    database = database_on(site_server)
+    site_server.add_user(database, "Pa55-wörd", f"SELECT ON {database}.*")
+    url = f"mysql://{database}@127.0.0.1:{site_server.port}/{database}{query}"
+    with pytest.raises(SiteUnavailableError, match="or its password"):
+        add(database_url=url, database_password="wrong")
+    assert not is_encrypted(add(database_url=url, database_password="Pa55-wörd"))
+
+
+def test_an_account_with_no_connection_left_says_so(site_server):
+    database = database_on(site_server)
+    site_server.add_user(database, "pw", f"SELECT ON {database}.*")
+    site_server.sql(f"ALTER USER {database}@'127.0.0.1' WITH MAX_USER_CONNECTIONS 1")
+    with (
+        pymysql.connect(host="127.0.0.1", port=site_server.port, user=database, password="pw"),
+        pytest.raises(SiteUnavailableError, match="no more connections"),
+    ):
+        add(database_url=f"mysql://{database}:pw@127.0.0.1:{site_server.port}/{database}")
 
 
 def test_the_servers_own_sql_mode_does_not_apply(tls_server):
@@ -111,7 +161,7 @@ def restart_and_recover(server, site):
     assert site.profile().title == "Far away"
 
 
-def test_mariadb_restarts(tls_server):
+def test_mysql_restarts(tls_server):
     restart_and_recover(tls_server, add(database_url=tls_server.url(tls_server.database)))
 
 
@@ -196,7 +246,7 @@ def sshd(tmp_path, monkeypatch):
         yield server
 
 
-@pytest.mark.parametrize("server_name", ["mariadb", "postgresql"])
+@pytest.mark.parametrize("server_name", ["site_server", "postgresql"])
 def test_a_tunnel_survives_a_restart_of_sshd_and_ends_with_the_site(request, sshd, server_name):
     server = request.getfixturevalue(server_name)
     key = sshd.folder / "user.pub"
@@ -214,8 +264,8 @@ def test_a_tunnel_survives_a_restart_of_sshd_and_ends_with_the_site(request, ssh
     wait_until(lambda: not children_of(sshd.process.pid), "the tunnel to close", 10)
 
 
-def test_a_tunnel_to_the_servers_socket(sshd, mariadb):
-    url = f"mysql://root@localhost/{database_on(mariadb)}?unix_socket={mariadb.socket}"
+def test_a_tunnel_to_the_servers_socket(sshd, site_server):
+    url = f"mysql://root@localhost/{database_on(site_server)}?unix_socket={site_server.socket}"
     if forwards_to_sockets(program("ssh")):
         site = add(database_url=url, ssh=sshd.address)
         assert site.profile().title == "Far away"
@@ -225,8 +275,9 @@ def test_a_tunnel_to_the_servers_socket(sshd, mariadb):
             add(database_url=url, ssh=sshd.address)
 
 
-def test_no_ssh_outlives_a_process_that_is_killed(sshd, mariadb):
-    request = f"SiteRequest('test', database_url={mariadb.url(database_on(mariadb))!r}, ssh={sshd.address!r})"
+def test_no_ssh_outlives_a_process_that_is_killed(sshd, site_server):
+    url = site_server.url(database_on(site_server))
+    request = f"SiteRequest('test', database_url={url!r}, ssh={sshd.address!r})"
     script = f"from phpclaw_admin.sites.discovery import *; discover({request}, Path()); print(); input()"
     command = [sys.executable, "-u", "-c", f"from pathlib import Path; {script}"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
@@ -236,8 +287,8 @@ def test_no_ssh_outlives_a_process_that_is_killed(sshd, mariadb):
     wait_until(lambda: not children_of(sshd.process.pid), "the tunnel to close", 10)
 
 
-def test_tunnel_failures_name_their_cause(sshd, mariadb):
-    url, stranger = mariadb.url(database_on(mariadb)), (sshd.folder / "stranger.pub").read_text()
+def test_tunnel_failures_name_their_cause(sshd, site_server):
+    url, stranger = site_server.url(database_on(site_server)), (sshd.folder / "stranger.pub").read_text()
     with pytest.raises(SiteUnavailableError, match="not from there to the host"):
         add(database_url=f"mysql://reader@127.0.0.1:{free_port()}/shop", ssh=sshd.address)
     with pytest.raises(SiteUnavailableError, match="or its password"):

@@ -37,13 +37,13 @@ _WORDS: tuple[tuple[int, str, Fault | Limit], ...] = (
 _MISTAKEN_STATES = ("0A", "21", "22", "23", "42")
 #: Mistakes for which the servers give only the general SQLSTATE.
 _MISTAKEN_WORDS = re.compile(
-    r"\b(?:argument|collation|common table expression|expression #|group function|incorrect|json"
+    r"\b(?:argument|collation|common table expression|expression #|fulltext|group function|incorrect|json"
     r"|recursive|regular expression|window)|cannot convert|illegal|unknown (?:or|char|table|locale)"
     r"|invalid \w+ character|conversion from",
     re.IGNORECASE,
 )
 #: A damaged table is "incorrect" too.
-_DAMAGE = (ER.NOT_FORM_FILE, ER.NOT_KEYFILE)
+_DAMAGE = (126, ER.NOT_FORM_FILE, ER.NOT_KEYFILE)
 
 
 def fault(code: int, message: str, state: str) -> Fault | Limit:

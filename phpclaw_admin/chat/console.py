@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 from flask import current_app
 from sqlalchemy import Engine
 
-from phpclaw_admin.chat.config import Config, read_config
+from phpclaw_admin.chat.config import Config, ConfigError, read_config
 from phpclaw_admin.chat.heartbeat import Heartbeat
 from phpclaw_admin.providers.types import SharedState
+from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.home import Home, redis_url
 from phpclaw_admin.store.shared import StoreState
 
@@ -32,14 +33,26 @@ class Console:
         status = path.stat() if path.exists() else None
         version = status and (status.st_mtime_ns, status.st_size)
         if self._config is None or self._config[0] != version:
-            self._config = version, read_config(path)
+            self._config = version, self._checked(read_config(path))
         return self._config[1]
 
     @property
     def registry(self) -> "Registry":
+        return self._registry_for(self.config)
+
+    def _checked(self, config: Config) -> Config:
+        if config.tool_deny or config.opt_in_tools:
+            registry = self._registry_for(config)
+            try:
+                registry.check_tool_names(config.tool_deny, "tool_deny")
+                registry.check_tool_names(config.opt_in_tools, "opt_in_tools", groups=False)
+            except InvalidError as error:
+                raise ConfigError(f"{self.home.config_file.name}: {error}") from None
+        return config
+
+    def _registry_for(self, config: Config) -> "Registry":
         from phpclaw_admin.chat.registry import Registry
 
-        config = self.config
         if self._registry is None or self._registry[0] != config:
             self._registry = config, Registry(config, self.home.path)
         return self._registry[1]

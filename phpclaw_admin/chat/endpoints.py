@@ -3,18 +3,25 @@
 A saved key is tied to the provider and address that it was typed for, and goes nowhere else.
 """
 
+import hmac
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from phpclaw_admin.chat.console import console
 from phpclaw_admin.chat.settings import Settings
-from phpclaw_admin.providers.types import Provider, ProviderConfig, ProviderDefinition, ProviderError
-from phpclaw_admin.store.settings import Secret
+from phpclaw_admin.providers.outcomes import Watched
+from phpclaw_admin.providers.types import ProviderConfig, ProviderDefinition, ProviderError
+from phpclaw_admin.store.settings import Override, Secret
+from phpclaw_admin.store.vault import vault
+from phpclaw_admin.tools.caller import Caller
 
 Slot = Literal["", "fallback_"]
 CUSTOM = "custom"
-_NO_PROVIDER = "No model provider is set up. Choose one in Settings, or with: phpclaw settings set provider"
+_NO_PROVIDER = "No model provider is set up. Choose one in Settings, or with: {} settings set provider"
+NOT_ON_THIS_KEY = (
+    "Only someone who manages the whole console may choose another provider or model on the console's key."
+)
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,8 @@ class Endpoint:
     api_key: str = field(repr=False)
     #: A key is saved, but was typed for somewhere else: that provider's slug.
     stale_key_for: str | None
+    #: A site's administrator chose what the console's key may not be used for, and did not get it.
+    is_overruled: bool = False
 
     @property
     def config(self) -> ProviderConfig:
@@ -41,6 +50,8 @@ class Endpoint:
     def problem(self) -> str | None:
         """Why no call can be made, if none can."""
         label = self.definition.label
+        if self.is_overruled and not self.api_key:
+            return f"{NOT_ON_THIS_KEY} Give this site its own key in Settings."
         if self.definition.needs_key and not self.api_key:
             if self.stale_key_for is not None:
                 return f"The saved API key was not typed for {label}. Type the key again in Settings."
@@ -50,24 +61,51 @@ class Endpoint:
             return "The Custom provider needs a Base URL. Add it in Settings."
         return None
 
-    def build(self) -> Provider:
+    def build(self) -> Watched:
+        """Each call's outcome is remembered, for Health."""
         if self.problem:
             raise ProviderError("not_configured", self.problem)
-        return self.definition.build(self.config)
+        facts = repr((self.definition.slug, self.model, self.base_url, self.api_key))
+        digest = hmac.new(vault().session_key(), facts.encode(), "sha256").hexdigest()
+        return Watched(self.definition.build(self.config), console().state, f"outcome:{digest}")
 
 
 def endpoint_of(settings: Settings, slot: Slot = "") -> Endpoint:
     """Raises `ProviderError` if the slot names no provider, or one that is not installed."""
-    slug = _provider(settings, slot)
+    chosen, granted = _as_chosen(settings, slot), settings.granted
+    has_own_key = len(settings.down_to(f"{slot}api_key").layers) > 1 and _saved_key(settings, slot)[0]
+    if granted == settings or has_own_key or not chosen.api_key:
+        return chosen
+    if destination_of(granted, slot) != destination_of(settings, slot):
+        return replace(chosen, api_key="", is_overruled=True)
+    allowed = _as_chosen(granted, slot)
+    return replace(allowed, is_overruled=allowed.model != chosen.model)
+
+
+def for_one_run(settings: Settings, caller: Caller, provider: str, model: str) -> Settings:
+    """With a provider or model that the caller names. Raises `ProviderError` if they may not."""
+    named = {"provider": provider.strip().lower(), "model": model.strip()}
+    layer = {key: Override(value, not caller.manages_console) for key, value in named.items() if value}
+    if layer and endpoint_of(settings.with_layer(layer)).is_overruled:
+        raise ProviderError("not_configured", NOT_ON_THIS_KEY)
+    return settings.with_layer(layer)
+
+
+def _as_chosen(settings: Settings, slot: Slot) -> Endpoint:
+    slug = provider_of(settings, slot)
     providers = console().registry.providers
     if not slug:
-        raise ProviderError("not_configured", _NO_PROVIDER)
+        raise ProviderError("not_configured", _NO_PROVIDER.format(console().home.program))
     if slug not in providers:
         raise ProviderError(
             "not_configured", f"There is no provider {slug!r}. Use one of: {', '.join(providers)}."
         )
     definition = providers[slug]
-    model = _own(settings, slot, "model") or _model_from_environment(slug, slot) or definition.default_model
+    model = (
+        value_for_provider(settings, slot, "model")
+        or _model_from_environment(slug, slot)
+        or definition.default_model
+    )
     address = _address(settings, slot, definition)
     key, stale_key_for = _saved_key(settings, slot)
     return Endpoint(
@@ -85,7 +123,7 @@ def provider_problem(settings: Settings) -> str | None:
 
 def destination_of(settings: Settings, slot: Slot) -> str | None:
     """Where a key typed now would go, or None while that is not yet known."""
-    slug = _provider(settings, slot)
+    slug = provider_of(settings, slot)
     definition = console().registry.providers.get(slug)
     address = _address(settings, slot, definition) if definition else ""
     return f"{slug} {address.rstrip('/')}" if definition and (address or slug != CUSTOM) else None
@@ -95,6 +133,11 @@ def chosen_destination(settings: Settings, slot: Slot) -> str | None:
     """A provider that was only guessed from some key in the environment is no place for a typed key."""
     is_chosen = settings[f"{slot}provider"] or _variable("PHPCLAW_PROVIDER")
     return destination_of(settings, slot) if is_chosen else None
+
+
+def is_key_held_back(settings: Settings, slot: Slot) -> bool:
+    """A key is saved, but was typed for another provider or address than the one in force."""
+    return bool(_saved_key(settings, slot)[1])
 
 
 def _saved_key(settings: Settings, slot: Slot) -> tuple[str, str | None]:
@@ -108,22 +151,27 @@ def _saved_key(settings: Settings, slot: Slot) -> tuple[str, str | None]:
     return "", typed_for.partition(" ")[0]
 
 
-def _provider(settings: Settings, slot: Slot) -> str:
+def provider_of(settings: Settings, slot: Slot) -> str:
     return str(settings[f"{slot}provider"] or ("" if slot else _provider_from_environment()))
 
 
-def _own(settings: Settings, slot: Slot, name: str) -> str:
-    """A model or address set for one provider does not carry over to a layer that picks another."""
-    set_for = settings.down_to(slot + name)[f"{slot}provider"]
-    return str(settings[slot + name]) if set_for in ("", _provider(settings, slot)) else ""
+def value_for_provider(settings: Settings, slot: Slot, name: str) -> str:
+    """A model or address set for one provider does not carry over to another."""
+    for depth in range(len(settings.layers), 0, -1):
+        owner = Settings(settings.layers[:depth])
+        if (saved := owner.layers[-1].get(slot + name)) is not None:
+            set_for = (saved.provider if isinstance(saved, Override) else "") or provider_of(owner, slot)
+            if set_for in ("", provider_of(settings, slot)):
+                return str(owner[slot + name])
+    return ""
 
 
 def _address(settings: Settings, slot: Slot, definition: ProviderDefinition) -> str:
     if not definition.url_variable:
         return ""
-    saved, named = "" if slot else _own(settings, slot, "base_url"), _variable(definition.url_variable)
+    saved, named = value_for_provider(settings, slot, "base_url"), _variable(definition.url_variable)
     # Base URL is first of all Custom's, and may be left over from it.
-    return (saved or named) if definition.slug == CUSTOM else (named or saved)
+    return (saved or named) if slot or definition.slug == CUSTOM else (named or saved)
 
 
 def _provider_from_environment() -> str:

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from phpclaw_admin.store.settings import CONSOLE_WIDE, Layer, Secret, read_layers
+from phpclaw_admin.store.settings import CONSOLE_WIDE, Layer, Override, Secret, read_layers
 from phpclaw_admin.store.settings_table import SETTINGS
 
 MASK = "********"
+DENIED = "tool_deny"
 
 
 @dataclass(frozen=True)
@@ -16,8 +17,35 @@ class Settings:
 
     def __getitem__(self, key: str) -> Any:
         """A secret comes as its text."""
-        value = next((layer[key] for layer in reversed(self.layers) if key in layer), SETTINGS[key].default)
-        return value.value if isinstance(value, Secret) else value
+        setting = SETTINGS[key]
+        value = _plain(self.layers[0].get(key, setting.default))
+        for saved in (layer[key] for layer in self.layers[1:] if key in layer):
+            # No site lifts a denial, whoever set it up.
+            only_tightens = key == DENIED or (setting.is_limit and _is_confined(saved))
+            value = setting.stricter(value, _plain(saved)) if only_tightens else _plain(saved)
+        return value
+
+    def own(self, key: str) -> Any:
+        """What the topmost layer has, in force or not; else the default."""
+        return _plain(self.layers[-1].get(key, SETTINGS[key].default))
+
+    @property
+    def console_wide(self) -> "Settings":
+        return Settings(self.layers[:1])
+
+    @property
+    def granted(self) -> "Settings":
+        """Only what those who manage the console have set."""
+        kept = (
+            {key: saved for key, saved in each.items() if not _is_confined(saved)} for each in self.layers
+        )
+        return Settings(tuple(kept))
+
+    @property
+    def shared_rate_limit(self) -> int:
+        """The console's allowance, if the site must draw on it as well as on its own; else 0."""
+        is_confined = _is_confined(self.layers[-1].get("rate_limit_rpm"))
+        return int(self.console_wide["rate_limit_rpm"]) if is_confined else 0
 
     def shown(self, key: str) -> str:
         """As a form field or the terminal shows it, with secrets masked."""
@@ -41,3 +69,11 @@ class Settings:
 def settings_for(site: str = CONSOLE_WIDE) -> Settings:
     layers = read_layers(site)
     return Settings(tuple(layers[name] for name in dict.fromkeys((CONSOLE_WIDE, site))))
+
+
+def _plain(saved: Any) -> Any:
+    return saved.value if isinstance(saved, Secret | Override) else saved
+
+
+def _is_confined(saved: Any) -> bool:
+    return isinstance(saved, Override) and saved.is_confined

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import click
 
 from phpclaw_admin.agent.events import Failed
-from phpclaw_admin.chat.agents import overridden, skills_for, tools_with
-from phpclaw_admin.chat.endpoints import endpoint_of, provider_problem
+from phpclaw_admin.chat.agents import skills_for, tools_with
+from phpclaw_admin.chat.endpoints import endpoint_of, for_one_run, provider_problem
 from phpclaw_admin.chat.errors import RefusedError
 from phpclaw_admin.chat.scope import Scope, open_scope
 from phpclaw_admin.cli.dialogue import Dialogue
@@ -112,7 +112,8 @@ class Session:
 
     def _switch(self, provider: str, model: str) -> None:
         """What cannot be built raises, and so leaves the session as it was."""
-        endpoint = endpoint_of(overridden(self._scope().settings, provider, model))
+        scope = self._scope()
+        endpoint = endpoint_of(for_one_run(scope.settings, scope.caller, provider, model))
         endpoint.build()
         self._dialogue.provider, self._dialogue.model = provider, model
         say(f"Using {endpoint.definition.slug} · {endpoint.model} in this session.")

@@ -11,6 +11,9 @@ from phpclaw_admin.store.errors import InvalidError
 Kind = Literal["provider", "text", "prose", "secret", "url", "flag", "number", "names", "urls"]
 
 _ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
+_WEB = ("http", "https")
+#: Or a mistyped one, which must not be taken for a host.
+_HAS_SCHEME = re.compile(r"\w*(:/|//)")
 _WHOLE_NUMBER = re.compile(r"[-+]?(\d{1,12}|\d{1,3}([,_ ]\d{3}){1,3})")
 
 
@@ -29,6 +32,8 @@ class Setting:
     #: The setting that must be on, or chosen, for this one to matter.
     depends_on: str | None = None
     per_site: bool = True
+    #: A site's administrator may make it stricter than the console's, but not looser.
+    is_limit: bool = False
 
     def parse(self, typed: object) -> Any:
         """Read a value as typed, or as another program stored it. Blank gives the default."""
@@ -49,6 +54,12 @@ class Setting:
         if self.kind in ("names", "urls"):
             return (", " if self.kind == "names" else "\n").join(value)
         return str(int(value) if self.kind == "flag" else value)
+
+    def stricter(self, one: Any, other: Any) -> Any:
+        """Of two values of a limit. A list forbids what it names, and a number 0 is no limit."""
+        if self.kind == "names":
+            return tuple(dict.fromkeys((*one, *other)))
+        return min(one, other) if self.kind == "flag" or (one and other) else one or other
 
     def _refuse(self, expectation: str) -> InvalidError:
         return InvalidError(f"{self.label} must be {expectation}.", self.key)
@@ -86,8 +97,8 @@ class Setting:
             raise self._refuse(f"at most {self.maximum:,} characters; this has {len(text):,}")
         if self.kind != "prose" and not text.isprintable():
             raise self._refuse("one line, with no hidden characters")
-        if self.kind == "url" and not _is_url(text, "http", "https"):
-            raise self._refuse("an address that starts with http:// or https://, with no password in it")
+        if self.kind == "url" and not _is_url(text if _HAS_SCHEME.match(text) else f"http://{text}", *_WEB):
+            raise self._refuse("an address such as localhost:8080 or https://host/v1, with no password in it")
         return text.lower() if self.kind == "provider" else text
 
 

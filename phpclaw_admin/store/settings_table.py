@@ -57,6 +57,7 @@ _TABLE = (
         default=20,
         minimum=1,
         maximum=50,
+        is_limit=True,
         help=N_("Model calls for one question. At the limit you get the best answer so far."),
     ),
     Setting(
@@ -85,6 +86,7 @@ _TABLE = (
         group=TOOLS,
         default=(),
         maximum=100,
+        is_limit=True,
         help=N_(
             "Tools, or groups such as group:system, that nobody may run. Those in config.toml always apply."
         ),
@@ -123,12 +125,21 @@ _TABLE = (
         help=N_("Stored encrypted, and sent only to the provider that it was typed for."),
     ),
     Setting(
+        "fallback_base_url",
+        "url",
+        N_("Fallback Base URL"),
+        group=FALLBACK,
+        depends_on="fallback_provider",
+        help=N_("The address of an Ollama fallback. Left empty, it is OLLAMA_HOST or this machine."),
+    ),
+    Setting(
         "rate_limit_rpm",
         "number",
         N_("Rate Limit (requests/min)"),
         group=LIMITS,
         default=0,
         maximum=600,
+        is_limit=True,
         help=N_("Model calls a minute, shared by all workers. 0 is no limit."),
     ),
     Setting(
@@ -138,6 +149,7 @@ _TABLE = (
         group=LIMITS,
         default=0,
         maximum=10_000_000,
+        is_limit=True,
         help=N_("Tokens that one question may use. 0 is no limit."),
     ),
     Setting(
@@ -165,6 +177,7 @@ _TABLE = (
         N_("Store Messages"),
         group=PRIVACY,
         default=True,
+        is_limit=True,
         help=N_(
             "When off, no message is stored, cached or sent to the cloud, and each question stands alone."
         ),
@@ -202,11 +215,13 @@ _TABLE = (
         group=PRIVACY,
         default=(),
         maximum=20,
+        is_limit=True,
         depends_on="store_messages",
         help=N_("Any of scan, observability, hide_inputs, hide_outputs and hide_metadata."),
     ),
 )
 
+CLOUD_FEATURES = ("scan", "observability", "hide_inputs", "hide_outputs", "hide_metadata")
 SETTINGS = {setting.key: setting for setting in _TABLE}
 
 

@@ -18,11 +18,9 @@ from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.settings import CONSOLE_WIDE
 from phpclaw_admin.web.access import current_caller, may_configure, requires
 from phpclaw_admin.web.forms import Errors, done
-from phpclaw_admin.web.settings_form import changes_in, grouped_fields
+from phpclaw_admin.web.settings_form import Changes, SettingsForm, connection_keys
 
 blueprint = Blueprint("settings", __name__, url_prefix="/settings")
-
-_CONNECTION_KEYS = ("provider", "model", "api_key", "base_url")
 
 
 @blueprint.get("")
@@ -38,8 +36,11 @@ def show() -> ResponseReturnValue:
 @requires(may_configure)
 def save() -> ResponseReturnValue:
     site = _site()
+    form = SettingsForm(site, request.form)
+    if conflicts := form.conflicts():
+        return _page(site, conflicts)
     try:
-        notes = change_settings(site, changes_in(site, request.form))
+        notes = change_settings(site, form.changes, current_caller())
     except InvalidSettingsError as error:
         return _page(site, error.errors)
     response = done(_("Settings are saved."), url_for(".show", site=site or None))
@@ -52,7 +53,7 @@ def save() -> ResponseReturnValue:
 @requires(may_configure)
 def test_connection() -> str:
     try:
-        endpoint, answer = try_connection(*_connection())
+        endpoint, answer = try_connection(*_connection(), current_caller())
     except (InvalidError, ProviderError) as error:
         return render_template("settings/test.html", error=str(error))
     return render_template("settings/test.html", endpoint=endpoint, answer=answer)
@@ -61,9 +62,12 @@ def test_connection() -> str:
 @blueprint.post("/models")
 @requires(may_configure)
 def models() -> str:
-    site, typed, slot = _connection()
     try:
-        return render_template("settings/models.html", models=list_models(site, typed, slot), slot=slot)
+        site, typed, slot = _connection()
+        # The model that stands in the field has no bearing on the list.
+        typed.pop(f"{slot}model", None)
+        offered = list_models(site, typed, slot, current_caller())
+        return render_template("settings/models.html", models=offered, slot=slot)
     except (InvalidError, ProviderError) as error:
         return render_template("settings/test.html", error=str(error))
 
@@ -75,12 +79,14 @@ def _site() -> str:
     return CONSOLE_WIDE if caller.manages_console else abort(403)
 
 
-def _connection() -> tuple[str, dict[str, str | None], Slot]:
+def _connection() -> tuple[str, Changes, Slot]:
     """The unsaved values that say where to connect. A fault in another field does not stop a test."""
     site = _site()
     slot: Slot = "fallback_" if request.args.get("slot") == "fallback_" else ""
-    changes = changes_in(site, request.form)
-    return site, {slot + key: changes[slot + key] for key in _CONNECTION_KEYS if slot + key in changes}, slot
+    form, keys = SettingsForm(site, request.form), connection_keys(slot)
+    if form.outdated(keys):
+        raise InvalidError(_("Someone has changed these settings since you opened the page. Reload it."))
+    return site, {key: form.changes[key] for key in keys if key in form.changes}, slot
 
 
 def _page(site: str, errors: Errors) -> str:
@@ -90,7 +96,7 @@ def _page(site: str, errors: Errors) -> str:
         "settings/show.html",
         site=site,
         scopes=scopes + [(record.name, record.name) for record in granted_sites(caller)],
-        groups=grouped_fields(site, request.form),
+        groups=SettingsForm(site, request.form).groups(),
         default_models={slug: each.default_model for slug, each in console().registry.providers.items()},
         errors=errors,
     )

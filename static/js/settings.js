@@ -3,6 +3,11 @@
 const providers = () => document.querySelectorAll("[data-model-field]");
 const modelOf = (provider) => provider.form.elements[provider.dataset.modelField];
 
+function fill(field, value) {
+  field.value = value;
+  field.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
 function showDefaultModels() {
   for (const provider of providers()) {
     modelOf(provider).placeholder = JSON.parse(provider.form.dataset.defaultModels)[provider.value] ?? "";
@@ -14,7 +19,7 @@ function followProvider(provider) {
   const model = modelOf(provider);
   const saved = provider.querySelector("[selected]");
   if (saved?.value && ["", model.defaultValue].includes(model.value)) {
-    model.value = saved.selected ? model.defaultValue : "";
+    fill(model, saved.selected ? model.defaultValue : "");
   }
   for (const answer of provider.closest("section").querySelectorAll("[aria-live]")) answer.replaceChildren();
   showDefaultModels();
@@ -22,9 +27,11 @@ function followProvider(provider) {
 
 document.addEventListener("change", ({ target }) => {
   if (target.dataset.modelField) followProvider(target);
-  if (target.dataset.fills && target.value) target.form.elements[target.dataset.fills].value = target.value;
+  if (target.dataset.fills && target.value) fill(target.form.elements[target.dataset.fills], target.value);
 });
-// Typing replaces a mask, and does not add to it.
-document.addEventListener("focusin", ({ target }) => target.type === "password" && target.select());
+// Typing or pasting replaces a mask, wherever the caret is.
+document.addEventListener("beforeinput", ({ target }) => {
+  if (target.type === "password" && target.value === target.defaultValue) target.select();
+});
 document.addEventListener("htmx:after:swap", showDefaultModels);
 showDefaultModels();

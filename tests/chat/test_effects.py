@@ -11,6 +11,7 @@ from phpclaw_admin.chat.scope import open_scope
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.store.models import AuditRecord
+from phpclaw_admin.store.settings import write_changes
 from phpclaw_admin.tools.caller import CONSOLE
 from tests.support.model_server import Call, Error, Tokens
 from tests.support.turns import ask, bytes_in, roles_sent, stored
@@ -21,7 +22,9 @@ def offered(request):
 
 
 def test_prompt_and_tool_settings_shape_the_request(core, model):
-    core.set(system_prompt="Answer in Welsh.", max_tools_per_turn=2, always_include_tools="wp_cron, nothing")
+    core.set(
+        system_prompt="Answer in Welsh.", max_tools_per_turn=2, always_include_tools="wp_cron, joomla_users"
+    )
 
     ask("show me the latest comments")
 
@@ -120,17 +123,18 @@ def test_memory_is_recalled_for_its_own_user_and_site_only(core, model):
     assert ["Fridays" in json.dumps(request) for request in model.requests] == [True, False, False]
 
 
-def test_a_site_can_lift_the_consoles_deny_list_but_not_config_tomls(core):
+def test_a_sites_deny_list_adds_to_the_consoles_and_config_tomls(core):
     core.configure(tool_deny=["group:system"])
     core.set(tool_deny="wp_users")
-    core.set("demo-shop", tool_deny="")
+    core.set("demo-shop", tool_deny="wp_cron")
+    write_changes("demo-blog", {}, {"tool_deny": ()})  # As the first release stored an emptied field.
 
     def codes(site):
-        calls = [("wp_users", {}), ("db_query", {"sql": "SELECT 1"})]
+        calls = [("wp_users", {}), ("db_query", {"sql": "SELECT 1"}), ("wp_cron", {})]
         return [open_scope(CONSOLE, "cli", site).run_tool(*call).error_code for call in calls]
 
-    assert codes("demo-blog") == ["FORBIDDEN", "FORBIDDEN"]
-    assert codes("demo-shop") == [None, "FORBIDDEN"]
+    assert codes("demo-blog") == ["FORBIDDEN", "FORBIDDEN", None]
+    assert codes("demo-shop") == ["FORBIDDEN"] * 3
 
 
 @pytest.mark.parametrize(
@@ -153,6 +157,8 @@ def test_config_is_read_as_people_save_it(core, written):
         (b"tool_deny = [", "cannot be read"),
         (b'tools_deny = ["a"]', "nearest is tool_deny"),
         (b'mcp_allow_changes = "false"', "true or false"),
+        (b'tool_deny = ["db_querry"]', "'db_querry' .nearest: db_query"),
+        (b'opt_in_tools = ["group:system"]', "opt_in_tools names what does not exist"),
         (b"tool_deny = [1]", "list of names"),
         ("tool_deny = []".encode("utf-16"), "UTF-8"),
     ],
@@ -162,5 +168,6 @@ def test_a_broken_config_names_its_fault_and_runs_nothing(core, model, written, 
 
     with pytest.raises(StoreError, match=cause):
         open_scope(CONSOLE, "cli").run_tool("wp_users", {})
-    assert cause in ask().ending.message
+    with pytest.raises(StoreError, match=cause):
+        ask()
     assert not model.requests

@@ -4,12 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phpclaw_admin.chat.agents import overridden
-from phpclaw_admin.chat.endpoints import endpoint_of, provider_problem
+from phpclaw_admin.chat.endpoints import endpoint_of, for_one_run, provider_problem
 from phpclaw_admin.chat.settings import MASK, settings_for
 from phpclaw_admin.chat.settings_changes import InvalidSettingsError, list_models, try_connection
 from phpclaw_admin.store.errors import InvalidError
+from phpclaw_admin.store.settings import write_changes
 from phpclaw_admin.store.settings_table import SETTINGS
+from phpclaw_admin.tools.caller import CONSOLE
 from tests.support.model_server import ModelServer
 from tests.support.turns import ask, bytes_in
 
@@ -83,7 +84,7 @@ def test_a_site_inherits_the_key_only_while_it_keeps_the_address(core, model):
 def test_another_provider_gets_neither_model_nor_address_nor_key(core, model):
     core.set(api_key=KEY)
 
-    chosen = endpoint_of(overridden(settings_for("demo-blog"), "Ollama", ""))
+    chosen = endpoint_of(for_one_run(settings_for("demo-blog"), CONSOLE, "Ollama", ""))
 
     assert (chosen.model, chosen.base_url, chosen.api_key) == ("qwen2.5:7b", "", "")
 
@@ -138,6 +139,8 @@ def test_a_site_can_override_with_the_default_and_inherit_again(core):
         ("max_token_budget", " 1,000,000 ", 1_000_000),
         ("max_tools_per_turn", "-7", -1),
         ("store_messages", "Off", False),
+        ("base_url", " localhost:8080 ", "localhost:8080"),
+        ("fallback_base_url", "[::1]:11434/v1", "[::1]:11434/v1"),
         ("tool_deny", "DB_Query, group:admin;", ("db_query", "group:admin")),
         (
             "remote_skill_urls",
@@ -148,6 +151,85 @@ def test_a_site_can_override_with_the_default_and_inherit_again(core):
 )
 def test_values_are_read_as_people_type_them(key, typed, value):
     assert SETTINGS[key].parse(typed) == value
+
+
+@pytest.mark.parametrize("typed", ["http:/box", "http//box", "box:port", "me:pw@box", "/v1", "two words"])
+def test_what_is_no_address_is_refused(typed):
+    with pytest.raises(InvalidError, match="Base URL must be an address"):
+        SETTINGS["base_url"].parse(typed)
+
+
+def test_an_address_without_a_scheme_reaches_the_server(core, model):
+    core.set(base_url=model.url.removeprefix("http://"))
+
+    assert try_connection("", {})[0].base_url.startswith("127.0.0.1:")
+    assert len(model.requests) == 1
+
+
+def test_an_ollama_fallback_has_an_address_of_its_own(core, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", "main:1")
+    core.set(provider="ollama", fallback_provider="ollama")
+    assert endpoint_of(settings_for(), "fallback_").base_url == "main:1"
+
+    core.set(fallback_base_url="spare:2")
+
+    assert (endpoint()[2], endpoint_of(settings_for(), "fallback_").base_url) == ("main:1", "spare:2")
+
+
+@pytest.mark.parametrize("before", range(len(MASK) + 1))
+def test_a_key_pasted_anywhere_into_the_mask_is_saved_without_it(core, before):
+    core.set(provider="groq", api_key=f"{MASK[:before]}{KEY}{MASK[before:]}")
+
+    assert endpoint()[-1] == KEY
+
+
+@pytest.mark.parametrize("typed", [f"*****{KEY}", "sk-****4711"])
+def test_a_key_with_part_of_a_mask_is_refused(core, typed):
+    with pytest.raises(InvalidError, match="part of a mask"):
+        core.set(api_key=typed)
+
+
+@pytest.mark.parametrize("is_from_the_first_release", [False, True])
+def test_a_sites_model_rests_while_the_console_has_another_provider(core, is_from_the_first_release):
+    core.set(provider="groq")
+    if is_from_the_first_release:
+        write_changes("demo-blog", {}, {"model": "for-groq"})
+    else:
+        core.set("demo-blog", model="for-groq")
+
+    assert "The Model saved for demo-blog is no longer used" in core.set(provider="ollama")[0]
+    assert endpoint("demo-blog")[:2] == ("ollama", "qwen2.5:7b")
+
+    assert core.set(provider="groq") == []
+    assert endpoint("demo-blog")[:2] == ("groq", "for-groq")
+
+
+def test_a_sites_model_may_come_before_its_provider_and_does_not_outlive_it(core):
+    core.set(provider="groq", model="for-groq")
+    core.set("demo-blog", model="for-mistral")
+
+    core.set("demo-blog", provider="mistral")
+    assert endpoint("demo-blog")[:2] == ("mistral", "for-mistral")
+
+    core.set("demo-blog", provider=None)
+    assert endpoint("demo-blog")[:2] == ("groq", "for-groq")
+
+
+@pytest.mark.parametrize(
+    ("key", "typed", "nearest"),
+    [
+        ("tool_deny", "wp_users, db_querry", "db_query"),
+        ("tool_deny", "group:sytem", "group:system"),
+        ("tool_deny", "system", "group:system"),
+        ("always_include_tools", "wc_reprot", "wc_report"),
+        ("cloud_disable", "hide_input", "hide_inputs"),
+    ],
+)
+def test_an_unknown_name_is_refused_with_the_nearest(core, key, typed, nearest):
+    with pytest.raises(InvalidError, match=f"does not exist: '{typed.split()[-1]}' .nearest: {nearest}"):
+        core.set(**{key: typed})
+
+    assert settings_for()[key] == ()
 
 
 @given(st.sampled_from(list(SETTINGS.values())), st.text() | st.integers().map(str))

@@ -1,6 +1,7 @@
 import pytest
 
 from phpclaw_admin.chat.settings import MASK, settings_for
+from phpclaw_admin.store.settings import Override
 from phpclaw_admin.store.settings_table import SETTINGS
 from phpclaw_admin.store.users import get_user, set_access
 from tests.support.model_server import Error, ModelServer
@@ -128,4 +129,4 @@ def test_an_administrator_of_one_site_reaches_only_its_overrides(app, saved):
     ):
         assert client.post(path, data=form).status_code == 403
     client.post("/settings?site=demo-shop", data=form)
-    assert saved("demo-shop").layers == ({}, {"max_iterations": 3})
+    assert saved("demo-shop").layers == ({}, {"max_iterations": Override(3, is_confined=True)})

@@ -2,7 +2,7 @@ import click
 
 from phpclaw_admin.chat.access import open_site
 from phpclaw_admin.chat.settings import settings_for
-from phpclaw_admin.chat.settings_changes import change_settings, try_connection
+from phpclaw_admin.chat.settings_changes import change_settings, not_in_force, try_connection
 from phpclaw_admin.cli.context import in_console
 from phpclaw_admin.cli.inputs import read_secret, read_stdin
 from phpclaw_admin.cli.output import note, one_line, say, say_table, warn
@@ -65,6 +65,8 @@ def show(key: str | None, site: str | None) -> None:
     say_table(
         ((key, origins.get(key, "default"), current.shown(key)) for key in SETTINGS), ("KEY", "FROM", "VALUE")
     )
+    for each, reason in not_in_force(current).items():
+        warn(f"{each}: {reason}")
 
 
 @settings.command()

@@ -1,12 +1,14 @@
 """Which of the plugin's settings would change this site's overrides."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from phpclaw_admin.chat.endpoints import CUSTOM
 from phpclaw_admin.chat.settings import MASK, Settings, settings_for
-from phpclaw_admin.chat.settings_changes import InvalidSettingsError, draft_settings
+from phpclaw_admin.chat.settings_changes import InvalidSettingsError, draft_settings, known_names
+from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.settings_table import SETTINGS
 
 _NEVER_IMPORTED = ("guards", "hooks", "skills", "shell_allowlist")
@@ -34,6 +36,7 @@ def compare_settings(
         for key in _NEVER_IMPORTED
         if theirs.get(key) not in (None, "", "[]", "{}", [])
     ]
+    notes += _drop_unknown_names(typed)
     if "provider" not in typed and typed.keys() & {"api_key", "model"}:
         notes.append("The plugin names no provider, so its key and model are not imported.")
         typed = {key: value for key, value in typed.items() if "provider" not in _relies_on(key)}
@@ -55,6 +58,18 @@ def secrets_in(theirs: Mapping[Any, Any]) -> list[str]:
     return [str(value) for key, value in theirs.items() if value and str(key).endswith(("_key", "_secret"))]
 
 
+def _drop_unknown_names(typed: dict[str, object]) -> list[str]:
+    """One tool that only the plugin has must not keep the rest of a deny list from coming over."""
+    notes = []
+    for setting in (SETTINGS[key] for key in typed if SETTINGS[key].kind == "names"):
+        with suppress(InvalidError):  # A list that cannot be read is reported with the other faults.
+            names, known = setting.parse(typed[setting.key]), known_names(setting)
+            typed[setting.key] = [name for name in names if name in known]
+            if unknown := ", ".join(name for name in names if name not in known):
+                notes.append(f"Left out of {setting.key}, as there is no such name here: {unknown}.")
+    return notes
+
+
 def _relies_on(key: str) -> set[str]:
     model_of = {"model": "provider", "fallback_model": "fallback_provider"}
     return {key, *_GOES_TO.get(key, ()), model_of.get(key, key)}
@@ -72,8 +87,8 @@ def _in_our_terms(theirs: Mapping[Any, Any], current: Settings) -> dict[str, obj
     if not values.get("fallback_provider"):
         values["fallback_model"] = values["fallback_api_key"] = None
     if denied := _flat(values.get("tool_deny")):
-        # The site may deny more than the console does, but never less.
-        names = (denied if isinstance(denied, list) else [denied]) + [*current["tool_deny"]]
+        # What the site denies already stays denied.
+        names = (denied if isinstance(denied, list) else [denied]) + [*current.own("tool_deny")]
         # On Joomla this group also holds the tools that are in `builder` here.
         values["tool_deny"] = sorted(
             set(names) | ({"group:builder"} if "group:system" in str(denied) else set())

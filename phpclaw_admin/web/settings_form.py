@@ -98,14 +98,13 @@ class SettingsForm:
 
     def _conflict(self, key: str) -> str:
         setting, now = SETTINGS[key], self._shown[key]
-        if setting.kind == "secret":
-            return _("Someone has changed this since you opened the page. Save again to go ahead.")
         if setting.kind == "flag":
             now = _("on") if self._settings[key] else _("off")
-        return _(
-            "Someone has changed this to “%(value)s” since you opened the page. Save again to go ahead.",
-            value=now,
-        )
+        if setting.kind == "secret" or not now:
+            change = _("Someone has changed or removed this since you opened the page.")
+        else:
+            change = _("Someone has changed this to “%(value)s” since you opened the page.", value=now)
+        return " ".join((change, _("Save again to go ahead.")))
 
     def _changes(self) -> Changes:
         # A flag comes as a hidden 0 followed, when it is on, by a 1.

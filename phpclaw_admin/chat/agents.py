@@ -12,7 +12,7 @@ from phpclaw_admin.agent.skills import LoadSkill, RemoteStatus, Skill, load_remo
 from phpclaw_admin.agent.stand_ins import StandIns
 from phpclaw_admin.chat.configured import RATE_LIMIT_GUARD
 from phpclaw_admin.chat.console import console
-from phpclaw_admin.chat.endpoints import endpoint_of
+from phpclaw_admin.chat.endpoints import endpoint_of, for_one_run
 from phpclaw_admin.chat.scope import Scope
 from phpclaw_admin.chat.settings import Settings
 from phpclaw_admin.chat.stand_ins import stand_ins_for
@@ -71,15 +71,10 @@ def options_for(scope: Scope) -> AgentOptions:
     )
 
 
-def overridden(settings: Settings, provider: str, model: str) -> Settings:
-    """The settings with a provider or model chosen for one run."""
-    chosen = {"provider": provider.strip().lower(), "model": model.strip()}
-    return settings.with_layer({key: value for key, value in chosen.items() if value})
-
-
 def provider_for(scope: Scope, provider: str = "", model: str = "", *, fresh: bool = False) -> Provider:
     """`fresh` passes the response cache by. Raises `ProviderError` if there is none to call."""
-    settings = overridden(scope.settings, provider, model)
+    settings = for_one_run(scope.settings, scope.caller, provider, model)
+    shared = scope.settings.shared_rate_limit
     is_cached = settings["response_cache"] and scope.stores_messages and not fresh
     has_own_limit = scope.site != EVERY and scope.settings.overrides("rate_limit_rpm")
     return build_chain(
@@ -88,6 +83,7 @@ def provider_for(scope: Scope, provider: str = "", model: str = "", *, fresh: bo
         state=console().state,
         rate_limit_rpm=settings["rate_limit_rpm"],
         rate_limit_key=f"provider:{scope.site if has_own_limit else ''}",
+        shared_rate_limit=("provider:", shared) if shared else None,
         cache_ttl=settings["response_cache_ttl"] if is_cached else None,
         cache_scope=_permissions(scope),
     )

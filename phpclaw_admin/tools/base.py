@@ -25,6 +25,8 @@ class Example:
     arguments: JsonObject = field(default_factory=dict)
     #: Capabilities that these arguments need, besides the tool's own.
     requires: Sequence[str] = ()
+    #: It reads the site's files, so the site must have been added with its folder.
+    needs_folder: bool = False
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,12 @@ def summary_of(tool: Tool) -> str:
     return re.split(r"(?<=[.!?])\s", tool.description, maxsplit=1)[0]
 
 
-def runnable_examples(tool: Tool, caller: Caller) -> dict[int, Example]:
+def runnable_examples(tool: Tool, caller: Caller, sites: Sequence[Site] = ()) -> dict[int, Example]:
     """By their place among the tool's. One that would change something needs a model and an approval."""
     examples = () if tool.changes else tool.examples
-    return {place: each for place, each in enumerate(examples) if all(map(caller.can, each.requires))}
+    has_folder = not sites or any(site.folder for site in sites)
+    return {
+        place: each
+        for place, each in enumerate(examples)
+        if all(map(caller.can, each.requires)) and (has_folder or not each.needs_folder)
+    }

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
+from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.tools.envelope import JsonObject
 
 #: "private" is a value that may be any of the others.
@@ -36,7 +37,7 @@ def holds_personal(envelope: JsonObject, places: Iterable[Personal]) -> bool:
 def _change_text(place: Personal, change: Change, text: str) -> str:
     if place.part:
         return re.sub(place.part, lambda match: change(match[0], place.kind), text)
-    return change(text, place.kind) if text.strip() else text
+    return change(text, place.kind) if text.strip() not in ("", WITHHELD) else text
 
 
 def _changed(value: Any, path: Sequence[str | int], change: Callable[[str], str]) -> Any:

@@ -41,7 +41,8 @@ _USUAL_KEYS = (
 _MEASURES = frozenset({"count", "sum", "avg", "total", "round", "length", "char_length", "locate", "instr"})
 #: Their value comes from one row, so that row's key still says what it is.
 _ROW_BY_ROW = frozenset({"left", "substr", "substring", "trim", "lower", "upper", "coalesce", "ifnull"})
-_FIGURE_OR_DATE = re.compile(r"-?\d{1,6}|-?\d+\.\d+|\d{4}-\d\d(-\d\d[\d :.T+-]*)?|yes|no")
+_FIGURE_OR_DATE = re.compile(r"-?\d{1,6}|-?\d+\.\d+|\d{4}-\d\d(-\d\d[\d :.T+-]*)?|yes|no|true|false")
+_QUOTED_VALUE = r"""(?:(?<=: ['"])|(?<=value ['"])).+(?=['"])"""
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def personal_in_sql(arguments: JsonObject, envelope: JsonObject) -> Iterator[Per
     if not envelope["success"]:
         # A server quotes the value that it could not convert.
         if str(envelope["error"]["message"]).startswith("The database refused"):
-            yield Personal("private", ("error", "message"), r"""(?<=(?::|value) ['"]).+(?=['"])""")
+            yield Personal("private", ("error", "message"), _QUOTED_VALUE)
         return
     rows = isinstance(envelope["data"], dict) and envelope["data"].get("rows")
     if not (rows and isinstance(rows, list) and isinstance(rows[0], dict)):
@@ -195,9 +196,9 @@ class _Tracer:
         return frozenset(each for each in origins if not each.is_key) if is_one_row else _unpaired(origins)
 
     def _of_column(self, column: exp.Column) -> _Origins:
-        name, select = column.name.lower(), column.parent_select
-        while select:
-            sources = _sources(select, column.table)
+        name = column.name.lower()
+        for select in _visible_selects(column):
+            sources = [each for each in _sources(select, column.table) if not _is_in(column, each)]
             found = _NONE.union(*(self._in(source, name, column) for source in sources))
             if not column.table and _sources(select, name):
                 found |= _UNKNOWN  # To PostgreSQL, a table's name is its whole row.
@@ -206,7 +207,6 @@ class _Tracer:
                 found = found.union(*(self._of(item) for item in aliased if not _is_in(column, item)))
             if found or (column.table and sources):
                 return found
-            select = select.parent_select
         # `wp_users.ID` beside `FROM {prefix}users`: the site's prefix is not known here.
         return _in_table(exp.table_(column.table), name, column) if column.table else _NONE
 
@@ -242,7 +242,20 @@ def _unpaired(origins: _Origins) -> _Origins:
 
 
 def _is_in(node: exp.Expr, outer: exp.Expr) -> bool:
-    return any(each is node for each in outer.walk())
+    return node is outer or (node.parent is not None and _is_in(node.parent, outer))
+
+
+def _visible_selects(node: exp.Expr) -> Iterator[exp.Select]:
+    """Nearest first. A derived table or WITH query cannot see the SELECT that reads it."""
+    is_table = False
+    while outer := node.parent:
+        if isinstance(outer, exp.Select):
+            if not is_table:
+                yield outer
+            is_table = False
+        elif isinstance(outer, exp.With | exp.From | exp.Join) and node.arg_key != "on":
+            is_table = not isinstance(node, exp.Lateral)
+        node = outer
 
 
 def _sources(select: exp.Expr, alias: str) -> list[exp.Expr]:

@@ -133,6 +133,12 @@ def test_a_deny_list_that_cannot_be_read_opens_nothing(url, admin, monkeypatch, 
     assert (failure(response), "PHPCLAW_TOOL_DENY must be" in response.text) == ((503, -32603), True)
 
 
+def test_a_misspelt_name_in_a_deny_list_opens_nothing(url, admin, monkeypatch):
+    monkeypatch.setenv("PHPCLAW_TOOL_DENY", '["db_querry"]')
+    response = post(url, admin, "tools/list")
+    assert (failure(response), "db_query" in response.text) == ((503, -32603), True)
+
+
 def test_building_the_app_does_not_load_the_sdk(cast_home):
     script = (
         "import sys, phpclaw_admin as p; p.create_app({'PHPCLAW_HOME': sys.argv[1]}); print(*sys.modules)"

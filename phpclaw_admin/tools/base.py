@@ -27,6 +27,8 @@ class Example:
     requires: Sequence[str] = ()
     #: It reads the site's files, so the site must have been added with its folder.
     needs_folder: bool = False
+    #: Other ways to ask exactly this. They are understood when there is no model.
+    also: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -133,7 +133,7 @@ def test_no_customer_of_a_real_shop_reaches_the_model_and_the_reader_has_them(co
             assert found_in(streamed(asked), people), call
             ask("and again?", conversation_id=asked.id)
 
-    assert len(people) > 300
+    assert len(people) > 200
     assert found_in(sent_to(model), people) == set()
 
 

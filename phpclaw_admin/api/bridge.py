@@ -18,7 +18,7 @@ from phpclaw_admin.api.output import frame, json_reply
 from phpclaw_admin.api.prompts import read_prompt
 from phpclaw_admin.api.replies import Reply
 from phpclaw_admin.chat.agents import watchers_for
-from phpclaw_admin.chat.asking import start_turn
+from phpclaw_admin.chat.asking import private_number_in, start_turn
 from phpclaw_admin.chat.console import console
 from phpclaw_admin.chat.scope import open_scope
 from phpclaw_admin.chat.turn import Turn
@@ -49,10 +49,12 @@ def completions(site: str | None = None) -> Response:
     caller, body = identify(site), json_body()
     scope = open_scope(caller, "bridge", site)
     prompt, dispatcher = read_prompt(body, console().registry.guards), watchers_for(scope).dispatcher
-    if prompt.block:
-        blocked = {"site": scope.site, "message": prompt.text, "reason": prompt.block.reason}
+    private = private_number_in(prompt.text)
+    if block := private or prompt.block:
+        # Listeners hear of a card number, but never get it.
+        blocked = {"site": scope.site, "message": "" if private else prompt.text, "reason": block.reason}
         dispatcher.fire("bridge.prompt_blocked", blocked)
-        raise ApiError(422, "phpclaw_guard", prompt.block.reason)
+        raise ApiError(422, "phpclaw_guard", block.reason)
     turn = start_turn(caller, "bridge", prompt.text, site=scope.site, earlier=prompt.earlier)
     reply = Reply(replace(turn, source=partial(_announcing, turn.source, dispatcher, prompt.text)))
     try:

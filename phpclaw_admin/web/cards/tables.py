@@ -28,7 +28,7 @@ class Row:
     @property
     def admin_url(self) -> str | None:
         link = self.source.admin_link
-        if not link or any(self.values.get(key) is None for key in _PLACEHOLDER.findall(link)):
+        if not link or not all(self.values.get(key) for key in _PLACEHOLDER.findall(link)):
             return None
         address = _PLACEHOLDER.sub(lambda match: quote(str(self.values[match[1]]), safe=""), link)
         # The site's address comes from its database, which its owner controls.

@@ -6,14 +6,16 @@ from hypothesis import strategies as st
 
 from phpclaw_admin.sites.phpvalues import PhpObject, serialize, unserialize
 from phpclaw_admin.sites.secrets import WITHHELD, looks_secret, scrub_text, scrub_value
-from phpclaw_admin.sites.secrets.hiding import Hiding
-from phpclaw_admin.sites.secrets.rows import row_cleaner
+from phpclaw_admin.sites.secrets.places import Places
+from phpclaw_admin.sites.secrets.rows import cell_rules
+from phpclaw_admin.sites.secrets.values import reduce_value, scrub_content
 from phpclaw_admin.sites.spec import SiteSpec
 
 SECRET_NAMES = """
     user_pass smtppass smtpPass PASSWORD db_pwd auth_salt secretkey client_secret accessToken session_tokens
     _order_key otpKey _two_factor_totp_key _two_factor_backup_codes license licence_key recaptcha_private_key
     account_number iban _stripe_source_id wp__stripe_customer_id _downloadable_files sentry_dsn Authorization
+    api_transaction_key kennwort mot_de_passe contraseña
 """.split()  # noqa: SIM905
 HARMLESS_NAMES = """
     post_author passenger bypass_cache compass meta_key metakey keywords _yoast_wpseo_focuskw token_id monkey
@@ -120,9 +122,50 @@ def test_values():
 
 
 def test_a_cleaned_row_can_still_be_decoded():
-    hiding = Hiding(SiteSpec("site", "wordpress", "sqlite:///x", "wp_"))
-    clean = row_cleaner(hiding, "options", ["option_name", "option_value"])
-    cron = {5: {"delete_expired_tokens": {"a1": {"schedule": "daily", "args": {"api_key": "hunter2"}}}}}
-    kept = unserialize(clean(["cron", serialize(cron)])[1])[5]["delete_expired_tokens"]
-    assert kept == {"a1": {"schedule": "daily", "args": {"api_key": WITHHELD}}}
-    assert clean(["auth_salt", "hunter2"]) == ["auth_salt", WITHHELD]
+    places = Places(SiteSpec("site", "wordpress", "sqlite:///x", "wp_"))
+    _, clean = cell_rules(places, "options", ["option_name", "option_value"], {})["option_value"]
+    cron = {5: {"delete_expired_tokens": {"a1": {"schedule": "daily", "args": {"to": "hunter2"}}}}}
+    kept = unserialize(clean(serialize(cron), "cron"))[5]["delete_expired_tokens"]
+    assert kept == {"a1": {"schedule": "daily", "args": {"to": WITHHELD}}}
+    assert clean("hunter2", "auth_salt") == WITHHELD
+
+
+@given(st.sampled_from(["note", "wert", "x"]), st.lists(st.sampled_from(LAYERS), max_size=6))
+def test_an_unknown_value_keeps_its_structure_and_loses_a_token_under_any_name(name, layers):
+    value = {name: "hunter2", "colour": "crimson", "size": 12}
+    for layer in layers:
+        value = layer(value)
+    reduced = json.dumps(reduce_value(value))
+    assert ("hunter2" in reduced, "crimson" in reduced, "size" in reduced) == (False, True, True)
+
+
+def test_a_token_is_no_name_and_neither_it_nor_its_value_is_kept():
+    stored = {"recaptcha": {"6LcA1b2C3d4E5f6G7h8I9j0K": "word"}, "version": "5.9"}
+    assert reduce_value(stored) == {"recaptcha": {f"{WITHHELD} 1": WITHHELD}, "version": "5.9"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Log in with\nPassword: <>\nand change it.",
+        "<strong>API key:</strong> <> works now",
+        "Your password is <> until Monday",
+        '[newsletter list="7" api_key="<>"]',
+        '<!-- wp:form {"secretKey":"<>","align":"wide"} /-->',
+    ],
+)
+def test_a_credential_in_prose_is_cut_as_a_span(text):
+    assert scrub_content(text.replace("<>", "hunter2")) == text.replace("<>", WITHHELD)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The secret: good butter, and time.",
+        "Your password is wrong if the caps lock is on.",
+        "Day pass: 40 euros for adults",
+        '<input type="password" name="pwd"> Forgot your password?',
+    ],
+)
+def test_sentences_about_secrets_are_left_alone(text):
+    assert scrub_content(text) == text

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from phpclaw_admin.sites.errors import QueryError
 from phpclaw_admin.sites.reader import SiteReader
+from phpclaw_admin.sites.sqlguard.errors import SqlRefusedError
 from phpclaw_admin.sites.sqlguard.guard import rewrite, run_guarded
 
 
@@ -19,11 +21,25 @@ def assert_unchanged(spec, sql):
         answer = run_guarded(db, sql, {}, 1000)
     assert expected[1], "the query should find something"
     assert (answer.columns, answer.rows) == expected
+    # Searching the cells for credentials finds none.
+    texts = [cell for row in answer.rows for cell in row if isinstance(cell, str)]
+    assert [answer.shown(text, spec.encoding) for text in texts] == texts
 
 
 @pytest.mark.parametrize("sql", queries("mysql"))
-def test_on_mariadb(shared_site, sql):
-    assert_unchanged(shared_site("shop-hpos").spec, sql)
+def test_on_mariadb(shared_site, sql, pytestconfig):
+    spec = shared_site("shop-hpos").spec
+    try:
+        assert_unchanged(spec, sql)
+    except QueryError:
+        # MySQL lacks some of this syntax. What it refuses bare, it must refuse through the guard too.
+        if not pytestconfig.getoption("--mysql"):
+            raise
+        with SiteReader(spec) as db:
+            with pytest.raises(QueryError):
+                db.run_sql(sql.rstrip(";"), 1)
+            with pytest.raises((SqlRefusedError, QueryError)):
+                run_guarded(db, sql, {}, 1)
 
 
 @pytest.mark.parametrize("sql", queries("postgresql"))
@@ -45,5 +61,7 @@ def test_indexes_are_still_used(shared_site):
     with SiteReader(shop.spec) as db:
         plan = shop.sql(f"EXPLAIN {rewrite(sql, db, 10).sql}")
     steps = [line.split("\t") for line in plan.splitlines()]
+    # MySQL has a column for partitions before the type of access.
+    access = 4 if len(steps[0]) > 10 else 3
     assert {step[1] for step in steps} == {"SIMPLE"}
-    assert {step[3] for step in steps} <= {"ref", "eq_ref", "const"}
+    assert {step[access] for step in steps} <= {"ref", "eq_ref", "const"}

@@ -33,8 +33,8 @@ def refusal(site, sql):
         "SELECT `load_file`('{file}')",
     ],
 )
-def test_no_file_is_read_or_written(shop, mariadb, sql):
-    file = mariadb.folder / "written.txt"
+def test_no_file_is_read_or_written(shop, site_server, sql):
+    file = site_server.folder / "written.txt"
     assert refusal(shop, sql.format(file=file))["code"] == "BLOCKED_STATEMENT"
     assert not file.exists()
 
@@ -172,6 +172,8 @@ def test_huge_or_deep_input_is_refused(sqlite_blog, sql):
 
 def test_endless_work_is_stopped_on_the_server(shop, shared_site, sqlite_blog):
     joins = "SELECT COUNT(*) FROM wp_postmeta a, wp_postmeta b, wp_postmeta c, wp_postmeta d"
+    # Without a condition, MySQL multiplies the four counts.
+    joins += " WHERE a.meta_id + b.meta_id > c.meta_id + d.meta_id"
     recursion = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT COUNT(*) FROM n"
     for site, sql in ((shop, joins), (shared_site("joomla-pgsql"), recursion), (sqlite_blog, recursion)):
         hurried = replace(site, spec=replace(site.spec, time_limit=0.5))

@@ -184,6 +184,7 @@ def test_the_evidence_shows_the_statement_as_written(sqlite_blog):
 def test_a_blog_sees_nothing_of_its_networks_other_blogs(fresh_site):
     network = fresh_site("shop-hpos")
     network.sql("""
+        SET sql_mode = '';
         CREATE TABLE wp_blogs (blog_id int, site_id int);
         CREATE TABLE wp_sitemeta (site_id int, meta_key text, meta_value text);
         CREATE TABLE wp_2_options LIKE wp_options; CREATE TABLE wp_2_posts LIKE wp_posts;

@@ -102,13 +102,15 @@ def may_return_tokens(tree: exp.Query, uses: Sequence[Use]) -> bool:
 
 def withheld_in_passing(db: SiteReader, uses: Sequence[Use]) -> set[str]:
     """The places whose withheld values a filter, a function or an order may have met."""
-    suspects = {
-        (place, use.view.withheld_sql(use.column, names))
-        for use in uses
-        if use.shown_as is None
-        for place, names in use.closed_places().items()
-    }
-    return {place for place, sql in suspects if len(suspects) > _MOST_PROBES or _may_find(db, sql)}
+    assumed, suspects = set(), set()
+    for use in (use for use in uses if use.shown_as is None):
+        for place, names in use.closed_places().items():
+            # Among all keys or post types something is nearly always withheld, and looking is a second scan.
+            if use.view.decider(use.column) and not names:
+                assumed.add(place)
+            else:
+                suspects.add((place, use.view.withheld_sql(use.column, names)))
+    return assumed | {place for place, sql in suspects if len(suspects) > _MOST_PROBES or _may_find(db, sql)}
 
 
 def _may_find(db: SiteReader, sql: str) -> bool:

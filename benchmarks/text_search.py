@@ -1,7 +1,6 @@
 """A text search through the SQL guard on MariaDB, beside the same statement sent bare.
 
-Each post has 4 KB of block markup and two in three are revisions. None is withheld, which is the worst
-case: the look for withheld rows then reads the whole table.
+Each post has 4 KB of block markup and two in three are revisions. Ours is the whole tool call.
 """
 
 from functools import partial
@@ -17,10 +16,10 @@ _BLOCK = (
     '<!-- wp:paragraph --><p>Our linen is woven <a href="/mill/?a=1">nearby</a>.</p><!-- /wp:paragraph -->'
 )
 _POSTS = """
-    INSERT IGNORE INTO wp_posts (ID, post_parent, post_type, post_title, post_content, post_excerpt, to_ping, pinged,
-        post_content_filtered, post_date, post_date_gmt, post_modified, post_modified_gmt)
+    INSERT IGNORE INTO wp_posts (ID, post_parent, post_type, post_title, post_content, post_excerpt,
+        post_date, post_date_gmt, post_modified, post_modified_gmt)
     SELECT 1000000 + seq, IF(seq %% 3, 1000000 + seq - seq %% 3, 0), IF(seq %% 3, 'revision', 'post'),
-        CONCAT('Post ', seq), CONCAT(REPEAT(%s, 40), IF(seq %% 50, '', 'oldbrand')), '', '', '', '',
+        CONCAT('Post ', seq), CONCAT(REPEAT(%s, 40), IF(seq %% 50, '', 'oldbrand')), '',
         NOW(), NOW(), NOW(), NOW()
     FROM seq_0_to_{last}
 """

@@ -60,7 +60,8 @@ class Answer:
         if WITHHELD not in text:
             return set()
         uses = [use for use in self.statement.uses if use.shown_as == column.lower()]
-        places = {place for use in uses for place in use.closed_places() or [use.place]}
+        is_masked = text == WITHHELD
+        places = {place for use in uses for place in (is_masked and use.closed_places()) or [use.place]}
         return places or {f"the result's column {column[:80]}"}
 
 

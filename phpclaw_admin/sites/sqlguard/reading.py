@@ -11,7 +11,7 @@ from sqlglot import exp
 from phpclaw_admin.sites.catalog import ColumnInfo
 from phpclaw_admin.sites.errors import QueryError, QueryTimeoutError
 from phpclaw_admin.sites.reader import SiteReader
-from phpclaw_admin.sites.secrets.places import Place
+from phpclaw_admin.sites.secrets.places import POST_BODY, Place
 from phpclaw_admin.sites.sqlguard.errors import BlockedIdentifierError
 from phpclaw_admin.sites.sqlguard.views import TableView
 
@@ -21,6 +21,7 @@ _ENCODERS = {"hex", "to_base64", "encode", "convert_to", "reverse", "translate"}
 _CUTTERS = ("substr", "left", "right", "mid", "regexp_", "split_part", "replace", "json", "upper", "lower")
 #: Past this many, a place is named without asking the database whether anything in it is withheld.
 _MOST_PROBES = 8
+_MOST_ROWS_TO_PROBE = 5000
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,23 @@ class Use:
         is_known = self.names and self.names.issubset(self.view.places.content_types)
         return self.view.is_post_label(self.column) and not is_known
 
+    @property
+    def is_dear_to_probe(self) -> bool:
+        """Looking for withheld cells would scan a large table again, where there nearly always are some."""
+        view, column = self.view, self.column
+        is_wide = (
+            column.name in POST_BODY if view.is_post_text(column) else view.decider(column) and not self.names
+        )
+        return bool(is_wide) and (view.table.row_estimate or 0) > _MOST_ROWS_TO_PROBE
+
     def closed_places(self) -> dict[str, list[str]]:
         """Each place in which it may meet a withheld value, with the keys or post types that make it up."""
         view, column, table = self.view, self.column, self.view.table.unprefixed
         if view.mask(column) is None:
             return {}
+        if view.is_post_text(column) and column.name in POST_BODY:
+            kinds = "protected posts and posts of code" if self.is_of_any_type else "protected posts"
+            return {f"{self.place} of any {kinds}": sorted(self.names)}
         if view.is_post_text(column) or not self.names:
             return {self.place: sorted(self.names)}
         return {
@@ -105,8 +118,7 @@ def withheld_in_passing(db: SiteReader, uses: Sequence[Use]) -> set[str]:
     assumed, suspects = set(), set()
     for use in (use for use in uses if use.shown_as is None):
         for place, names in use.closed_places().items():
-            # Among all keys or post types something is nearly always withheld, and looking is a second scan.
-            if use.view.decider(use.column) and not names:
+            if use.is_dear_to_probe:
                 assumed.add(place)
             else:
                 suspects.add((place, use.view.withheld_sql(use.column, names)))

@@ -53,6 +53,12 @@ class TableView:
         if names and (decider := self.decider(column)):
             listed = ", ".join(literal(name, self.dialect) for name in names)
             tests.append(f"{self._text(decider)} IN ({listed})")
+        if self._holds_posts and column.name == "post_title":
+            # With this an index finds the few rows. A revision's title goes by its parent's.
+            listed = ", ".join(
+                literal(name, self.dialect) for name in (*self.places.content_types, "revision")
+            )
+            tests.append(f"t.post_type NOT IN ({listed})")
         tests.append(mask.applies if mask else "1 = 0")
         return f"SELECT 1 FROM {self._source([column])} WHERE {' AND '.join(tests)} LIMIT 1"
 

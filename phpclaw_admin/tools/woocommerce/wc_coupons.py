@@ -55,6 +55,7 @@ class WcCoupons(ShopList):
     name = "wc_coupons"
     description = "List or count coupons with their discount, usage and expiry."
     rows_key = "coupons"
+    personal = {"coupons.email_restrictions": "email"}
     columns = (
         *columns("id", default=True),
         *columns("code", default=True, untrusted=True),

@@ -50,8 +50,8 @@ def test_every_way_of_storing_gives_the_same_report(generated, grouping):
     assert others == [first] * 3
 
 
-def test_mariadb_and_sqlite_agree(generated, mariadb):
-    shop = generated_shop(mariadb.url(mariadb.create_database()), orders=400, analytics=False)
+def test_a_server_and_sqlite_agree(generated, site_server):
+    shop = generated_shop(site_server.url(site_server.create_database()), orders=400, analytics=False)
     for tool in TOOLS:
         for example in tool.examples:
             answers = (ask(site, tool.name, **example.arguments)["data"] for site in (shop, generated[1]))

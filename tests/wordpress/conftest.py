@@ -7,12 +7,12 @@ from tests.support.sites import NOW
 from tests.support.wordpress_calls import BlankSite
 
 
-@pytest.fixture(params=["sqlite", "mariadb"])
+@pytest.fixture(params=["sqlite", "site_server"])
 def blank(request, tmp_path):
     """A site without files, on each kind of database."""
     if request.param == "sqlite":
         return BlankSite(f"sqlite:///{tmp_path}/site.sqlite")
-    server = request.getfixturevalue("mariadb")
+    server = request.getfixturevalue("site_server")
     return BlankSite(server.url(server.create_database()))
 
 

@@ -19,7 +19,7 @@ def test_serialized_lengths_count_bytes_and_damage_is_reported(blank):
         {"option_name": "damaged", "value": WITHHELD, "damaged": True, "found": True},
         {"option_name": "absent", "value": "", "found": False},
     ]
-    assert warnings_of(envelope) == ["VALUE_SCRUBBING_IS_PARTIAL", "DAMAGED_VALUE"]
+    assert warnings_of(envelope) == ["VALUE_SCRUBBING_IS_PARTIAL", "DAMAGED_VALUE", "HIDDEN_DATA"]
 
 
 def test_a_salt_is_not_reached_by_search_or_by_a_look_alike_name(blank):
@@ -36,10 +36,10 @@ def test_secrets_are_withheld_at_any_depth_before_the_value_is_cut(blank):
     with blank.writing() as site:
         site.options |= {
             "mailer": {"smtp": PhpObject("Smtp", {"pwd": "hunter2", "port": 25}), "limit": float("inf")},
-            "feed": "x" * 480 + " https://user:hunter2hunter2@example.com/" + "é" * 100,
+            "blogdescription": "x" * 480 + " https://user:hunter2hunter2@example.com/" + "é" * 100,
         }
     assert json.loads(value_of(blank, "mailer")) == {"smtp": {"pwd": WITHHELD, "port": 25}, "limit": "inf"}
-    feed = value_of(blank, "feed")
+    feed = value_of(blank, "blogdescription")
     assert "hunt" not in feed
     assert len(feed.removesuffix("...[truncated]").encode()) == 500
 

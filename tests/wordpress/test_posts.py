@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from phpclaw_admin.demo.words import Person
+from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.tools.wordpress.keywords import search_terms
 from phpclaw_admin.tools.wordpress.text import first_words, human_size, plain_text
 from tests.support.wordpress_calls import YESTERDAY, ask, column, rows, warnings_of
@@ -42,9 +43,9 @@ def test_a_protected_post_shows_its_title_but_nothing_of_its_text(blank):
         site.add_post(
             "revision", "Members", YESTERDAY, status="inherit", post_content="rosebud", post_parent=post
         )
-    for post_type in ("post", "revision"):
+    for post_type, excerpt in (("post", ""), ("revision", WITHHELD)):
         wanted = {"post_type": post_type, "post_status": "any"}
-        assert column("excerpt", blank, "wp_query", **wanted) == [""]
+        assert column("excerpt", blank, "wp_query", **wanted) == [excerpt]
         assert titles(blank, search="rosebud", **wanted) == []
         assert titles(blank, search="members -rosebud", **wanted) == ["Members"]
 

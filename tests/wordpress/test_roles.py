@@ -48,12 +48,11 @@ def site(blank):
 def test_only_public_content_is_listed_or_counted(site):
     answers = [
         rows(site, "wp_query", PUBLIC_ONLY, post_type="any", post_status="any"),
-        rows(site, "wp_query", PUBLIC_ONLY, post_type="flamingo_inbound"),
         rows(site, "wp_comments", PUBLIC_ONLY),
         rows(site, "wp_media", PUBLIC_ONLY),
         rows(site, "wp_menus", PUBLIC_ONLY, menu="main"),
     ]
-    assert [len(found) for found in answers] == [1] * 5
+    assert [len(found) for found in answers] == [1] * 4
     assert "Hidden" not in json.dumps(answers)
     for tool in ("wp_query", "wp_comments", "wp_media"):
         envelope = ask(site, tool, PUBLIC_ONLY, aggregate=True)
@@ -67,6 +66,8 @@ def test_asking_for_what_the_role_lacks_is_refused_rather_than_empty(site):
     for tool, caller, arguments in (
         ("wp_query", PUBLIC_ONLY, {"post_status": "draft"}),
         ("wp_query", PUBLIC_ONLY, {"post_status": "private", "aggregate": True}),
+        ("wp_query", PUBLIC_ONLY, {"post_type": "flamingo_inbound"}),
+        ("wp_query", NO_PERSONAL_DATA, {"post_type": "flamingo_inbound"}),
         ("wp_comments", PUBLIC_ONLY, {"status": "hold"}),
         ("wp_comments", NO_PERSONAL_DATA, {"type": "order_note"}),
         ("wp_users", NO_PERSONAL_DATA, {"email": "ann"}),
@@ -82,5 +83,4 @@ def test_personal_data_is_withheld_and_cannot_be_searched(site):
     assert envelope["meta"]["withheld_columns"] == ["author_email", "author_ip"]
     assert rows(site, "wp_comments", NO_PERSONAL_DATA, search=READER.email) == []
     assert len(rows(site, "wp_comments", search=READER.email)) == 5
-    assert column("type", site, "wp_query", NO_PERSONAL_DATA, post_type="flamingo_inbound") == ["post"]
     assert column("title", site, "wp_query", post_type="flamingo_inbound") == ["Hidden entry"]

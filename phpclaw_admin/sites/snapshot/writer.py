@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 
 from phpclaw_admin.sites.catalog import own_tables
 from phpclaw_admin.sites.drivers.sqlite_functions import add_functions
-from phpclaw_admin.sites.secrets.hiding import Hiding
-from phpclaw_admin.sites.secrets.rows import protected_content_updates
+from phpclaw_admin.sites.secrets.places import Places
+from phpclaw_admin.sites.secrets.rows import field_updates, post_updates
 from phpclaw_admin.sites.snapshot.cleaning import BatchCleaner
 from phpclaw_admin.sites.snapshot.scanner import DumpError, RowBatch, unquoted
 from phpclaw_admin.sites.snapshot.schema import ALTER_TABLE, CREATE_TABLE, Table, quoted
@@ -26,7 +26,7 @@ class SnapshotWriter:
         self.parser = RowParser()
         self._database = database
         self._prefix = spec.blog_prefix
-        self._hiding = Hiding(spec)
+        self._places = Places(spec)
         #: The tables to keep, and each one's name without the prefix.
         self._wanted = own_tables(spec, table_names)
         if spec.blog_id is not None:
@@ -47,7 +47,7 @@ class SnapshotWriter:
 
     def insert(self, batch: RowBatch) -> None:
         table = self._tables.get(batch.table)
-        if table is None or self._hiding.hides_table(self._wanted[table.name]):
+        if table is None or self._places.hides_table(self._wanted[table.name]):
             return
         columns = batch.columns or tuple(table.types)
         binary = [index for index, column in enumerate(columns) if table.types.get(column) == "blob"]
@@ -62,20 +62,31 @@ class SnapshotWriter:
         for table in self._tables.values():
             for sql in table.create_indexes(self._row_ids[table.name]):
                 self._database.execute(sql)
-        if self._hiding.kind == "wordpress":
-            needed = [self._prefix + name for name in ("posts", "postmeta")]
-            if missing := [name for name in needed if name not in self._tables]:
-                raise DumpError(f"The dump lacks the table {missing[0]}. Export all of the site's tables.")
-            for sql in protected_content_updates(*map(quoted, needed)):
-                self._database.execute(sql)
+        for sql in self._last_cleaning():
+            self._database.execute(sql)
         self._database.executescript("PRAGMA analysis_limit = 20000; ANALYZE")
+
+    def _last_cleaning(self) -> list[str]:
+        """For the rows whose place depends on another row."""
+        if self._places.kind == "wordpress":
+            posts, _ = self._needed("posts", "postmeta")
+            return post_updates(self._places, posts)
+        if f"{self._prefix}fields_values" not in self._tables:
+            return []
+        return field_updates(self._places, *self._needed("fields_values", "fields"))
+
+    def _needed(self, *unprefixed: str) -> list[str]:
+        names = [self._prefix + name for name in unprefixed]
+        if missing := [name for name in names if name not in self._tables]:
+            raise DumpError(f"The dump lacks the table {missing[0]}. Export all of the site's tables.")
+        return list(map(quoted, names))
 
     def _create(self, table: Table, definitions: bytes) -> None:
         if table.name in self._tables:
             raise UnusableError(f"a second table {table.name!r} (dump one database at a time)")
         table.add_columns(definitions)
         table.add_indexes(definitions)
-        hidden = self._hiding.hidden_columns(self._wanted[table.name], table.types)
+        hidden = self._places.hidden_columns(self._wanted[table.name], table.types)
         key = table.primary_key[0] if len(table.primary_key) == 1 else ""
         row_id = key if table.types.get(key) == "integer" and key not in hidden else None
         self._database.execute(table.create_table(row_id))
@@ -85,6 +96,6 @@ class SnapshotWriter:
         key = (table.name, columns, self.parser.encoding)
         if key not in self._cleaners:
             self._cleaners[key] = BatchCleaner(
-                self._hiding, self._wanted[table.name], columns, table.types, self.parser.encoding
+                self._places, self._wanted[table.name], columns, table.types, self.parser.encoding
             )
         return self._cleaners[key]

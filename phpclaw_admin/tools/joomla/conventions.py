@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, case, func, or_
 
 from phpclaw_admin.sites.expressions import resembles
-from phpclaw_admin.sites.secrets import scrub_text
+from phpclaw_admin.sites.secrets.values import scrub_content
 from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.caller import READ_PERSONAL_DATA
 from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
@@ -115,7 +115,7 @@ def as_flag(condition: Condition) -> ColumnElement[int]:
 
 def first_characters(count: int) -> Callable[[Any], str | None]:
     # Scrubbed first, since half a secret would no longer be recognised.
-    return lambda text: None if text is None else scrub_text(str(text))[:count]
+    return lambda text: None if text is None else scrub_content(str(text))[:count]
 
 
 def tally(

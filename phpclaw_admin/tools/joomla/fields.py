@@ -6,8 +6,9 @@ from sqlalchemy import select
 
 from phpclaw_admin.sites.joomla_access import guest_levels
 from phpclaw_admin.sites.joomla_tables import field_values, fields
-from phpclaw_admin.sites.secrets import WITHHELD, scrub_value
-from phpclaw_admin.sites.secrets.hiding import Hiding
+from phpclaw_admin.sites.secrets import WITHHELD
+from phpclaw_admin.sites.secrets.places import Places
+from phpclaw_admin.sites.secrets.values import shown_value
 from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.envelope import JsonObject
 from phpclaw_admin.tools.listing import Row
@@ -29,12 +30,12 @@ def load_fields(articles: Sequence[Row], context: ToolContext) -> list[JsonObjec
         stored = stored.where(fields.c.access.in_(guest_levels(context.db)))
     for row in context.db.rows(stored.order_by(fields.c.id, field_values.c.value)):
         found[row["item_id"]].setdefault(row["name"], []).append(row["value"] or "")
-    hiding = Hiding(context.site.spec)
-    return [
-        {name: WITHHELD if hiding.hides_key(name) else _shown(values) for name, values in own.items()}
-        for own in found.values()
-    ]
+    return [{name: _shown(name, values, context) for name, values in own.items()} for own in found.values()]
 
 
-def _shown(values: list[str]) -> str:
-    return ", ".join(scrub_value(values))[:_LONGEST_VALUE]
+def _shown(name: str, values: list[str], context: ToolContext) -> str:
+    place = Places(context.site.spec).key(name, "fields_values", "value")
+    text = ", ".join(shown_value(place, value) for value in values)
+    if WITHHELD in text:
+        context.db.masked.add(f"field {name}")
+    return text[:_LONGEST_VALUE]

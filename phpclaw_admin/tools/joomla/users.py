@@ -109,7 +109,9 @@ class JoomlaUsers(JoomlaListTool):
         ),
         Example("How many users are there in each group?", {"aggregate": True}),
         Example("Who can log in to the administrator?", {"can": "core.login.admin", "blocked": False}),
-        Example("Which users have never logged in?", {"never_logged_in": True}),
+        Example(
+            "Which users have never logged in?", {"never_logged_in": True}, requires=(READ_PERSONAL_DATA,)
+        ),
     )
     definitions = (
         "A group's members are its direct ones. Permissions are inherited from parent groups, as in Joomla, "

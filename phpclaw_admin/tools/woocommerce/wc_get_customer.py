@@ -122,6 +122,7 @@ def _ranking(arguments: Arguments, context: ToolContext) -> Result:
         "placed, with tax and shipping, less refunds. A guest has the customer_id 0."
     ]
     result = Result({"customers": rows}, {"mode": "ranking", "count": len(rows)}, definitions=definitions)
+    result.admin_link = "user-edit.php?user_id={customer_id}"
     if arguments["date_from"] or arguments["date_to"]:
         result.meta |= span.as_json()
     books.warn(result)

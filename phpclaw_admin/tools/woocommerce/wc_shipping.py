@@ -7,6 +7,8 @@ from sqlalchemy import select
 
 from phpclaw_admin.sites.phpvalues import php_array
 from phpclaw_admin.sites.reader import SiteReader
+from phpclaw_admin.sites.secrets import WITHHELD
+from phpclaw_admin.sites.secrets.values import reduce_value
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.envelope import JsonObject, Result
 from phpclaw_admin.tools.listing import SCHEMA, Row
@@ -89,6 +91,12 @@ class WcShipping(ShopTool):
             definitions=["Zone 0 serves every address that no other zone covers."],
             admin_link="admin.php?page=wc-settings&tab=shipping&zone_id={id}",
         )
+        db.masked.update(
+            f"the settings of {row['method_id']}"
+            for zone in rows.values()
+            for row in zone["methods"]
+            if row["method_id"] in omitted or WITHHELD in row["title"]
+        )
         if omitted:
             result.warn("SETTINGS_OMITTED", f"The settings of {', '.join(omitted)} may hold credentials.")
         if len(places) > sum(len(zone["locations"]) for zone in rows.values()):
@@ -111,7 +119,7 @@ def _method(row: Row, stored: Mapping[Any, Any], with_settings: bool) -> JsonObj
     method = {
         "method_id": kind,
         "instance_id": row["instance_id"],
-        "title": settings["title"],
+        "title": settings["title"] if kind in _SAFE_SETTINGS else reduce_value(settings["title"]),
         "enabled": bool(row["is_enabled"]),
     }
     return method | ({"settings": settings} if with_settings and kind in _SAFE_SETTINGS else {})

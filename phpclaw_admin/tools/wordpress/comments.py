@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, select
+from sqlalchemy import ColumnElement, Select, case, select
 
 from phpclaw_admin.sites.dates import date_text
+from phpclaw_admin.sites.secrets.places import Places
+from phpclaw_admin.sites.secrets.rows import shown_post_text
 from phpclaw_admin.sites.wordpress_tables import comments, posts
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.caller import READ_PERSONAL_DATA
+from phpclaw_admin.tools.caller import READ_PERSONAL_DATA, READ_UNPUBLISHED
 from phpclaw_admin.tools.envelope import Result, ToolError
-from phpclaw_admin.tools.listing import PAGING, Column, Filter, search_param
+from phpclaw_admin.tools.listing import PAGING, Column, Filter, Row, search_param
 from phpclaw_admin.tools.params import Arguments, Text
 from phpclaw_admin.tools.public_only import (
     require_unpublished,
@@ -21,6 +23,7 @@ from phpclaw_admin.tools.public_only import (
 from phpclaw_admin.tools.tabletool import TableTool, count_by, directed
 from phpclaw_admin.tools.wordpress import conventions, visibility
 from phpclaw_admin.tools.wordpress.keywords import occurs_in
+from phpclaw_admin.tools.wordpress.stored import per_row
 from phpclaw_admin.tools.wordpress.text import plain_text
 
 _STORED_STATUSES = {
@@ -35,9 +38,24 @@ _STATUS_NAMES = {"1": "approved", "0": "pending", "spam": "spam", "trash": "tras
 _OTHER_TYPES = ("review", "note", "order_note", "webhook_delivery", "action_log")
 _PUBLIC_TYPES = ("comment", "pingback", "trackback", "review")
 _SORT_KEYS = ("comment_date_gmt", "comment_ID", "comment_author", "comment_post_ID")
-_COMMENTS = select(comments.c.comment_ID)
 _IS_DISCUSSION = comments.c.comment_type.not_in(_OTHER_TYPES)
 _ITS_POST = select(posts.c.post_title).where(comments.c.comment_post_ID == posts.c.ID)
+_ITS_POST_TYPE = _ITS_POST.with_only_columns(posts.c.post_type).scalar_subquery().label("post_type")
+_COMMENTS = select(comments.c.comment_ID, comments.c.comment_type, _ITS_POST_TYPE)
+#: People write these. Plugins keep logs and settings under types of their own.
+_WRITTEN_TYPES = ("", *_PUBLIC_TYPES, "note", "order_note")
+_WRITTEN_TEXT = case((comments.c.comment_type.in_(_WRITTEN_TYPES), comments.c.comment_content), else_="")
+
+
+def _content(row: Row, context: ToolContext) -> str:
+    kind, text = row["comment_type"], row["out_content"]
+    if kind not in _WRITTEN_TYPES:
+        text = shown_post_text(Places(context.site.spec), f"comment {kind}", text or "")
+    return plain_text(text, 300)
+
+
+def _post_title(row: Row, context: ToolContext) -> str:
+    return visibility.shown_text(row["post_type"] or "post", row["out_post_title"], context, is_title=True)
 
 
 def _has_status(status: str, context: ToolContext) -> ColumnElement[bool]:
@@ -57,10 +75,10 @@ def _has_type(wanted: str, context: ToolContext) -> ColumnElement[bool]:
 
 
 def _mentions(text: str, context: ToolContext) -> ColumnElement[bool]:
-    names = ["comment_author", "comment_author_url", "comment_content"]
+    names = ["comment_author", "comment_author_url"]
     if context.caller.can(READ_PERSONAL_DATA):
         names += ["comment_author_email", "comment_author_IP"]
-    return occurs_in(text, [comments.c[name] for name in names])
+    return occurs_in(text, [_WRITTEN_TEXT, *(comments.c[name] for name in names)])
 
 
 class WpComments(TableTool):
@@ -76,7 +94,9 @@ class WpComments(TableTool):
     examples = (
         Example("Show me the latest comments"),
         Example("How many comments are approved, pending or spam?", {"aggregate": True}),
-        Example("Which comments are waiting for moderation?", {"status": "hold"}),
+        Example(
+            "Which comments are waiting for moderation?", {"status": "hold"}, requires=(READ_UNPUBLISHED,)
+        ),
     )
     definitions = (
         "As on the Comments screen, product reviews and order notes are left out unless a type is given.",
@@ -93,14 +113,14 @@ class WpComments(TableTool):
         Column(
             "content",
             comments.c.comment_content,
-            lambda html: plain_text(html, 300),
+            load=per_row(_content),
             default=True,
             untrusted=True,
         ),
         Column("date", comments.c.comment_date, date_text, default=True),
         Column("status", comments.c.comment_approved, _STATUS_NAMES.get, default=True),
         Column(
-            "post_title", _ITS_POST.scalar_subquery(), lambda title: title or "", default=True, untrusted=True
+            "post_title", _ITS_POST.scalar_subquery(), load=per_row(_post_title), default=True, untrusted=True
         ),
         Column("author_email", comments.c.comment_author_email, sensitive=True, untrusted=True),
         Column("author_url", comments.c.comment_author_url, untrusted=True),
@@ -128,7 +148,18 @@ class WpComments(TableTool):
         if sees_unpublished(context):
             return _COMMENTS
         on_public_post = _ITS_POST.where(visibility.is_public(posts, context)).exists()
-        return _COMMENTS.where(comments.c.comment_approved == "1", on_public_post)
+        is_public = comments.c.comment_type.in_(("", *_PUBLIC_TYPES))
+        return _COMMENTS.where(comments.c.comment_approved == "1", is_public, on_public_post)
+
+    def matching(
+        self, arguments: Arguments, context: ToolContext, *, without: Sequence[str] = ()
+    ) -> Select[Any]:
+        if arguments["search"] and "search" not in without:
+            scope = super().matching(arguments, context, without=[*without, "search"])
+            others = scope.where(comments.c.comment_type.not_in(_WRITTEN_TYPES))
+            unsearched = count_by(others, comments.c.comment_type, context)
+            context.db.masked.update(f"comment type {name}" for name in unsearched)
+        return super().matching(arguments, context, without=without)
 
     def ordering(self, arguments: Arguments, context: ToolContext) -> Sequence[ColumnElement[Any]]:
         return directed(arguments["order"], comments.c[arguments["orderby"]], comments.c.comment_ID)

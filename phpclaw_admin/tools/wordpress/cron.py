@@ -8,7 +8,8 @@ from sqlalchemy import ColumnElement, func, select
 
 from phpclaw_admin.sites.dates import date_text
 from phpclaw_admin.sites.expressions import contains
-from phpclaw_admin.sites.secrets import WITHHELD, scrub_value
+from phpclaw_admin.sites.secrets import WITHHELD
+from phpclaw_admin.sites.secrets.values import reduce_value
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.envelope import JsonObject, Result
 from phpclaw_admin.tools.listing import PAGING, Column, Filter, ListTool, Page, Query, Row, search_param
@@ -69,7 +70,7 @@ def _action_row(row: Row) -> JsonObject:
 
 
 def _scrubbed(args: Any, encoding: str) -> Any:
-    return json_safe(scrub_value(args, encoding=encoding))
+    return json_safe(reduce_value(args, encoding=encoding))
 
 
 class WpCron(ListTool):

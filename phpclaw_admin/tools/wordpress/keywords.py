@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, not_, or_
+from sqlalchemy import ColumnElement, and_, not_, or_, true
 
 from phpclaw_admin.sites.expressions import contains
 
@@ -25,13 +25,27 @@ def search_terms(search: str) -> list[str]:
     return words if 0 < len(words) <= _MOST_TERMS else [search]
 
 
-def matches_keywords(search: str, columns: Sequence[ColumnElement[Any]]) -> ColumnElement[bool]:
+def matches_keywords(
+    search: str, columns: Sequence[ColumnElement[Any]], *, exclusions: bool = True
+) -> ColumnElement[bool]:
+    wanted, unwanted = _sides(search)
     return and_(
-        *(
-            not_(occurs_in(term[1:], columns)) if term[0] == "-" and term[1:] else occurs_in(term, columns)
-            for term in search_terms(search)
-        )
+        true(),
+        *(occurs_in(term, columns) for term in wanted),
+        *(not_(occurs_in(term, columns)) for term in unwanted if exclusions),
     )
+
+
+def holds_keywords(search: str, text: str) -> bool:
+    wanted, unwanted = _sides(search.casefold())
+    text = text.replace("&amp;", "&").casefold()
+    return all(term in text for term in wanted) and not any(term in text for term in unwanted)
+
+
+def _sides(search: str) -> tuple[list[str], list[str]]:
+    terms = search_terms(search)
+    excluding = [term for term in terms if term[0] == "-" and term[1:]]
+    return [term for term in terms if term not in excluding], [term[1:] for term in excluding]
 
 
 def occurs_in(text: str, columns: Sequence[ColumnElement[Any]]) -> ColumnElement[bool]:

@@ -10,6 +10,8 @@ from sqlalchemy import select
 
 from phpclaw_admin.sites.phpvalues import php_array
 from phpclaw_admin.sites.reader import SiteReader
+from phpclaw_admin.sites.secrets.places import Places
+from phpclaw_admin.sites.secrets.rows import shown_post_text
 from phpclaw_admin.sites.wordpress_tables import postmeta, posts, term_relationships, term_taxonomy, terms
 from phpclaw_admin.tools.listing import Row
 from phpclaw_admin.tools.wordpress.permalinks import archive_link, post_links, term_links
@@ -60,10 +62,14 @@ def fill_from_targets(db: SiteReader, items: Sequence[MenuItem]) -> None:
     """A classic item stores no address for a post or term, and no title unless it differs."""
     post_ids, term_ids = target_ids(items, "post_type"), target_ids(items, "taxonomy")
     links = {"post_type": post_links(db, post_ids), "taxonomy": term_links(db, term_ids)}
-    post_titles = db.rows(select(*posts.c["ID", "post_title"]).where(posts.c.ID.in_(post_ids)))
+    post_titles = db.rows(select(*posts.c["ID", "post_type", "post_title"]).where(posts.c.ID.in_(post_ids)))
     term_names = db.rows(select(*terms.c["term_id", "name"]).where(terms.c.term_id.in_(term_ids)))
+    places = Places(db.spec)
     titles = {
-        "post_type": {row["ID"]: row["post_title"] for row in post_titles},
+        "post_type": {
+            row["ID"]: shown_post_text(places, row["post_type"], row["post_title"], is_title=True)
+            for row in post_titles
+        },
         "taxonomy": {row["term_id"]: row["name"] for row in term_names},
     }
     for item in items:

@@ -18,6 +18,7 @@ from phpclaw_admin.tools.public_only import sees_unpublished
 from phpclaw_admin.tools.wordpress import conventions, menu_items
 from phpclaw_admin.tools.wordpress.menu_items import MenuItem
 from phpclaw_admin.tools.wordpress.permalinks import TERMS
+from phpclaw_admin.tools.wordpress.registry import public_post_types
 from phpclaw_admin.tools.wordpress.stored import as_int, option, option_array
 from phpclaw_admin.tools.wordpress.trees import ancestors
 
@@ -109,7 +110,8 @@ def _block_menus(db: SiteReader) -> list[_Menu]:
 def _drop_unreachable(menus: Sequence[_Menu], context: ToolContext) -> None:
     """WordPress hides a link to a deleted or trashed post. A role may hide unpublished ones as well."""
     status = posts.c.post_status
-    is_visible = status != "trash" if sees_unpublished(context) else status == "publish"
+    is_public = (status == "publish") & posts.c.post_type.in_(public_post_types(context.db))
+    is_visible = status != "trash" if sees_unpublished(context) else is_public
     ids = menu_items.target_ids([item for menu in menus for item in menu.items], "post_type")
     visible = {
         row["ID"] for row in context.db.rows(select(posts.c.ID).where(posts.c.ID.in_(ids), is_visible))

@@ -9,8 +9,10 @@ from sqlalchemy import ColumnElement, LargeBinary, cast, func, select
 from phpclaw_admin.sites.expressions import contains
 from phpclaw_admin.sites.phpvalues import DamagedValueError, is_serialized, maybe_unserialize
 from phpclaw_admin.sites.reader import SiteReader
-from phpclaw_admin.sites.secrets import WITHHELD, scrub_value
-from phpclaw_admin.sites.secrets.hiding import Hiding
+from phpclaw_admin.sites.secrets import WITHHELD
+from phpclaw_admin.sites.secrets.places import Place, Places
+from phpclaw_admin.sites.secrets.rows import shown_option
+from phpclaw_admin.sites.secrets.text import cut_tokens
 from phpclaw_admin.sites.wordpress_tables import options
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError, to_json
@@ -25,7 +27,6 @@ from phpclaw_admin.tools.listing import (
     warn_ignored,
 )
 from phpclaw_admin.tools.params import Arguments, Flag, TextList
-from phpclaw_admin.tools.tabletool import count_rows
 from phpclaw_admin.tools.wordpress.conventions import schema_facts
 from phpclaw_admin.tools.wordpress.stored import json_safe
 
@@ -56,7 +57,8 @@ def autoloaded_sizes(db: SiteReader) -> OptionSizes:
 def largest_autoloaded(db: SiteReader, count: int) -> list[JsonObject]:
     size = _size(db).label("value_size")
     rows = db.rows(select(_NAME, size).where(_IS_AUTOLOADED).order_by(size.desc(), _NAME).limit(count))
-    return [dict(row) for row in rows if not _is_blocked(row["option_name"])]
+    shown = (row for row in rows if not _is_blocked(row["option_name"], Places(db.spec)))
+    return [{**row, "option_name": _shown_name(row["option_name"], db)} for row in shown]
 
 
 class WpOption(SiteTool):
@@ -106,14 +108,16 @@ class WpOption(SiteTool):
             result = _search(arguments, context)
         else:
             raise ToolError("INVALID_ARGUMENT", "Send option_name, such as blogname, or search.")
-        result.warn("VALUE_SCRUBBING_IS_PARTIAL", "Secrets are told by name and form; one could be missed.")
+        result.warn(
+            "VALUE_SCRUBBING_IS_PARTIAL", "Of plugins' options only numbers, flags and short words show."
+        )
         if damaged := [row["option_name"] for row in result.data["options"] if row.get("damaged")]:
             result.warn("DAMAGED_VALUE", f"Damaged serialized text, withheld: {', '.join(damaged)}.")
         return result
 
 
 def _look_up(names: Sequence[str], context: ToolContext) -> Result:
-    if blocked := [name for name in names if _is_blocked(name)]:
+    if blocked := [name for name in names if _is_blocked(name, Places(context.site.spec))]:
         raise ToolError(
             "BLOCKED_OPTION", f"{', '.join(blocked)} is never returned. Leave it out.", **_BLOCKED
         )
@@ -129,33 +133,48 @@ def _look_up(names: Sequence[str], context: ToolContext) -> Result:
 
 def _search(arguments: Arguments, context: ToolContext) -> Result:
     db, limit, offset = context.db, arguments["limit"], arguments["offset"]
+    names = _names_holding(arguments["search"], db, autoloaded=arguments["autoload_only"])
+    page = names[offset : offset + limit]
     value = _VALUE if arguments["include_values"] else func.substr(_VALUE, 1, 40).label("option_value")
-    matching = select(
-        _NAME, value, _size(db).label("value_size"), _IS_AUTOLOADED.label("is_autoloaded")
-    ).where(contains(_NAME, arguments["search"]), *([_IS_AUTOLOADED] if arguments["autoload_only"] else []))
-    found = db.rows(matching.order_by(_NAME).limit(limit).offset(offset))
+    facts = select(_NAME, value, _size(db).label("value_size"), _IS_AUTOLOADED.label("is_autoloaded"))
+    places = Places(db.spec)
+    blocked = [name for name in page if _is_blocked(name, places)]
     rows = [
         {
-            "option_name": row["option_name"],
+            "option_name": _shown_name(row["option_name"], db),
             "value_type": _php_type(row["option_value"]),
             "value_size": row["value_size"],
             "autoload": bool(row["is_autoloaded"]),
             **(_shown(row, context) if arguments["include_values"] else {}),
         }
-        for row in found
-        if not _is_blocked(row["option_name"])
+        for row in db.rows(facts.where(_NAME.in_(page)).order_by(_NAME))
+        if row["option_name"] not in blocked
     ]
-    total = count_rows(matching, context)
     meta = {
         "mode": "query",
-        "total": total,
+        "total": len(names),
         "count": len(rows),
-        **offset_meta(limit, offset, len(found), total),
+        **offset_meta(limit, offset, len(page), len(names)),
     }
     result = Result({"options": rows}, meta | {"autoload_filter": arguments["autoload_only"]})
-    if dropped := len(found) - len(rows):
-        result.warn("BLOCKED_OPTION", f"{dropped} of the matches hold credentials and were left out.")
+    if blocked:
+        db.masked.update(f"option {cut_tokens(name)}" for name in blocked)
+        result.warn("BLOCKED_OPTION", f"{len(blocked)} of the matches hold credentials and were left out.")
     return result
+
+
+def _names_holding(text: str, db: SiteReader, *, autoloaded: bool) -> list[str]:
+    """A match inside a token is no match, or a search could spell the token out."""
+    matching = select(_NAME).where(contains(_NAME, text), *([_IS_AUTOLOADED] if autoloaded else []))
+    names = (row["option_name"] for row in db.rows(matching.order_by(_NAME)))
+    return [name for name in names if (shown := cut_tokens(name)) == name or text.lower() in shown.lower()]
+
+
+def _shown_name(name: str, db: SiteReader) -> str:
+    """Plugins keep sign-in links and sessions in transients that are named after their token."""
+    if (shown := cut_tokens(name)) != name:
+        db.masked.add("options' names")
+    return shown
 
 
 def _aggregate(arguments: Arguments, db: SiteReader) -> Result:
@@ -183,7 +202,9 @@ def _size(db: SiteReader) -> ColumnElement[int]:
     return func.length(cast(_VALUE, LargeBinary) if db.dialect == "sqlite" else _VALUE)
 
 
-def _is_blocked(name: str) -> bool:
+def _is_blocked(name: str, places: Places) -> bool:
+    if places.option(name) is Place.CONTENT:
+        return False
     return name.lower() in _BLOCKED_NAMES or any(part in name.lower() for part in _BLOCKED_PARTS)
 
 
@@ -192,18 +213,24 @@ def _php_type(stored: str) -> str:
 
 
 def _shown(row: Row, context: ToolContext) -> JsonObject:
-    name, encoding = row["option_name"], context.db.encoding
-    if Hiding(context.site.spec).hides_key(name):
+    shown = _whole_value(row, context)
+    if WITHHELD in (text := shown["value"]):
+        context.db.masked.add(f"option {cut_tokens(row['option_name'])}")
+    # Cut last, or half a secret would no longer be recognised.
+    if len(text.encode()) > _MAX_VALUE_BYTES:
+        text = text.encode()[:_MAX_VALUE_BYTES].decode(errors="ignore") + "...[truncated]"
+    return shown | {"value": text}
+
+
+def _whole_value(row: Row, context: ToolContext) -> JsonObject:
+    name, encoding, places = row["option_name"], context.db.encoding, Places(context.site.spec)
+    if places.option(name) is Place.SECRET:
         return {"value": WITHHELD}
     try:
         decoded = maybe_unserialize(row["option_value"], encoding)
     except DamagedValueError:
         return {"value": WITHHELD, "damaged": True}
-    # Scrub before cutting, or half a secret would no longer be recognised.
-    text = context.site.scrub(_as_text(scrub_value(decoded, name, encoding=encoding)))
-    if len(text.encode()) > _MAX_VALUE_BYTES:
-        text = text.encode()[:_MAX_VALUE_BYTES].decode(errors="ignore") + "...[truncated]"
-    return {"value": text}
+    return {"value": context.site.scrub(_as_text(shown_option(places, name, decoded, encoding)))}
 
 
 def _as_text(value: Any) -> str:

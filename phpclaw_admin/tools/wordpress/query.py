@@ -9,9 +9,10 @@ from urllib.parse import quote
 from sqlalchemy import ColumnElement, Select, func, or_, select
 
 from phpclaw_admin.sites.dates import date_text
+from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.wordpress_tables import posts, term_relationships, term_taxonomy, terms, users
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.envelope import JsonObject, Result
+from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
 from phpclaw_admin.tools.listing import Column, Filter, Page, Query, Row, search_param, warn_untrusted
 from phpclaw_admin.tools.params import Arguments, Flag, Integer, Param, Text
 from phpclaw_admin.tools.public_only import (
@@ -22,11 +23,10 @@ from phpclaw_admin.tools.public_only import (
 )
 from phpclaw_admin.tools.tabletool import TableTool, count_by, count_rows, directed
 from phpclaw_admin.tools.wordpress import conventions, visibility
-from phpclaw_admin.tools.wordpress.keywords import matches_keywords
 from phpclaw_admin.tools.wordpress.permalinks import LINK_COLUMNS, TERMS, links_of
 from phpclaw_admin.tools.wordpress.registry import is_internal_type, public_post_types, routes
 from phpclaw_admin.tools.wordpress.roles import administrators_among
-from phpclaw_admin.tools.wordpress.stored import as_int, option_array
+from phpclaw_admin.tools.wordpress.stored import as_int, option_array, per_row
 from phpclaw_admin.tools.wordpress.text import first_words
 from phpclaw_admin.tools.wordpress.trees import ancestors
 
@@ -41,12 +41,8 @@ _SORT_KEYS: dict[str, ColumnElement[Any]] = {
     "comment_count": posts.c.comment_count,
     "menu_order": posts.c.menu_order,
 }
-_POSTS = select(*LINK_COLUMNS)
-_CONTENT = visibility.unprotected(posts.c.post_content)
-_SEARCHED = (posts.c.post_title, visibility.unprotected(posts.c.post_excerpt), _CONTENT)
+_POSTS = select(*LINK_COLUMNS, posts.c.post_title)
 _AUTHOR_NAME = select(users.c.display_name).where(posts.c.post_author == users.c.ID).scalar_subquery()
-# Enough of a long post to find its first words among the block markup.
-_OPENING = func.substr(_CONTENT, 1, 12_000)
 
 
 def _sticky_ids(context: ToolContext) -> list[int]:
@@ -89,23 +85,56 @@ def _has_status(status: str, context: ToolContext) -> ColumnElement[bool]:
 
 
 def _listed_types(context: ToolContext) -> list[str]:
-    """The public types. Without rewrite rules to tell them by, trusted roles get every custom one."""
+    """The public types. Trusted roles also get the custom ones with addresses or, failing that, all."""
     public = public_post_types(context.db)
-    if routes(context.db).post_types or not sees_unpublished(context):
+    if not sees_unpublished(context):
         return public
-    stored = (row["post_type"] for row in context.db.rows(select(posts.c.post_type).distinct()))
-    return list(dict.fromkeys([*public, *(name for name in stored if not is_internal_type(name))]))
+    custom = list(routes(context.db).post_types) or [
+        row["post_type"] for row in context.db.rows(select(posts.c.post_type).distinct())
+    ]
+    return list(dict.fromkeys([*public, *(name for name in custom if not is_internal_type(name))]))
 
 
 def _is_known_type(name: str, context: ToolContext) -> bool:
     if name in ("post", "page", "any") or name in _listed_types(context):
         return True
-    example = select(posts.c.ID).where(posts.c.post_type == name).limit(1)
-    return sees_everything(context) and context.db.scalar(example) is not None
+    if context.db.scalar(select(posts.c.ID).where(posts.c.post_type == name).limit(1)) is None:
+        return False
+    # A type without an address may hold what people have typed into forms.
+    if not sees_everything(context):
+        raise ToolError("FORBIDDEN", f"{name} is not marked as a public type, so your role may not list it.")
+    return True
 
 
-def _has_type(name: str, context: ToolContext) -> ColumnElement[bool]:
-    return posts.c.post_type.in_(_listed_types(context)) if name == "any" else posts.c.post_type == name
+def _types_of(name: str, context: ToolContext) -> list[str]:
+    return _listed_types(context) if name == "any" else [name]
+
+
+def _title(row: Row, context: ToolContext) -> str:
+    return visibility.shown_text(row["post_type"], row["post_title"], context, is_title=True)
+
+
+def _excerpt(row: Row, context: ToolContext) -> str:
+    return first_words(visibility.shown_text(row["post_type"], row["out_excerpt"], context), 30)
+
+
+def _slug(row: Row, context: ToolContext) -> str:
+    is_shown = visibility.shows_slug(row["post_type"], row["post_title"], row["post_name"], context)
+    return row["post_name"] if is_shown else WITHHELD
+
+
+def _links(rows: Sequence[Row], context: ToolContext) -> list[str]:
+    return [
+        WITHHELD
+        if row["post_name"] and row["post_name"] in link and _slug(row, context) == WITHHELD
+        else link
+        for row, link in zip(rows, links_of(context.db, rows), strict=True)
+    ]
+
+
+def _opening(context: ToolContext) -> ColumnElement[Any]:
+    """Enough of a long post to find its first words among the block markup."""
+    return func.substr(visibility.readable("post_content", context), 1, 12_000)
 
 
 class WpQuery(TableTool):
@@ -141,31 +170,34 @@ class WpQuery(TableTool):
     )
     columns = (
         Column("id", posts.c.ID, default=True),
-        Column("title", posts.c.post_title, default=True, untrusted=True),
+        Column("title", posts.c.post_title, load=per_row(_title), default=True, untrusted=True),
         Column("status", posts.c.post_status, default=True),
         Column("type", posts.c.post_type, default=True),
         Column("date", posts.c.post_date, date_text, default=True),
-        Column("url", load=lambda rows, context: links_of(context.db, rows), default=True),
+        Column("url", load=_links, default=True),
         Column("author", _AUTHOR_NAME, lambda name: name or "", default=True, untrusted=True),
-        Column("excerpt", _OPENING, lambda html: first_words(html, 30), default=True, untrusted=True),
+        Column("excerpt", _opening, load=per_row(_excerpt), default=True, untrusted=True),
         Column("modified", posts.c.post_modified, date_text),
         Column("comment_count", posts.c.comment_count),
         Column("menu_order", posts.c.menu_order),
         Column("post_parent", posts.c.post_parent),
         Column("featured", load=_are_sticky),
-        Column("slug", posts.c.post_name),
+        Column("slug", posts.c.post_name, load=per_row(_slug)),
         Column("author_id", posts.c.post_author),
         Column("protected", posts.c.post_password != "", bool),
     )
     filters = (
-        Filter(Text("post_type", "post, page, a custom type, or any.", default="post"), _has_type),
+        Filter(
+            Text("post_type", "post, page, a custom type, or any.", default="post"),
+            lambda name, context: posts.c.post_type.in_(_types_of(name, context)),
+        ),
         Filter(
             conventions.status_param(
                 "post_status", _STATUSES, published="publish", scheduled="future", all="any"
             ),
             _has_status,
         ),
-        Filter(search_param("Keywords."), lambda text, _: matches_keywords(text, _SEARCHED)),
+        Filter(search_param("Keywords.")),
         conventions.id_filter("author_id", posts.c.post_author),
         Filter(Text("category_name", "Slug."), lambda slug, context: _has_term("category", slug, context)),
         Filter(Text("tag", "Slug."), lambda slug, context: _has_term("post_tag", slug, context)),
@@ -208,10 +240,20 @@ class WpQuery(TableTool):
             types = ", ".join(_listed_types(context))
             arguments.ignored.append(f"post_type must be any or one of {types}. post was used.")
         arguments["post_type"] = known or "post"
-        return super().run(arguments, context)
+        result = super().run(arguments, context)
+        is_listing = not (arguments["aggregate"] or arguments["schema"])
+        return warn_public_only(result, context) if known == "any" and is_listing else result
 
     def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
         return _POSTS
+
+    def matching(
+        self, arguments: Arguments, context: ToolContext, *, without: Sequence[str] = ()
+    ) -> Select[Any]:
+        scope = super().matching(arguments, context, without=without)
+        if not (search := arguments["search"]):
+            return scope
+        return visibility.searched(scope, search, _types_of(arguments["post_type"], context), context)
 
     def ordering(self, arguments: Arguments, context: ToolContext) -> Sequence[ColumnElement[Any]]:
         return directed(arguments["order"], _SORT_KEYS[arguments["orderby"]], posts.c.ID)

@@ -1,7 +1,7 @@
 """Which post types and taxonomies a site has.
 
 WordPress registers them in PHP, which we never run. Their one trace in the database is the saved rewrite
-rules, which give each its base in addresses.
+rules, which give each its base in addresses. Private ones have rules too, so none is public for having one.
 """
 
 import re
@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from phpclaw_admin.sites.reader import SiteReader
+from phpclaw_admin.sites.secrets.places import Places
 from phpclaw_admin.tools.wordpress.stored import option
 
 _RULE = re.compile(r's:\d+:"([^"]{1,300})";s:\d+:"index\.php\?([^"]{1,200})";')
@@ -52,15 +53,18 @@ def routes(db: SiteReader) -> Routes:
 
 
 def public_post_types(db: SiteReader) -> list[str]:
-    shop = ["product"] if "woocommerce" in db.profile.features else []
-    custom = (name for name in routes(db).post_types if not is_internal_type(name))
-    return list(dict.fromkeys(["post", "page", "attachment", *shop, *custom]))
+    """The CMS's own, and those that an administrator has marked. A variation is part of its product."""
+    absent = ("product_variation", *(() if "woocommerce" in db.profile.features else ("product",)))
+    return [name for name in Places(db.spec).public_types if name not in absent]
 
 
 def public_taxonomies(db: SiteReader) -> list[str]:
-    shop = ["product_cat", "product_tag"] if "woocommerce" in db.profile.features else []
-    custom = (name for name in routes(db).taxonomies if not is_internal_taxonomy(name))
-    return list(dict.fromkeys(["category", "post_tag", "post_format", *shop, *custom]))
+    """The CMS's own. Brands and attributes are listed if they have pages."""
+    shop = []
+    if "woocommerce" in db.profile.features:
+        routed = (name for name in routes(db).taxonomies if name == "product_brand" or name.startswith("pa_"))
+        shop = ["product_cat", "product_tag", *routed]
+    return ["category", "post_tag", "post_format", *shop]
 
 
 def is_internal_type(name: str) -> bool:

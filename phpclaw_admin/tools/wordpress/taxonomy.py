@@ -40,12 +40,14 @@ def _label(taxonomy: str) -> str:
 
 
 def _listed(context: ToolContext) -> list[str]:
-    """The public taxonomies. Without rewrite rules to tell them by, trusted roles get every custom one."""
+    """The public taxonomies. Trusted roles also get the custom ones with addresses or, failing that, all."""
     public = public_taxonomies(context.db)
-    if routes(context.db).taxonomies or not sees_unpublished(context):
+    if not sees_unpublished(context):
         return public
-    stored = (row["taxonomy"] for row in context.db.rows(select(_TAXONOMY).distinct().order_by(_TAXONOMY)))
-    return list(dict.fromkeys([*public, *(name for name in stored if not is_internal_taxonomy(name))]))
+    custom = list(routes(context.db).taxonomies) or [
+        row["taxonomy"] for row in context.db.rows(select(_TAXONOMY).distinct().order_by(_TAXONOMY))
+    ]
+    return list(dict.fromkeys([*public, *(name for name in custom if not is_internal_taxonomy(name))]))
 
 
 def _chosen(wanted: str | None, context: ToolContext) -> list[str]:
@@ -61,6 +63,8 @@ def _chosen(wanted: str | None, context: ToolContext) -> list[str]:
     spellings = _EVERYDAY_NAMES | {name.lower(): name for name in valid}
     if (name := spellings.get(wanted.lower())) in valid:
         return [str(name)]
+    if wanted.lower() in counts:
+        raise ToolError("FORBIDDEN", f"{wanted} is not known to be public, so your role may not list it.")
     choices = [{"slug": name, "label": _label(name), "count": counts.get(name, 0)} for name in valid]
     raise ToolError(
         "UNKNOWN_TAXONOMY", f"This site has no taxonomy named {wanted}.", valid_taxonomies=choices

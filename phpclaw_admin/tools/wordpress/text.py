@@ -2,6 +2,8 @@
 
 import re
 
+from phpclaw_admin.sites.secrets.values import scrub_content
+
 ELLIPSIS = "…"
 # Like PHP's strip_tags, this lets an unclosed tag run to the end, which also keeps matching linear.
 _MARKUP = re.compile(
@@ -12,15 +14,25 @@ _MARKUP = re.compile(
 )
 _WHITE_SPACE = re.compile(r"[ \t\r\n]+")
 _CUT_ENTITY = re.compile(r"&#?\w*$")
+#: Marks where a tag ended a line, which `strip_tags` does not show.
+_BREAK = "\x1e"
+_ENDS_LINE = re.compile(r"<(?:br|/p|/li|/div|/tr|/h\d)\b", re.IGNORECASE)
+_LONGEST_SECRET = 4000
 _SIZE_UNITS = ("B", "KB", "MB", "GB", "TB")
 
 
 def plain_text(html: str | None, max_chars: int | None = None, more: str = "") -> str:
-    """One line without tags. Past `max_chars` it is cut, and `more` follows."""
-    text = _WHITE_SPACE.sub(" ", _MARKUP.sub("", html or "")).strip(" ")
+    """One line without tags or credentials. Past `max_chars` it is cut, and `more` follows."""
+    # Scrubbed while it still has its lines, and before half a secret would no longer be recognised.
+    text = _MARKUP.sub(_line_break, html or "").strip()[: max_chars and max_chars + _LONGEST_SECRET]
+    text = _WHITE_SPACE.sub(" ", scrub_content(text).replace(_BREAK, "")).strip(" ")
     if max_chars is None or len(text) <= max_chars:
         return text
     return _CUT_ENTITY.sub("", text[:max_chars]) + more
+
+
+def _line_break(tag: re.Match[str]) -> str:
+    return _BREAK if _ENDS_LINE.match(tag[0]) else ""
 
 
 def first_words(html: str | None, count: int) -> str:

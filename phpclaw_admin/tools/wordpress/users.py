@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Select, func, not_, or_, select
 
 from phpclaw_admin.sites.dates import date_text, utc_to_local
 from phpclaw_admin.sites.expressions import contains
+from phpclaw_admin.sites.secrets.values import reduce_value
 from phpclaw_admin.sites.wordpress_tables import posts, usermeta, users
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
@@ -103,7 +104,7 @@ class WpUsers(TableTool):
         Column(
             "last_login",
             meta_value(usermeta, users.c.ID, "last_login"),
-            lambda stored: stored or "unknown",
+            lambda stored: reduce_value(stored or "unknown"),
             costly=True,
         ),
         Column("post_count", _POST_COUNT, costly=True),

@@ -19,9 +19,11 @@ from sqlalchemy import make_url
 from phpclaw_admin.sites.discovery import SiteRequest, discover, forget, refresh
 from phpclaw_admin.sites.errors import SiteError
 from phpclaw_admin.sites.expressions import as_decimal
+from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.sites.snapshot import scanner
 from phpclaw_admin.sites.snapshot.values import RowParser
+from phpclaw_admin.sites.spec import SiteSpec
 from tests.support.servers import program
 from tests.support.sites import shared_data
 from tests.support.tiny_sites import wordpress_sql
@@ -32,7 +34,7 @@ def sql_row(values):
 
 
 NOTES = [
-    (1, "it's \"quoted\" \\ \\n \\' 100% _", Decimal("0.10"), b"\xff\x00'"),
+    (1, "it's \"quoted\" \\ \\n \\' 100% _", Decimal("0.10"), WITHHELD),
     (2, "line\r\nend\0\x1a\t),(3,'x');\n-- no comment /* nor this", Decimal("0.20"), None),
     (3, "ÉCLAIR 🎥 NULL", Decimal("-1234567890.12"), None),
     (4, "", None, None),
@@ -90,7 +92,8 @@ def dump_with(mariadb):
 def imported(tmp_path):
     def run(content, progress=None):
         (tmp_path / "dump").write_bytes(content)
-        return discover(SiteRequest("test", dump=tmp_path / "dump"), tmp_path / "data", progress)
+        opening = SiteSpec("test", "wordpress", "", "", opened=("notes",))
+        return discover(SiteRequest("test", dump=tmp_path / "dump"), tmp_path / "data", progress, opening)
 
     return run
 

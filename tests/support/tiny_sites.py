@@ -7,7 +7,7 @@ CREATE TABLE {prefix}options (option_name VARCHAR(191), option_value TEXT);
 INSERT INTO {prefix}options VALUES ('blogname', '{title}');
 CREATE TABLE {prefix}postmeta (post_id INT, meta_key VARCHAR(191), meta_value TEXT);
 CREATE TABLE {prefix}posts (
-  ID INT, post_parent INT, post_type TEXT, post_password TEXT,
+  ID INT, post_parent INT, post_type TEXT, post_password TEXT, post_title TEXT,
   post_content TEXT, post_excerpt TEXT, post_content_filtered TEXT
 );
 """

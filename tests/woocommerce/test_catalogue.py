@@ -151,7 +151,7 @@ def test_a_carriers_settings_are_left_out(fresh_site):
         "enabled": True,
     }
     assert (warning_codes(answer), answer["meta"]["unclassified_methods"]) == (
-        ["SETTINGS_OMITTED"],
+        ["SETTINGS_OMITTED", "HIDDEN_DATA"],
         ["carrier"],
     )
 

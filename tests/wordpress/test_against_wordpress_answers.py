@@ -2,8 +2,10 @@
 
 import json
 from calendar import monthrange
+from dataclasses import replace
 from html import unescape
 
+from phpclaw_admin.sites.secrets import WITHHELD
 from tests.support.wordpress_calls import ask, column, rows, rows_of
 
 POST_COLUMNS = ["title", "slug", "status", "date", "url", "post_parent", "protected", "comment_count"]
@@ -128,7 +130,12 @@ def test_options(any_shop):
         unescape(site[name]) for name in names
     ]
     banner, mail = column("value", any_shop, "wp_option", option_name="site_banner_settings, wp_mail_smtp")
-    assert json.loads(banner) == samples["site_banner_settings"]
+    # The banner's text reads as code, which is shown only of an option that is known or opened.
+    assert json.loads(banner) == samples["site_banner_settings"] | {"text": WITHHELD}
+    if not any_shop.spec.dump:
+        opened = replace(any_shop, spec=replace(any_shop.spec, opened=("site_banner_settings",)))
+        [banner] = column("value", opened, "wp_option", option_name="site_banner_settings")
+        assert json.loads(banner) == samples["site_banner_settings"]
     assert json.loads(mail)["mail"] == samples["wp_mail_smtp.mail"]
 
 

@@ -49,7 +49,7 @@ def test_cron_survives_odd_entries_and_scrubs_arguments(blank):
         site.options["cron"] = {10**18: {"far": {"k": event}}, 5: "junk", 6: {"odd": 1}, "version": 2}
     [row] = rows(blank, "wp_cron", columns=["*"])
     assert (row["schedule"], row["interval"], row["is_overdue"]) == ("one-time", 0, False)
-    assert row["args"] == [{"token": WITHHELD}, f"https://{WITHHELD}@example.com/"]
+    assert row["args"] == [{"token": WITHHELD}, WITHHELD]
 
 
 def test_a_sound_site_passes_every_check(on_disk):

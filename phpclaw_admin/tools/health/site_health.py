@@ -46,7 +46,7 @@ class SiteHealth(SiteTool):
         *("fatal", "hacked", "security", "new administrator", "analytics behind", "which sites"),
     )
     examples = (
-        Example("Is anything wrong with this site?"),
+        Example("Is anything wrong with this site?", also=("is the site healthy?", "site health")),
         Example("Are any updates pending?", {"check": "updates"}),
     )
     params = (Choice("check", values=_NAMES, error_key="valid_checks"), SCHEMA)

@@ -36,7 +36,7 @@ class WcGetCustomer(ShopTool):
     personal = {"customers.name": "name", "customers.email": "email"}
     examples = (
         Example("what has customer 1 bought from us?", {"customer_id": 1}),
-        Example("who are our best customers?", {"top": 10}),
+        Example("who are our best customers?", {"top": 10}, also=("top customers",)),
     )
     keywords = (
         "customer", "buyer", "shopper", "client", "guest", "spent", "spend", "lifetime value",

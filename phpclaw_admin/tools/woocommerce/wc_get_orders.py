@@ -147,7 +147,7 @@ class WcGetOrders(ShopList):
         "orders.customer_ip": "ip",
     }
     examples = (
-        Example("show me the latest orders"),
+        Example("show me the latest orders", also=("recent orders", "newest orders")),
         Example("which orders are waiting to be shipped?", {"status": "processing", "orderby": "date"}),
         Example("how many orders do we have in each status?", {"aggregate": True}),
         Example("what are our largest orders?", {"status": "completed", "orderby": "total", "order": "DESC"}),

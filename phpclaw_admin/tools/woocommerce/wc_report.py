@@ -41,12 +41,38 @@ class WcReport(ShopTool):
         SCHEMA,
     )
     examples = (
-        Example("how did sales go this month?", {"period": "this_month"}),
+        Example(
+            "how did sales go this month?",
+            {"period": "this_month"},
+            also=(
+                "how much did we sell this month?",
+                "how much did we make this month?",
+                "how much did we earn this month?",
+                "what were our sales this month?",
+                "total sales this month",
+                "what was our revenue this month?",
+                "what was our turnover this month?",
+                "sales report for this month",
+            ),
+        ),
         Example(
             "compare last month with the month before", {"period": "last_month", "compare": "previous_period"}
         ),
-        Example("show sales by month this year", {"period": "this_year", "group_by": "month"}),
-        Example("which products earned the most this year?", {"period": "this_year", "group_by": "product"}),
+        Example(
+            "show sales by month this year",
+            {"period": "this_year", "group_by": "month"},
+            also=("monthly sales this year",),
+        ),
+        Example(
+            "which products earned the most this year?",
+            {"period": "this_year", "group_by": "product"},
+            also=(
+                "what were our best sellers this year?",
+                "best selling products this year",
+                "top products this year",
+                "sales by product this year",
+            ),
+        ),
         Example(
             "why does Analytics not match last month's orders?", {"period": "last_month", "reconcile": True}
         ),

@@ -72,8 +72,16 @@ class WcStock(ProductList):
     aggregate_ignores = (*PAGING, "filter")
     examples = (
         Example("show me our current stock levels"),
-        Example("what is running low?", {"filter": "lowstock"}),
-        Example("what is out of stock?", {"filter": "outofstock"}),
+        Example(
+            "what is running low?",
+            {"filter": "lowstock"},
+            also=("what is low on stock?", "which products are running low?", "what should we reorder?"),
+        ),
+        Example(
+            "what is out of stock?",
+            {"filter": "outofstock"},
+            also=("which products are out of stock?", "what is sold out?"),
+        ),
     )
     keywords = (
         "stock", "inventory", "running low", "running out", "sold out", "out of stock", "backorder",

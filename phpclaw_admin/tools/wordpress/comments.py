@@ -92,7 +92,7 @@ class WpComments(TableTool):
     )
     personal = {"comments.author": "name", "comments.author_email": "email", "comments.author_ip": "ip"}
     examples = (
-        Example("Show me the latest comments"),
+        Example("Show me the latest comments", also=("recent comments",)),
         Example("How many comments are approved, pending or spam?", {"aggregate": True}),
         Example(
             "Which comments are waiting for moderation?", {"status": "hold"}, requires=(READ_UNPUBLISHED,)

@@ -114,9 +114,9 @@ class ReadLog(SiteTool):
         *("crash", "broken", "white screen", "critical error", "500", "stack trace", "php"),
     )
     examples = (
-        Example("What is in the error log right now?", {"lines": 20}),
-        Example("Have there been any fatal errors?", {"level": "fatal", "lines": 10}),
-        Example("How many errors and warnings are in the log?", {"aggregate": True}),
+        Example("What is in the error log right now?", {"lines": 20}, needs_folder=True),
+        Example("Have there been any fatal errors?", {"level": "fatal", "lines": 10}, needs_folder=True),
+        Example("How many errors and warnings are in the log?", {"aggregate": True}, needs_folder=True),
     )
     params = (
         Integer("lines", default=50, minimum=1, maximum=200, error="INVALID_LINES"),

@@ -149,7 +149,7 @@ class WpQuery(TableTool):
     )
     personal = {"posts.author": "name"}
     examples = (
-        Example("What have we published recently?"),
+        Example("What have we published recently?", also=("latest posts", "recent posts")),
         Example("How many posts do we have, by status?", {"aggregate": True}),
         Example("Which pages does the site have?", {"post_type": "page", "posts_per_page": 50}),
         Example(

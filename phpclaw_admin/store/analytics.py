@@ -1,20 +1,20 @@
 """Sums over the daily totals. They read subtotal rows, so their cost does not grow with traffic."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, String, cast, func, literal, select, union_all
+from sqlalchemy import ColumnElement, Row, Select, func, select
 
 from phpclaw_admin.store.database import db
-from phpclaw_admin.store.models import ToolDay, UsageDay, User
+from phpclaw_admin.store.models import SiteRecord, ToolDay, UsageDay
 from phpclaw_admin.store.prices import Price
-from phpclaw_admin.store.usage import SUBTOTAL, USAGE_COUNTS
+from phpclaw_admin.store.usage import ASKED_OF_ALL, SUBTOTAL, USAGE_COUNTS
 from phpclaw_admin.store.usage_scope import UsageScope
-from phpclaw_admin.tools.caller import CONSOLE, EVERY, Caller
+from phpclaw_admin.tools.caller import EVERY, Caller
 
 Dimension = Literal["day", "owner", "site", "model"]
 #: The first and the last day, in UTC.
@@ -49,8 +49,13 @@ class Usage:
         return None if 0 < self.tokens == self.unpriced_tokens else self.priced_cost
 
     @property
+    def replies(self) -> int:
+        return self.turns - self.errors
+
+    @property
     def seconds_per_turn(self) -> float | None:
-        return self.duration_ms / self.turns / 1000 if self.turns else None
+        """Of the turns that gave a reply."""
+        return self.duration_ms / self.replies / 1000 if self.replies > 0 else None
 
     def __add__(self, other: "Usage") -> "Usage":
         summed = (*USAGE_COUNTS, "priced_cost", "unpriced_tokens")
@@ -78,7 +83,9 @@ def usage_by(
         named: dict[str, Any] = dict(zip(USAGE_COUNTS, map(int, counts), strict=True))
         usage = Usage(**named, owner_name=owner_name)
         if price := prices.get(model):
-            usage.priced_cost = price.of(usage.input_tokens, usage.output_tokens, usage.cache_read_tokens)
+            usage.priced_cost = price.of(
+                usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens
+            )
         else:
             usage.unpriced_tokens = usage.tokens
         groups[value] += usage
@@ -98,16 +105,30 @@ def tool_usage(scope: UsageScope, days: Days) -> list[ToolUsage]:
 
 
 def active_owners(caller: Caller) -> dict[str, str]:
-    """Names by owner id: the console and those of its users who have used one of the caller's sites."""
-    users = select((literal("user:") + cast(User.id, String)).label("id"), User.username.label("name"))
-    owners = union_all(users, select(literal(CONSOLE.id), literal(CONSOLE.name))).subquery()
-    sites = [SUBTOTAL] if EVERY in caller.sites else sorted(caller.sites)
-    asked, ran_a_tool = (
-        select(table.day).where(table.owner == owners.c.id, table.site.in_(sites)).exists()
-        for table in (UsageDay, ToolDay)
-    )
-    found = db.session.execute(select(owners).where(asked | ran_a_tool).order_by(owners.c.name))
-    return {row.id: row.name for row in found}
+    """Names by owner id, of all who have used one of the caller's sites: sites' own and deleted users too."""
+    names: dict[str, str] = {}
+    for table in (UsageDay, ToolDay):
+        found = select(table.owner, table.owner_name)
+        if EVERY not in caller.sites:
+            found = found.where(table.site.in_(sorted(caller.sites)))
+        names |= {row.owner: row.owner_name for row in _one_of_each(found)}
+    return dict(sorted(names.items(), key=lambda owner: owner[1].casefold()))
+
+
+def removed_sites(caller: Caller) -> list[str]:
+    """The names under which their history is kept. No grant but that of all sites reaches it."""
+    if EVERY not in caller.sites:
+        return []
+    used = {row.site for table in (UsageDay, ToolDay) for row in _one_of_each(select(table.site))}
+    return sorted(used - {EVERY, ASKED_OF_ALL, *db.session.scalars(select(SiteRecord.name))})
+
+
+def _one_of_each(found: Select[Any]) -> Iterator[Row[Any]]:
+    """A row for each value of the first column. It hops along an index, where DISTINCT would read it all."""
+    key, last = found.selected_columns[0], SUBTOTAL
+    while row := db.session.execute(found.where(key > last).order_by(key).limit(1)).first():
+        last = row[0]
+        yield row
 
 
 def models_used() -> list[str]:

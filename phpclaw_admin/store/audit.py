@@ -1,10 +1,10 @@
 """Reads the audit log, a page at a time. Pages are found by id, so the last costs what the first does."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, false, select, true
 
 from phpclaw_admin.store.conversations import visible_to
 from phpclaw_admin.store.database import db
@@ -19,6 +19,11 @@ OUTCOMES = {
     "failed": AuditRecord.status != "ok",
     "refused": AuditRecord.status.in_(REFUSALS),
 }
+PERSONAL = {
+    "yes": AuditRecord.personal == true(),
+    "no": AuditRecord.personal == false(),
+    "unknown": AuditRecord.personal.is_(None),
+}
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,7 @@ class AuditFilter:
     outcome: str = ""
     first_day: date | None = None
     last_day: date | None = None
+    personal: str = ""
 
 
 @dataclass(frozen=True)
@@ -57,11 +63,21 @@ def audit_page(scope: UsageScope, wanted: AuditFilter, before: int | None = None
     return AuditPage(_lines(shown, scope.caller), shown[-1].id if len(records) > PAGE_SIZE else None)
 
 
+def leaves_out_unknown(scope: UsageScope, wanted: AuditFilter) -> bool:
+    """Whether calls that would otherwise match are left out because nobody knows what they returned."""
+    if wanted.personal not in ("yes", "no"):
+        return False
+    unknown = scope.rows(AuditRecord, *_conditions(replace(wanted, personal="unknown")))
+    return db.session.scalar(select(AuditRecord.id).where(unknown).limit(1)) is not None
+
+
 def _conditions(wanted: AuditFilter) -> list[ColumnElement[bool]]:
     equal = ((AuditRecord.tool, wanted.tool), (AuditRecord.door, wanted.door))
     conditions = [column == value for column, value in equal if value]
     if wanted.outcome:
         conditions.append(OUTCOMES[wanted.outcome])
+    if wanted.personal:
+        conditions.append(PERSONAL[wanted.personal])
     # Ids rise with time, so a day becomes a bound on the id, which every index here ends with.
     nearest = select(AuditRecord.id).limit(1)
     if wanted.first_day:

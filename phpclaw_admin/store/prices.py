@@ -1,7 +1,7 @@
 """What each model costs, in US dollars for a million tokens. None is built in, as prices change."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from decimal import Decimal
 
 from sqlalchemy import delete, select
@@ -22,36 +22,67 @@ class Price:
     output: Decimal
     #: For prompt tokens read from the provider's cache. None prices them as other input.
     cached_input: Decimal | None = None
+    #: For prompt tokens written to that cache. None prices them as other input.
+    cache_write: Decimal | None = None
 
-    def of(self, input_tokens: int, output_tokens: int, cache_read_tokens: int) -> Decimal:
-        """The exact cost. `input_tokens` includes those read from the cache."""
-        cached = self.input if self.cached_input is None else self.cached_input
-        prompt = (input_tokens - cache_read_tokens) * self.input + cache_read_tokens * cached
-        return (prompt + output_tokens * self.output).scaleb(-6)
+    def of(self, input_tokens: int, output_tokens: int, cache_reads: int, cache_writes: int) -> Decimal:
+        """The exact cost. `input_tokens` includes those read from the cache and those written to it."""
+        parts = (
+            (input_tokens - cache_reads - cache_writes, self.input),
+            (cache_reads, self.cached_input),
+            (cache_writes, self.cache_write),
+            (output_tokens, self.output),
+        )
+        costs = (tokens * (self.input if price is None else price) for tokens, price in parts)
+        return sum(costs, Decimal(0)).scaleb(-6)
+
+
+AMOUNTS = tuple(field.name for field in fields(Price))
+
+
+def read_amounts() -> dict[str, dict[str, str]]:
+    """Each priced model's amounts as they are stored, and blank where there is none."""
+    rows = db.session.scalars(select(ModelPrice).execution_options(populate_existing=True))
+    return {row.model: {name: getattr(row, name) or "" for name in AMOUNTS} for row in rows}
 
 
 def read_prices() -> dict[str, Price]:
     return {
-        row.model: Price(
-            Decimal(row.input), Decimal(row.output), Decimal(row.cached_input) if row.cached_input else None
-        )
-        for row in db.session.scalars(select(ModelPrice).execution_options(populate_existing=True))
+        model: Price(**{name: Decimal(text) for name, text in amounts.items() if text})
+        for model, amounts in read_amounts().items()
     }
 
 
-def save_price(model: str, input: str, output: str, cached_input: str = "") -> None:
-    """The amounts are as typed. With all three blank, the model becomes unpriced."""
+def save_price(
+    model: str,
+    input: str,
+    output: str,
+    cached_input: str = "",
+    cache_write: str = "",
+    seen: str | None = None,
+) -> None:
+    """The amounts are as typed. With all of them blank, a priced model becomes unpriced.
+
+    `seen` is the stored amounts that the user had before them, joined by spaces.
+    """
     model = model.strip()
     if not (0 < len(model) <= _LONGEST_MODEL and model.isprintable()):
         raise InvalidError(f"A model's name is one line of 1 to {_LONGEST_MODEL} characters.", "model")
-    typed = {"input": input, "output": output, "cached_input": cached_input}
+    typed = dict(zip(AMOUNTS, (input, output, cached_input, cache_write), strict=True))
     amounts = {name: _parse_amount(text, name) for name, text in typed.items()}
-    if not any(amounts.values()):
-        db.session.execute(delete(ModelPrice).where(ModelPrice.model == model))
-    elif missing := [name for name in ("input", "output") if amounts[name] is None]:
+    stored = read_amounts().get(model, {})
+    is_removal = bool(stored or seen) and not any(amounts.values())
+    if not is_removal and (missing := [name for name in ("input", "output") if amounts[name] is None]):
         raise InvalidError("Give both an input and an output price. Use 0 for a free model.", missing[0])
+    now, wanted = " ".join(stored.values()), " ".join(text or "" for text in amounts.values())
+    if seen is not None and now.strip() not in (seen.strip(), wanted.strip()):
+        prices = ", ".join(text or "none" for text in stored.values())
+        state = f"now has the prices {prices}" if stored else "is now unpriced"
+        raise InvalidError(f"Nothing was saved, as {model} {state}. Save again to replace that.", "seen")
+    if is_removal:
+        db.session.execute(delete(ModelPrice).where(ModelPrice.model == model))
     else:
-        upsert(db.session.connection(), ModelPrice, {"model": model, **amounts}, replace=tuple(amounts))
+        upsert(db.session.connection(), ModelPrice, {"model": model, **amounts}, replace=AMOUNTS)
     db.session.commit()
 
 

@@ -8,13 +8,13 @@ from phpclaw_admin import __version__
 from phpclaw_admin.chat.console import console
 from phpclaw_admin.operations.updates import UpdateError, check_for_update
 from phpclaw_admin.store.database import db
-from phpclaw_admin.web.access import current_caller, manages_console, signed_in
+from phpclaw_admin.web.access import current_caller, manages_console, needs_chat
 
 blueprint = Blueprint("about", __name__, url_prefix="/about")
 
 
 @blueprint.get("")
-@signed_in
+@needs_chat
 def show() -> str:
     return render_template(
         "insight/about.html",

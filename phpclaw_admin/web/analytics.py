@@ -1,15 +1,16 @@
 """The Analytics page, and the prices that its costs come from."""
 
+from dataclasses import dataclass
 from datetime import timedelta
+from hashlib import sha256
 
-from flask import Blueprint, flash, redirect, render_template, request, url_for
-from flask.typing import ResponseReturnValue
+from flask import Blueprint, render_template, request
 from flask_babel import gettext as _
 
 from phpclaw_admin.store.analytics import Days, models_used
 from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.errors import InvalidError
-from phpclaw_admin.store.prices import read_prices, save_price
+from phpclaw_admin.store.prices import AMOUNTS, read_amounts, save_price
 from phpclaw_admin.web import filters
 from phpclaw_admin.web.access import manages_console, needs_chat
 from phpclaw_admin.web.usage_report import MEASURES, UsageReport
@@ -57,6 +58,17 @@ def _days(chosen: str) -> Days:
     return first, last
 
 
+@dataclass
+class SentPrice:
+    #: The model of the row that was sent. Empty for the row that adds one.
+    row: str
+    model: str
+    amounts: dict[str, str]
+    seen: str | None
+    error: InvalidError | None = None
+    outcome: str = ""
+
+
 @blueprint.get("/prices")
 @manages_console
 def prices() -> str:
@@ -65,17 +77,35 @@ def prices() -> str:
 
 @blueprint.post("/prices")
 @manages_console
-def set_price() -> ResponseReturnValue:
-    typed = {name: request.form.get(name, "") for name in ("model", "input", "output", "cached_input")}
+def set_price() -> str:
+    form = request.form
+    typed = {name: form.get(name, "") for name in AMOUNTS}
+    sent = SentPrice(form.get("row", ""), form.get("model", "").strip(), typed, form.get("seen"))
     try:
-        save_price(**typed)
+        save_price(sent.model, **typed, seen=sent.seen)
     except InvalidError as error:
-        return _prices_page(error, typed)
-    flash(_("The price of %(model)s is saved.", model=typed["model"].strip()), "success")
-    return redirect(url_for(".prices"), 303)
+        sent.error = error
+        if error.field == "seen":
+            sent.seen = " ".join(read_amounts().get(sent.model, {}).values())
+    else:
+        if sent.model in read_amounts():
+            sent.outcome = _("The price of %(model)s is saved.", model=sent.model)
+        else:
+            sent.outcome = _("The price of %(model)s is removed.", model=sent.model)
+    return _prices_page(sent)
 
 
-def _prices_page(error: InvalidError | None = None, typed: dict[str, str] | None = None) -> str:
-    known = read_prices()
-    models = sorted({*known, *models_used()}, key=str.lower)
-    return render_template("insight/prices.html", models=models, prices=known, error=error, typed=typed)
+def _prices_page(sent: SentPrice | None = None) -> str:
+    amounts = read_amounts()
+    models = {*amounts, *models_used(), sent.row if sent else ""} - {""}
+    return render_template(
+        "insight/prices.html",
+        models=sorted(models, key=str.lower),
+        amounts=amounts,
+        sent=sent,
+        row_id=_row_id,
+    )
+
+
+def _row_id(model: str) -> str:
+    return f"price-{sha256(model.encode(errors='replace')).hexdigest()[:12]}"

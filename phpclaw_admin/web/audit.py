@@ -3,8 +3,15 @@
 from flask import Blueprint, render_template, request
 from flask_babel import gettext as _
 
-from phpclaw_admin.chat.console import console
-from phpclaw_admin.store.audit import OUTCOMES, REFUSALS, AuditFilter, audit_page
+from phpclaw_admin.chat.agents import tools_with
+from phpclaw_admin.store.audit import (
+    OUTCOMES,
+    PERSONAL,
+    REFUSALS,
+    AuditFilter,
+    audit_page,
+    leaves_out_unknown,
+)
 from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.web import filters
 from phpclaw_admin.web.access import needs_chat
@@ -18,21 +25,25 @@ _LARGEST_ID = 2**63 - 1
 @needs_chat
 def show() -> str:
     scope = filters.asked_scope()
-    tool, door, outcome = (filters.argument(name).lower() for name in ("tool", "door", "outcome"))
+    tool, door, outcome, personal = (
+        filters.argument(name).lower() for name in ("tool", "door", "outcome", "personal")
+    )
     outcome = outcome if outcome in OUTCOMES else ""
+    personal = personal if personal in PERSONAL else ""
     before = min(max(request.args.get("before", 0, type=int), 0), _LARGEST_ID)
     try:
-        wanted = AuditFilter(tool, door, outcome, *filters.asked_days())
+        wanted = AuditFilter(tool, door, outcome, *filters.asked_days(), personal=personal)
         page, error = audit_page(scope, wanted, before), None
     except InvalidError as refusal:
-        wanted, page, error = AuditFilter(tool, door, outcome), None, refusal
-    tools = {name: name for name in sorted(known.name for known in console().registry.tools)}
+        wanted, page, error = AuditFilter(tool, door, outcome, personal=personal), None, refusal
+    tools = {name: name for name in sorted(known.name for known in tools_with([]))}
     return render_template(
         filters.page_or_results("audit"),
         scope=scope,
         wanted=wanted,
         page=page,
         error=error,
+        leaves_out_unknown=leaves_out_unknown(scope, wanted),
         is_first_page=not before,
         is_filtered=bool(scope.site or scope.owner) or wanted != AuditFilter(),
         filters=filters,

@@ -6,11 +6,13 @@ from flask import request
 from flask_babel import gettext as _
 
 from phpclaw_admin.chat.access import granted_sites
-from phpclaw_admin.store.analytics import active_owners
+from phpclaw_admin.store.analytics import active_owners, removed_sites
 from phpclaw_admin.store.columns import storable
 from phpclaw_admin.store.errors import InvalidError
+from phpclaw_admin.store.sites import list_sites
 from phpclaw_admin.store.usage_scope import UsageScope
-from phpclaw_admin.tools.caller import EVERY
+from phpclaw_admin.store.users import list_users
+from phpclaw_admin.tools.caller import EVERY, Caller
 from phpclaw_admin.tools.dateinput import parse_moment
 from phpclaw_admin.web.access import current_caller
 from phpclaw_admin.web.errors import is_htmx
@@ -23,7 +25,7 @@ def argument(name: str) -> str:
 
 
 def in_use() -> dict[str, str]:
-    names = ("user", "site", "tool", "door", "outcome", "from", "to")
+    names = ("user", "site", "tool", "door", "outcome", "personal", "from", "to")
     return {name: argument(name) for name in names if argument(name)}
 
 
@@ -58,8 +60,8 @@ def site_label(name: str) -> str:
 
 
 def site_options(scope: UsageScope) -> Options:
-    names = [site.name for site in granted_sites(scope.caller)]
-    return including(scope.site, {"": _("Any site")} | {name: site_label(name) for name in (*names, EVERY)})
+    names = [*(site.name for site in granted_sites(scope.caller)), EVERY, *removed_sites(scope.caller)]
+    return including(scope.site, {"": _("Any site")} | {name: site_label(name) for name in names})
 
 
 def user_options(scope: UsageScope) -> Options:
@@ -67,7 +69,25 @@ def user_options(scope: UsageScope) -> Options:
     if not scope.may_see_everyone:
         return []
     mine = {scope.caller.id: _("Only me")}
-    return including(scope.owner, {"": _("Everyone")} | mine | active_owners(scope.caller) | mine)
+    return including(scope.owner, {"": _("Everyone")} | mine | _owner_labels(scope.caller) | mine)
+
+
+def _owner_labels(caller: Caller) -> dict[str, str]:
+    """Two owners may have one name, so each says which it is."""
+    users = {f"user:{user.id}": user.username for user in list_users()}
+    sites = {str(site.id): site.name for site in list_sites()}
+
+    def label(owner: str, name: str) -> str:
+        match owner.split(":"):
+            case ["user", _id]:
+                return users.get(owner) or _("%(name)s (deleted)", name=name)
+            case ["site", site, _id]:
+                return str(
+                    _("%(name)s (of %(site)s)", name=name, site=sites.get(site) or _("a removed site"))
+                )
+        return name
+
+    return {owner: label(owner, name) for owner, name in active_owners(caller).items()}
 
 
 def including(chosen: str, labels: dict[str, str]) -> Options:

@@ -4,7 +4,8 @@ from flask import Blueprint, render_template
 from flask_babel import gettext as _
 
 from phpclaw_admin.operations.checks import Text
-from phpclaw_admin.operations.doctor import check_machine, check_providers, check_sites
+from phpclaw_admin.operations.doctor import check_machine, check_sites
+from phpclaw_admin.operations.doctor_providers import check_providers
 from phpclaw_admin.web.access import current_caller, may_configure, requires
 
 blueprint = Blueprint("health", __name__, url_prefix="/health")

@@ -41,7 +41,7 @@ _SECTIONS = {
     ),
     N_("Help"): (
         Link("/guide", N_("Guide"), "book", may_chat),
-        Link("/about", N_("About"), "info", anyone),
+        Link("/about", N_("About"), "info", may_chat),
     ),
 }
 

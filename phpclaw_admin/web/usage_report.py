@@ -71,7 +71,7 @@ MEASURES = {
     )
 }
 #: A question is counted before a model is chosen, so models have replies in place of those two.
-_REPLIES = Measure("turns", N_("Replies"))
+_REPLIES = Measure("replies", N_("Replies"))
 _BEFORE_A_MODEL = ("conversations", "messages")
 
 
@@ -110,7 +110,11 @@ class UsageReport:
         """The largest first, each with its size in percent of that."""
         groups = usage_by(dimension, self.scope, self.days, self._prices)
         if dimension == "model":
-            groups = {model: usage for model, usage in groups.items() if usage.turns or usage.tokens}
+            groups = {
+                model: usage
+                for model, usage in groups.items()
+                if usage.turns or usage.tokens or usage.cache_hits
+            }
         sizes = {key: measure.value(usage) or 0 for key, usage in groups.items()}
         largest = max(sizes.values(), default=0) or 1
         order = sorted(groups, key=lambda key: (-sizes[key], key))

@@ -8,11 +8,11 @@ from phpclaw_admin.chat.console import console
 from phpclaw_admin.operations import doctor
 from phpclaw_admin.operations.doctor import (
     check_machine,
-    check_providers,
     check_sites,
     diagnose,
     diagnose_startup,
 )
+from phpclaw_admin.operations.doctor_providers import check_providers
 from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.tools.caller import CONSOLE
 from tests.support.model_server import Error

@@ -54,15 +54,15 @@ def check_machine(caller: Caller) -> list[Check]:
 
 def check_sites(caller: Caller) -> list[Check]:
     """The worst first. All are asked at once, so that the slowest site sets the time."""
-    records = granted_sites(caller)
+    records, program = granted_sites(caller), console().home.program
     db.session.commit()
     if not records:
-        advice = N_("Add one on the Sites page, or with: phpclaw site add NAME PATH")
+        advice = N_("Add one on the Sites page, or with: %(program)s site add NAME PATH", program=program)
         return [Check(N_("Sites"), "warning", N_("There is no site yet."), advice)]
     checks, jobs = {}, {}
     for record in records:
         try:
-            jobs[record.name] = partial(_site, spec_of(record), caller)
+            jobs[record.name] = partial(_site, spec_of(record), caller, program)
         except StoreError as error:
             checks[record.name] = Check(record.name, "problem", describe_failure(error), _RESTORE_KEY)
     late = N_("No answer within %(seconds)g seconds.", seconds=SITE_DEADLINE_SECONDS)
@@ -76,7 +76,7 @@ def check_sites(caller: Caller) -> list[Check]:
     )
 
 
-def _site(spec: SiteSpec, caller: Caller) -> Check:
+def _site(spec: SiteSpec, caller: Caller, program: str) -> Check:
     try:
         found = report.check(Site(spec))
     except SiteError as error:
@@ -84,7 +84,8 @@ def _site(spec: SiteSpec, caller: Caller) -> Check:
             advice = N_("Tell an administrator of the whole console.")
             return Check(spec.name, "problem", N_("Its database cannot be read."), advice)
         advice = N_(
-            "If its details have changed, edit it under Sites or run: phpclaw site refresh %(site)s",
+            "If its details have changed, edit it under Sites or run: %(program)s site refresh %(site)s",
+            program=program,
             site=spec.name,
         )
         return Check(spec.name, "problem", str(error), advice)

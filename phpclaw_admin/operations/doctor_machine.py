@@ -42,7 +42,10 @@ def store_failure(error: StoreError | SQLAlchemyError | OSError) -> Check:
     elif os.environ.get("PHPCLAW_DATABASE_URL", "").strip():
         advice = N_("Check that the server in PHPCLAW_DATABASE_URL is up, and that its account may write.")
     else:
-        advice = N_("Check that this user may write phpclaw.db. If it is damaged, run: phpclaw restore FILE")
+        advice = N_(
+            "Check that this user may write phpclaw.db. If it is damaged, run: %(program)s restore FILE",
+            program=Home.locate().program,
+        )
     return Check(N_("Store"), "problem", describe_failure(error), advice)
 
 
@@ -140,7 +143,10 @@ def administrator() -> Check:
     title = N_("Administrator")
     if has_administrator():
         return Check(title, "ok", N_("Someone can sign in and manage the console."))
-    advice = N_("To use the browser, run: phpclaw user add NAME --role administrator --all-sites")
+    advice = N_(
+        "To use the browser, run: %(program)s user add NAME --role administrator --all-sites",
+        program=console().home.program,
+    )
     return Check(title, "note", N_("Nobody can sign in and manage the console."), advice)
 
 

@@ -123,7 +123,7 @@ def removed_sites(caller: Caller) -> list[str]:
     return sorted(used - {EVERY, ASKED_OF_ALL, *db.session.scalars(select(SiteRecord.name))})
 
 
-def _one_of_each(found: Select[Any]) -> Iterator[Row[Any]]:
+def _one_of_each(found: Select[*tuple[Any, ...]]) -> Iterator[Row[*tuple[Any, ...]]]:
     """A row for each value of the first column. It hops along an index, where DISTINCT would read it all."""
     key, last = found.selected_columns[0], SUBTOTAL
     while row := db.session.execute(found.where(key > last).order_by(key).limit(1)).first():

@@ -1,6 +1,7 @@
 """What each model costs, in US dollars for a million tokens. None is built in, as prices change."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from decimal import Decimal
 
@@ -59,11 +60,11 @@ def save_price(
     output: str,
     cached_input: str = "",
     cache_write: str = "",
-    seen: str | None = None,
+    seen: Mapping[str, str] | None = None,
 ) -> None:
     """The amounts are as typed. With all of them blank, a priced model becomes unpriced.
 
-    `seen` is the stored amounts that the user had before them, joined by spaces.
+    `seen` is what the user was shown. If the stored amounts have changed since, nothing is saved.
     """
     model = model.strip()
     if not (0 < len(model) <= _LONGEST_MODEL and model.isprintable()):
@@ -71,12 +72,11 @@ def save_price(
     typed = dict(zip(AMOUNTS, (input, output, cached_input, cache_write), strict=True))
     amounts = {name: _parse_amount(text, name) for name, text in typed.items()}
     stored = read_amounts().get(model, {})
-    is_removal = bool(stored or seen) and not any(amounts.values())
+    is_removal = bool(stored or _given(seen or {})) and not any(amounts.values())
     if not is_removal and (missing := [name for name in ("input", "output") if amounts[name] is None]):
         raise InvalidError("Give both an input and an output price. Use 0 for a free model.", missing[0])
-    now, wanted = " ".join(stored.values()), " ".join(text or "" for text in amounts.values())
-    if seen is not None and now.strip() not in (seen.strip(), wanted.strip()):
-        prices = ", ".join(text or "none" for text in stored.values())
+    if seen is not None and _given(stored) not in (_given(seen), _given(amounts)):
+        prices = " / ".join(text or "–" for text in stored.values())
         state = f"now has the prices {prices}" if stored else "is now unpriced"
         raise InvalidError(f"Nothing was saved, as {model} {state}. Save again to replace that.", "seen")
     if is_removal:
@@ -84,6 +84,10 @@ def save_price(
     else:
         upsert(db.session.connection(), ModelPrice, {"model": model, **amounts}, replace=AMOUNTS)
     db.session.commit()
+
+
+def _given(amounts: Mapping[str, str | None]) -> dict[str, str]:
+    return {name: text for name, text in amounts.items() if text}
 
 
 def _parse_amount(typed: str, field: str) -> str | None:

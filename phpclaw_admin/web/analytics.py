@@ -64,7 +64,7 @@ class SentPrice:
     row: str
     model: str
     amounts: dict[str, str]
-    seen: str | None
+    seen: dict[str, str] | None
     error: InvalidError | None = None
     outcome: str = ""
 
@@ -80,13 +80,14 @@ def prices() -> str:
 def set_price() -> str:
     form = request.form
     typed = {name: form.get(name, "") for name in AMOUNTS}
-    sent = SentPrice(form.get("row", ""), form.get("model", "").strip(), typed, form.get("seen"))
+    seen = {name: form.get(f"seen.{name}", "") for name in AMOUNTS} if "seen.input" in form else None
+    sent = SentPrice(form.get("row", ""), form.get("model", "").strip(), typed, seen)
     try:
         save_price(sent.model, **typed, seen=sent.seen)
     except InvalidError as error:
         sent.error = error
         if error.field == "seen":
-            sent.seen = " ".join(read_amounts().get(sent.model, {}).values())
+            sent.seen = read_amounts().get(sent.model, {})
     else:
         if sent.model in read_amounts():
             sent.outcome = _("The price of %(model)s is saved.", model=sent.model)

@@ -15,7 +15,7 @@ from phpclaw_admin.chat.scope import Scope, open_scope
 from phpclaw_admin.sites.errors import SiteError
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.store.settings_table import N_
-from phpclaw_admin.tools.base import Tool, summary_of
+from phpclaw_admin.tools.base import Tool, runnable_examples, summary_of
 from phpclaw_admin.tools.envelope import to_json
 from phpclaw_admin.tools.fanout import fan_out
 from phpclaw_admin.tools.toolbox import Toolbox
@@ -51,15 +51,18 @@ def show() -> str:
     # Which tools apply depends on the site, but a site that is down must not take its Guide along.
     [available] = fan_out({scope.site: partial(_available, toolbox)}, _SITE_SECONDS).values()
     tools = available or toolbox.permitted()
+    has_folder = granted.site.folder is not None
+    examples = {tool.name: runnable_examples(tool, scope.caller, has_folder=has_folder) for tool in tools}
     return render_template(
         "insight/guide.html",
+        examples=examples,
         sites=sites,
         site=scope.site,
         site_answered=available is not None,
         groups=_grouped(tools, granted.site),
         skills=skills,
         remote=[(_without_credentials(status.url), status) for status in remote],
-        api=api_snippets(scope, tools),
+        api=api_snippets(scope, {tool.name: examples[tool.name] for tool in tools if tool.reads_site}),
         mcp=mcp_snippets(scope),
         title_of=title_of,
         summary_of=summary_of,

@@ -3,7 +3,7 @@
 import json
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from flask import request
@@ -11,7 +11,7 @@ from flask_babel import gettext as _
 
 from phpclaw_admin.chat.console import console
 from phpclaw_admin.chat.scope import Scope
-from phpclaw_admin.tools.base import Tool
+from phpclaw_admin.tools.base import Example
 from phpclaw_admin.tools.envelope import JsonObject
 
 
@@ -22,13 +22,14 @@ class Snippet:
     text: str
 
 
-def api_snippets(scope: Scope, tools: Sequence[Tool]) -> list[Snippet]:
+def api_snippets(scope: Scope, examples: Mapping[str, Mapping[int, Example]]) -> list[Snippet]:
+    """They use the first of `examples`, which are by tool."""
     site, snippets = scope.site, []
-    tool = next((tool for tool in tools if tool.reads_site and tool.examples), None)
-    if tool:
-        call = _curl(f"api/v1/tools/{tool.name}?site={site}", tool.examples[0].arguments)
+    tool, example = next(((name, one) for name, own in examples.items() for one in own.values()), ("", None))
+    if example:
+        call = _curl(f"api/v1/tools/{tool}?site={site}", example.arguments)
         snippets.append(Snippet("tool", _("Run a tool, with no model"), call))
-    question = {"message": tool.examples[0].prompt if tool else "What can you do?", "site": site}
+    question = {"message": example.prompt if example else "What can you do?", "site": site}
     return [
         *snippets,
         Snippet("chat", _("Ask a question"), _curl("api/v1/chat", question)),

@@ -1,5 +1,6 @@
 import shlex
 import subprocess
+import threading
 from dataclasses import replace
 
 from sqlalchemy import make_url
@@ -13,10 +14,12 @@ from phpclaw_admin.operations.doctor import (
     diagnose_startup,
 )
 from phpclaw_admin.operations.doctor_providers import check_providers
+from phpclaw_admin.providers import probe
 from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.tools.caller import CONSOLE
-from tests.support.model_server import Error
+from tests.support.model_server import HANG, Error
 from tests.support.servers import free_port
+from tests.support.turns import ask
 
 KEY = "sk-a-very-secret-key"
 
@@ -36,7 +39,7 @@ def test_a_console_that_is_set_up_has_no_fault_and_asks_no_model(core, model_ser
     assert {"Store", "Redis", "Data folder", "Secret key", "Extensions", "demo-shop"} <= by_title(
         checks
     ).keys()
-    assert str(checks[0].summary) == "Custom, with the model scripted. An API key is set."
+    assert str(checks[0].summary) == "Not tested: Custom, with the model scripted. An API key is set."
     assert KEY not in text_of(checks)
     assert not model_server.received
 
@@ -46,7 +49,7 @@ def test_a_missing_provider_or_key_is_a_problem_and_a_broken_fallback_a_warning(
     core.set(provider="ollama", fallback_provider="groq")
     core.set("demo-shop", provider="openai")
     checks = by_title(check_providers(CONSOLE))
-    statuses = {"Provider": "ok", "Fallback provider": "warning", "Provider of demo-shop": "problem"}
+    statuses = {"Provider": "note", "Fallback provider": "warning", "Provider of demo-shop": "problem"}
     assert {title: check.status for title, check in checks.items()} == statuses
     assert "needs an API key" in str(checks["Provider of demo-shop"].summary)
 
@@ -57,6 +60,53 @@ def test_asking_the_provider(core, model_server):
     [answered], [refused] = (check_providers(CONSOLE, ask=True) for _ in range(2))
     assert (answered.status, refused.status) == ("ok", "problem")
     assert KEY not in text_of([refused])
+
+
+def verdicts(caller=CONSOLE, **options):
+    return {str(check.title): check.status for check in check_providers(caller, **options)}
+
+
+def test_an_outcome_stays_until_the_next_call_and_holds_for_its_configuration_alone(core, model_server):
+    core.set(**model_server.settings, api_key=KEY)
+    model_server.script(Error(401), "OK")
+    assert verdicts(ask=True) == verdicts() == verdicts() == {"Provider": "problem"}
+    for change in ({"api_key": "sk-another-key"}, {"model": "another"}):
+        core.set(**change)
+        assert verdicts() == {"Provider": "note"}
+        core.set(**model_server.settings, api_key=KEY)
+        assert verdicts() == {"Provider": "problem"}
+    assert verdicts(ask=True) == verdicts() == {"Provider": "ok"}
+
+
+def test_real_turns_count_and_a_cached_reply_hides_no_fault(core, model_server):
+    core.set(**model_server.settings, response_cache=True)
+    model_server.script("Three.", Error(400, "about demo-shop"))
+    ask(CONSOLE, "How many posts?", site="demo-blog")
+    assert verdicts() == {"Provider": "ok"}
+    ask(CONSOLE, "How many pages?", site="demo-shop")
+    ask(CONSOLE, "How many posts?", site="demo-blog")
+    assert (len(model_server.requests), verdicts()) == (2, {"Provider": "problem"})
+    assert "about demo-shop" in text_of(check_providers(CONSOLE))
+    assert "demo-shop" not in text_of(check_providers(replace(CONSOLE, sites=frozenset({"demo-blog"}))))
+
+
+def test_an_empty_reply_is_no_answer(core, model_server):
+    core.set(**model_server.settings)
+    model_server.script(" \n")
+    assert "empty reply" in text_of(check_providers(CONSOLE, ask=True))
+    assert verdicts() == {"Provider": "problem"}
+
+
+def test_providers_are_tested_together_and_a_silent_one_is_left(core, model_server, monkeypatch):
+    core.set(**model_server.settings)
+    core.set("demo-shop", model="another")
+    together = threading.Barrier(2, timeout=10)
+    model_server.default = lambda request: (together.wait(), "OK")[1]
+    assert verdicts(ask=True) == {"Provider": "ok", "Provider of demo-shop": "ok"}
+    monkeypatch.setattr(probe, "DEADLINE_SECONDS", 0.2)
+    model_server.default = ["O", HANG]
+    check_providers(CONSOLE, ask=True)
+    assert text_of(check_providers(CONSOLE)).count("no answer within 0.2 seconds") == 2
 
 
 def test_the_advice_on_file_modes_works_when_pasted(core):

@@ -10,11 +10,17 @@ from datetime import timedelta
 
 import pytest
 
+from phpclaw_admin.chat.console import console
+from phpclaw_admin.chat.scope import open_scope
 from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.database import db
+from phpclaw_admin.store.models import Role
 from phpclaw_admin.store.prices import save_price
 from phpclaw_admin.store.usage import add_usage
+from phpclaw_admin.store.users import create_user
+from phpclaw_admin.tools.caller import CAPABILITIES, USE_CHAT
 from phpclaw_admin.web import guide, health_grid
+from tests.support.console import PASSWORD
 from tests.support.model_server import Call, Error, Tokens
 from tests.support.servers import program
 from tests.support.sessions import visitor
@@ -161,20 +167,19 @@ def test_the_onboarding_notice(cast, blog_admin):
     assert not is_shown(blog_admin)
 
 
-def test_the_grid_remembers_answers_but_not_past_a_deny_or_a_change(cast, stopped_site):
+def test_the_grid_remembers_answers_but_not_past_a_deny_or_a_change(cast, stopped_site, monkeypatch):
     admin = visitor(cast.app, "admin")
 
     def grid(query=""):
         page = admin.get(f"/dashboard/health?patient=1&{query}").text
         return re.findall(r'data-site="([\w-]+)"', page), page.count("Unreachable")
 
-    def calls():
-        return tiles(admin.get("/analytics").text)["calls"]
-
+    asked, ask_sites = [], health_grid._ask
+    monkeypatch.setattr(health_grid, "_ask", lambda *given: asked.extend(given[1]) or ask_sites(*given))
     assert grid() == grid() == (["demo-blog", "demo-joomla", "demo-shop"], 0)
-    assert calls() == "3"
+    assert len(asked) == 3
     grid("afresh=1")
-    assert calls() == "6"
+    assert len(asked) == 6
     cast.set("demo-blog", tool_deny="site_health")
     cast.add_site(replace(stopped_site, name="demo-shop"))
     assert grid() == (["demo-shop", "demo-joomla"], 1)
@@ -203,6 +208,24 @@ def test_the_guide_lists_the_tools_that_the_api_offers(cast, username):
             offered = client.get(f"/api/v1/tools?site={site}", headers=cast.bearer(username)).json["tools"]
             assert listed | {"load_skill"} == {tool["name"] for tool in offered} | {"load_skill"}
             assert ("wc_report" in listed) == (site == "demo-shop")
+
+
+@pytest.mark.parametrize("rights", [CAPABILITIES, [USE_CHAT]], ids=["every capability", "only chat"])
+def test_every_example_that_the_guide_offers_runs(cast, demo_specs, rights):
+    cast.add_site(replace(demo_specs["demo-blog"], name="no-folder", path=None))
+    with cast.app.app_context():
+        db.session.add(Role(name="wide", capabilities=list(rights), tool_groups=["*"]))
+        create_user("wide", PASSWORD, "wide", ["*"])
+    client = visitor(cast.app, "wide")
+    for site in (*demo_specs, "no-folder"):
+        offered = re.findall(r'id="example-(\w+)-(\d+)"', client.get(f"/guide?site={site}").text)
+        assert len(offered) > 10
+        with cast.app.app_context():
+            scope = open_scope(cast.caller("wide"), "web", site)
+            tools = {tool.name: tool for tool in console().registry.tools}
+            for name, place in offered:
+                outcome = scope.run_tool(name, dict(tools[name].examples[int(place)].arguments))
+                assert outcome.success, (site, name, outcome.envelope)
 
 
 def test_an_example_runs_only_within_the_role(cast):

@@ -1,5 +1,6 @@
 """Usage, the audit log and the search, on each kind of store."""
 
+import json
 import random
 from collections import Counter
 from dataclasses import replace
@@ -7,17 +8,21 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import select, update
 
+from phpclaw_admin.providers.types import Charge
+from phpclaw_admin.providers.types import Usage as Tokens
 from phpclaw_admin.store.analytics import active_owners, models_used, tool_usage, total_usage, usage_by
 from phpclaw_admin.store.audit import AuditFilter, audit_page
+from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.conversations import delete_conversation, list_conversations, rename_conversation
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.models import AuditRecord, ConversationSite, SearchWord
 from phpclaw_admin.store.prices import Price, read_prices, save_price
+from phpclaw_admin.store.retention import prune
 from phpclaw_admin.store.sites import delete_site
-from phpclaw_admin.store.usage import add_tool_call, add_usage
+from phpclaw_admin.store.usage import add_charges, add_tool_call, add_usage
 from phpclaw_admin.store.usage_scope import UsageScope
 from phpclaw_admin.store.users import caller_for
 from phpclaw_admin.tools.caller import CONSOLE
@@ -40,9 +45,11 @@ def people(open_store):
     return {name: caller_for(user) for name, user in made.items()}
 
 
-def call(caller, site, tool="wp_query", *, door="web", status="ok", conversation=None, **arguments):
+def call(
+    caller, site, tool="wp_query", *, door="web", status="ok", conversation=None, all_sites=False, **arguments
+):
     entry = AuditEntry(site, tool, arguments, datetime.now(UTC), 10, status)
-    add_tool_call(caller, door, entry, conversation, keep_arguments=True)
+    add_tool_call(caller, door, entry, conversation, keep_arguments=True, all_sites=all_sites)
 
 
 def test_every_breakdown_equals_the_sum_of_what_the_caller_may_see(people):
@@ -122,6 +129,50 @@ def test_cost_is_exact_and_an_unpriced_model_is_never_free(open_store):
     total = total_usage(UsageScope(CONSOLE), EVER, read_prices())
     assert (total.cost, total.unpriced_tokens) == (Decimal("2.0201095"), 1_000_008)
     assert sorted(models_used()) == sorted(costs)
+
+
+def test_cache_writes_have_their_own_price_and_each_model_its_own_tokens(open_store):
+    save_price("big", "3", "15", "0.30", "3.75")
+    save_price("plain", "3", "15")
+    used = Tokens(1_000_000, 1000, cache_read_tokens=500_000, cache_write_tokens=400_000)
+    add_charges(CONSOLE, "shop", [Charge("p", "big", used), Charge("q", "plain", used)])
+    by_model = usage_by("model", UsageScope(CONSOLE), EVER, read_prices())
+    # 0.1 × 3 + 0.5 × 0.30 + 0.4 × 3.75 + 0.001 × 15, and 1 × 3 + 0.001 × 15.
+    costs = {"big": Decimal("1.965"), "plain": Decimal("3.015")}
+    assert {model: usage.cost for model, usage in by_model.items()} == costs
+
+
+def test_calls_asked_of_all_sites_are_found_and_counted_once(people):
+    editor = people["editor"]
+    for site in ("shop", "blog"):
+        call(editor, site, all_sites=True)
+    call(editor, "shop")
+    for caller in (people["root"], editor):
+        for site, calls in {"": 3, "*": 2, "shop": 2}.items():
+            scope = UsageScope(caller, site=site)
+            assert [usage.calls for usage in tool_usage(scope, EVER)] == [calls]
+            assert len(audit_page(scope, AuditFilter()).lines) == calls
+    assert not tool_usage(UsageScope(people["blogger"], site="*"), EVER)
+    assert not audit_page(UsageScope(people["blogger"], site="*"), AuditFilter()).lines
+
+
+def test_a_deleted_conversations_calls_keep_no_personal_value(open_store):
+    deleted, expired, kept = (add_conversation(number, CONSOLE.id, "shop") for number in range(3))
+    arguments = {"search": "ada", "phone": 5550100, "names": ["Ada"], "Ada Byron": 1, "status": "on-hold"}
+    arguments |= {"customer_id": 7, "aggregate": True, "after": "2026-03-01"}
+    for conversation in (deleted, expired, kept):
+        call(CONSOLE, "shop", conversation=conversation.id, **arguments)
+    call(CONSOLE, "shop", conversation=deleted.id, sql="SELECT 'Ada' " * 300)
+    expired.updated_at, kept.updated_at = datetime(2020, 1, 1), utc_now()
+    delete_conversation(deleted)
+    prune(30)
+    call(CONSOLE, "shop", conversation=deleted.id, **arguments)  # It was still running.
+    left = (
+        '{"search": "[removed]", "phone": "[removed]", "names": "[removed]", "status": "on-hold", '
+        '"customer_id": 7, "aggregate": true, "after": "2026-03-01"}'
+    )
+    stored = db.session.scalars(select(AuditRecord.arguments).order_by(AuditRecord.id)).all()
+    assert stored == [left, left, json.dumps(arguments), "[removed]", left]
 
 
 def test_prices_are_read_as_people_type_them(core):

@@ -11,7 +11,6 @@ from phpclaw_admin.store.columns import storable
 from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.sites import list_sites
 from phpclaw_admin.store.usage_scope import UsageScope
-from phpclaw_admin.store.users import list_users
 from phpclaw_admin.tools.caller import EVERY, Caller
 from phpclaw_admin.tools.dateinput import parse_moment
 from phpclaw_admin.web.access import current_caller
@@ -73,19 +72,14 @@ def user_options(scope: UsageScope) -> Options:
 
 
 def _owner_labels(caller: Caller) -> dict[str, str]:
-    """Two owners may have one name, so each says which it is."""
-    users = {f"user:{user.id}": user.username for user in list_users()}
+    """A site's own user may have the name of one of ours, or of another site's."""
     sites = {str(site.id): site.name for site in list_sites()}
 
     def label(owner: str, name: str) -> str:
-        match owner.split(":"):
-            case ["user", _id]:
-                return users.get(owner) or _("%(name)s (deleted)", name=name)
-            case ["site", site, _id]:
-                return str(
-                    _("%(name)s (of %(site)s)", name=name, site=sites.get(site) or _("a removed site"))
-                )
-        return name
+        if not owner.startswith("site:"):
+            return name
+        site = sites.get(owner.split(":")[1]) or _("a removed site")
+        return str(_("%(name)s (of %(site)s)", name=name, site=site))
 
     return {owner: label(owner, name) for owner, name in active_owners(caller).items()}
 

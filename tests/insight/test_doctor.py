@@ -81,10 +81,10 @@ def test_an_outcome_stays_until_the_next_call_and_holds_for_its_configuration_al
 def test_real_turns_count_and_a_cached_reply_hides_no_fault(core, model_server):
     core.set(**model_server.settings, response_cache=True)
     model_server.script("Three.", Error(400, "about demo-shop"))
-    ask(CONSOLE, "How many posts?", site="demo-blog")
+    ask("How many posts?", site="demo-blog")
     assert verdicts() == {"Provider": "ok"}
-    ask(CONSOLE, "How many pages?", site="demo-shop")
-    ask(CONSOLE, "How many posts?", site="demo-blog")
+    ask("How many pages?", site="demo-shop")
+    ask("How many posts?", site="demo-blog")
     assert (len(model_server.requests), verdicts()) == (2, {"Provider": "problem"})
     assert "about demo-shop" in text_of(check_providers(CONSOLE))
     assert "demo-shop" not in text_of(check_providers(replace(CONSOLE, sites=frozenset({"demo-blog"}))))

@@ -140,6 +140,7 @@ def test_the_audit_log_can_be_filtered_by_all_that_it_holds(cast, page_as):
     run(cast, cast.caller("editor"), "demo-blog")
     with cast.app.app_context():
         db.session.execute(update(AuditRecord).values(personal=None))
+        editor_id = find_user("editor").id
         delete_user(find_user("editor"))
         shop_user = replace(admin, id=f"site:{get_site('demo-shop').id}:3", name="ada")
     run(cast, shop_user, "demo-shop", "wc_get_customer", top=2)
@@ -150,7 +151,7 @@ def test_the_audit_log_can_be_filtered_by_all_that_it_holds(cast, page_as):
         delete_site(get_site("demo-joomla"))
     page = page_as("admin", viewport=PHONE)
     for field, choice, tools in (
-        ("User", "editor (deleted)", ["wp_query"]),
+        ("User", f"editor (removed {editor_id})", ["wp_query"]),
         ("User", "ada (of demo-shop)", ["wc_get_customer"]),
         ("Site", removed, ["joomla_categories"]),
         ("Site", "Asked of all sites", ["wp_menus"] * 2),

@@ -17,7 +17,6 @@ from phpclaw_admin.store.errors import StoreError, describe_failure
 from phpclaw_admin.store.home import Home
 from phpclaw_admin.store.roles import has_administrator
 from phpclaw_admin.store.shared import StoreState
-from phpclaw_admin.tools.caller import TOOL_GROUPS
 
 _LOW_SPACE_MB = 200
 _SERVERS = {"sqlite": "SQLite", "postgresql": "PostgreSQL", "mysql": "MySQL"}
@@ -121,15 +120,7 @@ def configuration() -> Iterator[Check]:
 
 
 def _config_mistakes(config: Config) -> Iterator[Check]:
-    """A misspelt name in a deny list leaves its tool open, and nothing else would say so."""
     registry = console().registry
-    groups = {*TOOL_GROUPS, *(group for tool in registry.tools for group in tool.groups)}
-    tools = {"load_skill", *(tool.name for tool in registry.tools)}
-    known = {"tool_deny": tools | {f"group:{group}" for group in groups}, "opt_in_tools": tools}
-    for key, names in known.items():
-        if unknown := [name for name in getattr(config, key) if name not in names]:
-            summary = N_("%(key)s names what does not exist: %(names)s.", key=key, names=", ".join(unknown))
-            yield Check(_CONFIG, "warning", summary, N_("Correct the spelling. The Guide lists the tools."))
     if config.memory_driver not in registry.memory_drivers:
         summary = N_("There is no memory_driver %(name)r.", name=config.memory_driver)
         advice = N_("Use one of: %(names)s.", names=", ".join(registry.memory_drivers))

@@ -51,7 +51,7 @@ def show() -> str:
     # Which tools apply depends on the site, but a site that is down must not take its Guide along.
     [available] = fan_out({scope.site: partial(_available, toolbox)}, _SITE_SECONDS).values()
     tools = available or toolbox.permitted()
-    examples = {tool.name: runnable_examples(tool, scope.caller) for tool in tools}
+    examples = {tool.name: runnable_examples(tool, scope.caller, [granted.site]) for tool in tools}
     return render_template(
         "insight/guide.html",
         examples=examples,

@@ -123,9 +123,12 @@ def test_faults_in_config_toml_are_named(core):
     (core.home / "config.toml").write_text("tool_deny = [")
     checks = by_title(diagnose())
     assert (checks["config.toml"].status, checks["demo-blog"].status) == ("problem", "ok")
-    core.configure(tool_deny=["db_querry", "group:shop", "wp_users"], guards=["no_such_module:guard"])
+    core.configure(tool_deny=["db_querry", "group:shop", "wp_users"])
     checks = by_title(check_machine(CONSOLE))
-    assert str(checks["config.toml"].summary) == "tool_deny names what does not exist: db_querry."
+    assert checks["config.toml"].status == "problem"
+    assert "'db_querry' (nearest: db_query" in str(checks["config.toml"].summary)
+    core.configure(guards=["no_such_module:guard"])
+    checks = by_title(check_machine(CONSOLE))
     assert checks["Extensions"].status == "warning"
     assert "no_such_module" in str(checks["Extensions"].summary)
 

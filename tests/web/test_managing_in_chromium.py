@@ -82,6 +82,16 @@ def test_a_stale_access_form_does_not_give_back_a_site(two_tabs, cast):
     assert cast.caller("editor").sites == {"demo-blog", "demo-shop"}
 
 
+def test_after_back_a_form_shows_what_is_saved_now(two_tabs):
+    first, second = two_tabs("/users/3")
+    second.get_by_role("checkbox", name="demo-shop").check()
+    second.goto("/users")
+    first.get_by_role("checkbox", name="demo-joomla").uncheck()
+    save(first, "Save access")
+    second.go_back(wait_until="networkidle")
+    expect(second.get_by_role("checkbox", name="demo-joomla")).not_to_be_checked()
+
+
 def test_a_stale_role_form_names_a_clash_at_its_field(two_tabs, cast):
     first, second = two_tabs("/users/roles/2")
     first.get_by_role("checkbox", name="Personal data").uncheck()

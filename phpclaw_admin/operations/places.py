@@ -94,8 +94,10 @@ def remove_rules(site: SiteRecord, typed: Iterable[str], actions: Iterable[Actio
 def _entries(typed: Iterable[str]) -> list[str]:
     cleaned = (entry.translate(dict.fromkeys(map(ord, '`"\ufeff'))).strip("' \t\r\n") for entry in typed)
     entries = list(dict.fromkeys(entry.lower() for entry in cleaned if entry))
-    if not 1 <= len(entries) <= MOST_RULES:
-        raise InvalidError(f"Name 1 to {MOST_RULES} places.", "names")
+    if not entries:
+        raise InvalidError("Choose at least one place.", "names")
+    if len(entries) > MOST_RULES:
+        raise InvalidError(f"A site can have at most {MOST_RULES} rules of a kind.", "names")
     for entry in entries:
         if len(entry) > _LONGEST_ENTRY or not entry.isprintable():
             raise InvalidError(f"{entry[:60]!r} is not the name of a table, a column or a key.", "names")

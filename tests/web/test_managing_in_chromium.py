@@ -60,6 +60,7 @@ def test_a_double_click_makes_one_token_whose_revoke_button_is_on_a_phones_scree
     page.get_by_label("Name of a new token").fill("a-long-name-" * 8)
     button(page, "Create token").dblclick(delay=80)
     expect(page.locator("#new-token")).to_contain_text("pca_")
+    assert page.locator("#new-token").evaluate("box => box.scrollWidth <= box.clientWidth")
     shown = page.locator("#new-token").inner_text()
     page.reload()
     with app.app_context():

@@ -174,7 +174,7 @@ def test_hiding_a_table_closes_it_to_tools(app, admin, cast, spec):
     [
         ("hide", "comments users.user_emial", "users.user_email"),
         ("hide", "a(b)<i>", "a(b)<i>"),
-        ("hide", " ", "Name 1 to 500 places."),
+        ("hide", " ", "Choose at least one place."),
         ("open", "users.user_pass", "stays closed"),
         ("public", "no_such_type", "no_such_type"),
     ],
@@ -185,6 +185,20 @@ def test_a_refused_rule_is_explained_and_nothing_is_saved(admin, spec, action, n
     assert message in error_at(page, "names")
     assert (form_values(page)["names"], spec("demo-blog")) == (names, before)
     assert "<i>" not in page
+
+
+@pytest.mark.parametrize(
+    ("name", "secret", "column"),
+    [("shop-hpos", "users.user_pass", "users.user_email"), ("joomla-pgsql", "users.password", "users.email")],
+)
+def test_a_real_sites_closed_places_are_listed_and_a_column_is_hidden(
+    admin, shared_site, name, secret, column
+):
+    page = add(admin, **connection_to(shared_site(name)))
+    assert f'value="{secret}" disabled' in admin.get(f"{page}/places?search={secret}&page=99").text
+    assert column not in admin.get(f"{page}/places?search={column}").text.partition("</form>")[2]
+    hidden = admin.post(f"{page}/places/hide", data={"names": column}).text
+    assert "Column · <bdi>users</bdi>" in hidden.partition('id="rules"')[2].partition("</section>")[0]
 
 
 def test_a_tools_own_column_can_be_hidden(admin, spec):

@@ -181,7 +181,7 @@ def _show_rules(record: SiteRecord, found: list[places.Rule]) -> None:
     rows = []
     for rule in found:
         matched = [_described(rule, match) for match in rule.matches or ()]
-        matched += [f"column of {tool}" for tool in rule.tools]
+        matched += [f"column in the results of {tool}" for tool in rule.tools]
         rows.append((rule.entry, rule.action, "; ".join(matched) or "nothing"))
     say_table(rows, ("PLACE", "RULE", "MATCHES"))
     _advise_refresh(record)
@@ -190,7 +190,7 @@ def _show_rules(record: SiteRecord, found: list[places.Rule]) -> None:
 def _described(rule: places.Rule, match: Match) -> str:
     place = f"table {match.where}" if match.kind == "table" else f"{match.kind} in {match.where}"
     about = "about " if match.kind in ("table", "column") else ""
-    rows = "" if match.rows is None else f", rows: {about}{match.rows:,}"
+    rows = f", rows: {about}{match.rows:,}" if match.rows else ""
     return place + rows + (" (still closed)" if rule.is_overruled_at(match) else "")
 
 

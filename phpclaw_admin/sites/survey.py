@@ -110,7 +110,7 @@ class Survey:
             return [self._match(name, "table", name, rows, Place.SECRET)]
         names = [each.name for each in info.columns]
         hidden, keyed = places.hidden_columns(name, names), key_columns(names)
-        is_known = places.knows_table(name)
+        is_known = places.knows_table(name) or not any(each.is_text for each in info.columns)
         parts = [self._match(name, "table", name, rows, Place.CONTENT if is_known else Place.UNKNOWN)]
         for each in info.columns:
             # The entry for an unknown table, or for a key, speaks for its values.

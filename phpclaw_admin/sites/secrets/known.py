@@ -168,18 +168,36 @@ CONTENT_OPTIONS = _names("""
     ping_sites sticky_posts sidebars_widgets widget_text widget_block cron *user_roles active_plugins
     active_sitewide_plugins recently_activated auto_update_plugins auto_update_themes uninstall_plugins
     _site_transient_update_core _site_transient_update_plugins _site_transient_update_themes
-    using_application_passwords site_name site_admins wpseo_titles
-    woocommerce_permalinks woocommerce_tax_classes
-    woocommerce_registration_generate_password woocommerce_myaccount_lost_password_endpoint
-    woocommerce_store_address woocommerce_store_address_2 woocommerce_store_city woocommerce_store_postcode
-    woocommerce_default_country woocommerce_specific_allowed_countries woocommerce_specific_ship_to_countries
+    using_application_passwords site_name site_admins wpseo_titles woocommerce_permalinks
+    woocommerce_tax_classes woocommerce_registration_generate_password
+    woocommerce_myaccount_lost_password_endpoint woocommerce_store_address woocommerce_store_address_2
+    woocommerce_store_city woocommerce_store_postcode woocommerce_default_country
+    woocommerce_specific_allowed_countries woocommerce_specific_ship_to_countries
     woocommerce_all_except_countries woocommerce_price_display_suffix woocommerce_price_thousand_sep
     woocommerce_email_from_name woocommerce_email_from_address woocommerce_email_footer_text
     woocommerce_stock_email_recipient woocommerce_demo_store_notice woocommerce_checkout_privacy_policy_text
     woocommerce_registration_privacy_policy_text woocommerce_flat_rate_*_settings
     woocommerce_free_shipping_*_settings woocommerce_local_pickup_*_settings woocommerce_cod_settings
     woocommerce_pickup_location_settings pickup_location_pickup_locations
-    woocommerce_excluded_report_order_statuses woocommerce_actionable_order_statuses
+    woocommerce_excluded_report_order_statuses woocommerce_actionable_order_statuses admin_email_lifespan
+    auto_update_core_dev auto_update_core_major auto_update_core_minor avatar_default avatar_rating
+    blog_charset blog_public category_children close_comments_days_old close_comments_for_old_posts
+    comment_max_links comment_moderation comment_order comment_previously_approved comment_registration
+    comments_notify comments_per_page db_version default_category default_comment_status
+    default_comments_page default_email_category default_link_category default_ping_status
+    default_pingback_flag default_post_format default_product_cat default_role
+    finished_splitting_shared_terms fresh_site gmt_offset hack_file html_type image_default_align
+    image_default_link_type image_default_size initial_db_version *_size_h *_size_w link_manager_enabled
+    moderation_notify page_comments page_for_posts page_on_front posts_per_page posts_per_rss
+    require_name_email rss_use_excerpt show_avatars show_comments_cookies_opt_in show_on_front site_icon
+    start_of_week theme_switched thread_comments thread_comments_depth thumbnail_crop
+    uploads_use_yearmonth_folders use_balancetags use_smilies use_trackback user_count users_can_register
+    wp_page_for_privacy_policy wplang woocommerce_currency woocommerce_currency_pos woocommerce_version
+    woocommerce_db_version woocommerce_calc_taxes woocommerce_prices_include_tax woocommerce_manage_stock
+    woocommerce_weight_unit woocommerce_dimension_unit woocommerce_price_decimal_sep
+    woocommerce_price_num_decimals woocommerce_date_type woocommerce_tax_based_on woocommerce_tax_display_*
+    woocommerce_*_page_id woocommerce_*_enabled woocommerce_enable_* woocommerce_notify_*
+    woocommerce_email_*_color woocommerce_myaccount_*_endpoint woocommerce_checkout_*_field
 """)
 SECRET_OPTIONS = _names("""
     phpclaw_settings mailserver_pass recovery_keys auth_key auth_salt secure_auth_key secure_auth_salt
@@ -198,8 +216,7 @@ PRIVATE_TYPES = (
 )
 #: Types whose text is code, settings, keys or a log, however it reads.
 CLOSED_TYPES = _names("""
-    custom_css customize_changeset oembed_cache user_request scheduled-action
-    wpcode* *_code *-code code_* code-* *snippet* *script
-    *scripts *_log *-log *_logs *-logs *mail *mails *webhook* *licen* *api_key* *api-key* *token* *secret*
-    *credential* *passw*
+    custom_css customize_changeset oembed_cache user_request scheduled-action wpcode* *_code *-code code_*
+    code-* *snippet* *script *scripts *_log *-log *_logs *-logs *mail *mails *webhook* *licen* *api_key*
+    *api-key* *token* *secret* *credential* *passw*
 """)

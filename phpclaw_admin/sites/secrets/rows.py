@@ -134,17 +134,3 @@ def _with_reduced_arguments(value: Any, encoding: str, depth: int = 0) -> Any:
     if not isinstance(value, dict) or depth == 3:
         return reduce_value(value, encoding=encoding)
     return {key: _with_reduced_arguments(item, encoding, depth + 1) for key, item in value.items()}
-
-
-def row_cleaner(
-    places: Places, table: str, columns: Sequence[str], encoding: str = "utf-8"
-) -> Callable[[Sequence[Any]], list[Any]]:
-    rules = cell_rules(places, table, columns, {}, encoding)
-    plan = [(columns.index(by or name), rule) for name, (by, rule) in rules.items()]
-    return lambda row: [rule(value, row[by]) for value, (by, rule) in zip(row, plan, strict=True)]
-
-
-def protected_content_updates(posts: str, postmeta: str) -> list[str]:
-    from phpclaw_admin.sites.spec import SiteSpec
-
-    return post_updates(Places(SiteSpec("", "wordpress", "", "")), posts)

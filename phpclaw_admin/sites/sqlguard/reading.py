@@ -63,8 +63,8 @@ class Use:
         if view.mask(column) is None:
             return {}
         if view.is_post_text(column) and column.name in POST_BODY:
-            kinds = "protected posts and posts of code" if self.is_of_any_type else "protected posts"
-            return {f"{self.place} of any {kinds}": sorted(self.names)}
+            kinds = "protected or code" if self.is_of_any_type else "protected"
+            return {f"{self.place} (where it is {kinds})": sorted(self.names)}
         if view.is_post_text(column) or not self.names:
             return {self.place: sorted(self.names)}
         return {

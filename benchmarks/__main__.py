@@ -10,10 +10,12 @@ NAMES = (
     "wordpress_rest",
     "large_shop",
     "streams",
+    "many_sites",
     "cold_start",
     "prompt_tokens",
     "pages_at_scale",
     "dump_import",
+    "text_search",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")

@@ -31,10 +31,10 @@ def database(mariadb):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("shop-hpos", ("WordPress", "wp_", "11.0.1", "hpos", "MariaDB")),
-        ("shop-legacy", ("WordPress", "shop7_", "8.9.3", "posts", "MariaDB")),
-        ("joomla-mysql", ("Joomla", "x7k2q_", "5.3.4", None, "MariaDB")),
-        ("joomla-pgsql", ("Joomla", "m4vd9_", "5.3.4", None, "PostgreSQL")),
+        ("shop-hpos", ("WordPress", "wp_", "11.0.1", "hpos")),
+        ("shop-legacy", ("WordPress", "shop7_", "8.9.3", "posts")),
+        ("joomla-mysql", ("Joomla", "x7k2q_", "5.3.4", None)),
+        ("joomla-pgsql", ("Joomla", "m4vd9_", "5.3.4", None)),
     ],
 )
 def test_a_url_alone_is_enough(add, shared_site, name, expected):
@@ -42,19 +42,14 @@ def test_a_url_alone_is_enough(add, shared_site, name, expected):
     spec = add(database_url=loaded.spec.database_url)
     report = check(Site(spec))
     version = report.woocommerce_version or report.cms_version
-    assert (
-        report.cms,
-        report.prefix,
-        version,
-        report.order_store,
-        report.server_version.split()[0],
-    ) == expected
+    assert (report.cms, report.prefix, version, report.order_store) == expected
+    assert report.server_version.split()[0] == type(loaded.server).__name__
     assert report.can_write
     assert loaded.server.password not in repr(report) + repr(spec)
     assert SiteSpec(**json.loads(json.dumps(asdict(spec))) | {"hidden": ()}) == spec
 
 
-@pytest.mark.parametrize("server_name", ["mariadb", "postgresql"])
+@pytest.mark.parametrize("server_name", ["site_server", "postgresql"])
 @pytest.mark.parametrize("wrong", ["host", "password", "database", "prefix"])
 def test_the_wrong_part_is_named(request, add, server_name, wrong):
     server = request.getfixturevalue(server_name)

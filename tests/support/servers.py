@@ -151,7 +151,11 @@ class MySQL(MariaDB):
     def _server(self):
         quick = ["--innodb-flush-log-at-trx-commit=0", "--innodb-doublewrite=0", "--skip-log-bin"]
         small = ["--performance-schema=0", "--innodb-use-native-aio=0", "--loose-mysqlx=0"]
-        return [self._program("mysqld"), *self._settings(), *quick, *small, "--loose-auto-generate-certs=0"]
+        server = Path(self._program("mysqld"))
+        # Some builds do not find their own error messages.
+        if (messages := server.parents[1] / "share/mysql").is_dir():
+            small.append(f"--lc-messages-dir={messages}")
+        return [server, *self._settings(), *quick, *small, "--loose-auto-generate-certs=0"]
 
     def client(self):
         return self._program("mysql")

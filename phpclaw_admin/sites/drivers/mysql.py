@@ -137,7 +137,8 @@ def _open(connection: Any, target: Target, through: socket.socket | None) -> Non
         is_mariadb = "mariadb" in connection.server_version.lower()
         seconds = target.time_limit
         limit = f"max_statement_time={seconds}" if is_mariadb else f"max_execution_time={seconds * 1000:.0f}"
-        limit += f", lock_wait_timeout={LOCK_SECONDS}"
+        # Some errors are told apart by their words.
+        limit += f", lock_wait_timeout={LOCK_SECONDS}, lc_messages='en_US'"
         # With no modes, quotes and backslashes mean what the SQL guard takes them to mean.
         connection.query(f"SET SESSION sql_mode='', group_concat_max_len=1048576, {limit}")
         connection.query("SET SESSION TRANSACTION READ ONLY")

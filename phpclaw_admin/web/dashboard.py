@@ -1,6 +1,6 @@
 """The Dashboard. It reads only the store; the sites are asked once the page is there."""
 
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -32,6 +32,12 @@ blueprint = Blueprint("dashboard", __name__)
 
 _RECENT_DAYS = 30
 _RECENT_CONVERSATIONS = 6
+
+
+@blueprint.app_template_filter()
+def age(moment: datetime) -> int:
+    """In seconds, for ago.js."""
+    return int((utc_now() - moment).total_seconds())
 
 
 @blueprint.get("/")

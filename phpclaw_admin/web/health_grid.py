@@ -28,10 +28,6 @@ class SiteHealth:
     checked_at: datetime
 
     @property
-    def age_seconds(self) -> int:
-        return int((utc_now() - self.checked_at).total_seconds())
-
-    @property
     def error(self) -> str | None:
         return None if self.envelope["success"] else str(self.envelope["error"]["message"])
 
@@ -77,8 +73,10 @@ def _ask(scope: Scope, sites: Sequence[ScopedSite], patient: bool) -> list[SiteH
     toolbox.audit = lambda entries: None  # The console looks by itself: nobody made these calls.
     if not patient:
         toolbox.site_deadline = FIRST_WAIT_SECONDS
-    envelopes, now = toolbox.run(_TOOL, {}).envelope["data"]["sites"], utc_now()
-    for site in sites:
+    outcome, now = toolbox.run(_TOOL, {}), utc_now()
+    # A site or the caller's right to it may have been taken away in the meantime.
+    envelopes = outcome.envelope["data"]["sites"] if outcome.success else {}
+    for site in (site for site in sites if site.spec.name in envelopes):
         envelope = envelopes[site.spec.name]
         # An empty value forgets the last good answer of a site that now fails.
         is_kept = envelope["success"] and site.settings["store_messages"]

@@ -7,6 +7,7 @@ const moments = new WeakMap();
 
 function update() {
   for (const time of document.querySelectorAll("[data-age]")) {
+    if (time.dataset.age >= 86400) continue;
     if (!moments.has(time)) moments.set(time, Date.now() - time.dataset.age * 1000);
     const seconds = (Date.now() - moments.get(time)) / 1000;
     const [unit, length] = UNITS.find(([, length]) => seconds >= length) ?? [];

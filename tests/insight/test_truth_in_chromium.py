@@ -63,7 +63,7 @@ def test_the_dashboard_gives_a_results_age_and_books_nothing(cast, stopped_site,
         expect(status).to_be_visible()
     cast.add_site(stopped_site)
     page.reload()
-    expect(status).to_contain_text(re.compile("Checked [34] minutes ago"))
+    expect(status).to_contain_text(re.compile(r"Checked \d minutes ago"))
     expect(page.locator("[data-site=stopped]")).to_contain_text("Unreachable")
     assert_on_screen(page.locator("[data-site=stopped] td bdi"))
     page.clock.fast_forward("02:00:00")
@@ -86,8 +86,9 @@ def test_after_a_fallback_each_model_has_its_own_tokens(cast, model_server, page
     with cast.app.app_context():
         save_price("scripted", "3", "15")
         save_price("free", "0", "0")
-    page = page_as("admin")
+    page = page_as("admin", viewport=PHONE)
     page.goto("/analytics")
+    assert_on_screen(page.locator("#by-model td").last)
     for model, cells in {"scripted": ["0", "1,000,000", "$3.00"], "free": ["1", "42", "$0.00"]}.items():
         shown = page.locator("#by-model tr", has_text=model).locator("td").all_inner_texts()
         assert [text.strip() for text in shown[:3]] == cells

@@ -99,6 +99,8 @@ addEventListener("pageshow", () => {
 const aside = JSON.parse(sessionStorage.getItem(KEY));
 if (aside && isInterruption) {
   sessionStorage.setItem(KEY, JSON.stringify({ ...aside, isDue: true }));
+  const notice = document.querySelector("#typed-waits");
+  if (Object.keys(aside.values).length) notice?.replaceWith(notice.content);
 } else if (aside) {
   sessionStorage.removeItem(KEY);
   if (aside.isDue && aside.at === here()) bringBack(aside);

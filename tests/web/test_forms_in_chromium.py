@@ -110,7 +110,7 @@ def test_what_was_typed_comes_back_after_signing_in_again_but_no_secret(app, typ
     typing.context.clear_cookies()
     button(typing, "Save settings").click() if found_by == "saving" else typing.reload()
     expect(typing.get_by_text("phpclaw user passwd")).to_be_visible()
-    typing.wait_for_load_state()
+    expect(typing.get_by_text("Your session has ended.")).to_be_visible()
     assert "Be brief." in storage(typing)
     assert KEY not in storage(typing)
 

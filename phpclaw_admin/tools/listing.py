@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnClause, ColumnElement
 
 from phpclaw_admin.sites.secrets import WITHHELD
-from phpclaw_admin.sites.secrets.hiding import Hiding
+from phpclaw_admin.sites.secrets.places import Places
 from phpclaw_admin.tools.base import Tool, ToolContext
 from phpclaw_admin.tools.caller import READ_PERSONAL_DATA
 from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
@@ -194,7 +194,7 @@ class ListTool(SiteTool):
 
     def _list(self, arguments: Arguments, context: ToolContext, personal: bool) -> Result:
         asked = self.columns_for(arguments)
-        hidden = Hiding(context.site.spec).added - {self.always}
+        hidden = Places(context.site.spec).added - {self.always}
         shown = [column for column in asked if column.name.lower() not in hidden]
         columns = [column for column in shown if personal or not column.sensitive]
         query = Query(arguments, columns, *self.window(arguments))

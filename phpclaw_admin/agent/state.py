@@ -88,6 +88,9 @@ class Run:
             "pending": [ToolCall(**call) for call in stored["pending"]],
             "failures": dict(stored["failures"]),
         }
+        if stand_ins and transcript.get("stand_ins") is None:
+            # It began without stand-ins, so what the model has signed is about to change.
+            parts["transcript"] = parts["transcript"].unsigned()
         return cls(**stored | parts)
 
 

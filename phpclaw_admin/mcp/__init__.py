@@ -1,5 +1,7 @@
 """The door for MCP clients: the same tools, with the client's own model. The SDK loads on first use."""
 
+import sys
+from contextlib import redirect_stdout
 from functools import partial
 
 from flask import Flask
@@ -19,7 +21,9 @@ def serve_stdio(caller: Caller, site: str | None) -> None:
     """Serve until standard input ends. Needs an app context, and raises `RefusedError` before it starts."""
     from phpclaw_admin.mcp.service import open_service, reopen_service
 
-    scope = open_service(caller, site).scope
+    # Extensions load here, and what one prints must not reach the client.
+    with redirect_stdout(sys.stderr):
+        scope = open_service(caller, site).scope
 
     from phpclaw_admin.mcp import stdio
     from phpclaw_admin.mcp.server import build_server

@@ -15,9 +15,11 @@ from phpclaw_admin.chat.console import console
 from phpclaw_admin.chat.memory import memory_for
 from phpclaw_admin.providers.types import Message
 from phpclaw_admin.sites.site import Site
+from phpclaw_admin.store.approvals import waiting_approval
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.models import AuditRecord, Conversation
 from phpclaw_admin.store.sites import get_site, spec_of
+from phpclaw_admin.store.vault import vault
 from phpclaw_admin.tools.caller import CONSOLE
 from tests.support.model_server import CUT, Call, Error
 from tests.support.turns import ask, finish, stored
@@ -203,6 +205,43 @@ def test_all_sites_results_are_hidden(model):
 
     assert found_in(asked.ending.text, names)
     assert not found_in(sent_to(model), names)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        Call("joomla_users"),
+        Call("joomla_articles", {"columns": ["title", "author"]}),
+        Call("joomla_articles", {"group_by": "author"}),
+        Call("joomla_database_query", {"sql": "SELECT u.* FROM #__users u"}),
+    ],
+)
+def test_joomlas_users_are_hidden(model, call):
+    rows = read(spec_of(get_site("demo-joomla")), "SELECT name, email FROM {prefix}users")
+    people = {cell for row in rows for cell in row}
+    model.script(call, recite)
+
+    assert found_in(ask("who?", site="demo-joomla").ending.text, people)
+    assert not found_in(sent_to(model), people)
+
+
+def test_a_run_that_paused_in_the_released_form_goes_on_with_stand_ins(core, model):
+    core.configure(opt_in_tools=["file_write"], redact_personal_data=False)
+    model.script(TOP, Call("file_write", {"path": "a.txt", "content": "x"}), "Saved.")
+    asked = ask("best?", site="demo-shop", approver=ask_later)
+    customer = results(asked)[0].outcome.envelope["data"]["customers"][0]
+    approval = waiting_approval(asked.id)
+    run = vault().unseal(approval.sealed_run)
+    transcript = run["state"]["run"]["transcript"]
+    transcript["hide_personal_data"] = bool(transcript.pop("stand_ins"))
+    del run["state"]["run"]["totals"]["charges"]
+    approval.sealed_run = vault().seal(run)
+    db.session.commit()
+    core.configure(opt_in_tools=["file_write"])
+
+    assert finish(resume_turn(CONSOLE, "web", asked.id, approval.id, approved=True)).ending.text == "Saved."
+
+    assert [customer["name"] in str(request) for request in model.requests] == [False, True, False]
 
 
 def test_a_cached_reply_is_restored_too(core, model):

@@ -100,9 +100,12 @@ def _reconnect(record: SiteRecord, old: SiteSpec, new: SiteSpec) -> SiteReport:
             )
         spec = with_choices_of(current, new)
         is_outdated = bool(spec.dump) and spec != new
+        if same_dump := bool(spec.dump) and spec.dump == current.dump:
+            spec = discovery.move_snapshot(spec, onto=current)
         stored.write_spec(record, replace(spec, snapshot_outdated=is_outdated))
         record.title = report.profile.title
-    discovery.forget(current)
+    if not same_dump:
+        discovery.forget(current)
     return check_site(old.name) if is_outdated else report
 
 

@@ -95,11 +95,22 @@ def with_choices_of(other: SiteSpec, spec: SiteSpec) -> SiteSpec:
     )
 
 
+def move_snapshot(spec: SiteSpec, onto: SiteSpec) -> SiteSpec:
+    """Replace the other's file, so that a running call or backup that knows its name still finds one."""
+    close_pools(spec)
+    _file_of(spec).replace(_file_of(onto))
+    return replace(spec, database_url=onto.database_url)
+
+
 def forget(spec: SiteSpec) -> None:
     """Close our connections and delete our snapshot. The site and its dump are left alone."""
     close_pools(spec)
     if spec.dump:
-        Path(make_url(spec.database_url).database or "").unlink(missing_ok=True)
+        _file_of(spec).unlink(missing_ok=True)
+
+
+def _file_of(spec: SiteSpec) -> Path:
+    return Path(make_url(spec.database_url).database or "")
 
 
 def _resolve(

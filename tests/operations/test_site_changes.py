@@ -6,6 +6,7 @@ import pytest
 
 from phpclaw_admin.operations import places, sites
 from phpclaw_admin.sites.discovery import SiteRequest
+from phpclaw_admin.sites.site import Site
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.sites import find_site, get_site, spec_of
@@ -67,6 +68,13 @@ def test_what_is_hidden_stays_out_of_a_new_snapshot(core, import_again):
     import_again()
     assert (saved().hidden, saved().snapshot_outdated) == (("users.user_email",), False)
     assert [EMAIL.encode() in file for file in snapshots(core)] == [False]
+
+
+def test_a_call_that_began_before_an_import_still_finds_its_snapshot(copy, import_again):
+    before = saved()
+    write_plugin_dump(copy.dump, "Newer")
+    import_again()
+    assert Site(before).profile().title == "Newer"
 
 
 def test_a_column_hidden_meanwhile_stays_hidden_and_asks_for_another_refresh(import_again, meanwhile):

@@ -22,12 +22,12 @@ ROUTES = (
     (set(), "POST /setup"),
     (
         SIGNED_IN,
-        "GET /, GET /about, GET /account, POST /account/password, POST /account/tokens/<token_id>/revoke",
+        "GET /, GET /account, POST /account/password, POST /account/tokens/<token_id>/revoke",
     ),
     (
         MAY_CHAT,
         """POST /account/tokens, GET /dashboard/health, GET /analytics, GET /audit, GET /guide,
-        POST /guide/run,
+        POST /guide/run, GET /about,
         POST /cards/csv, POST /cards/json, POST /cards/table, POST /cards/workings,
         GET /cards/downloads/<token>/<name>,
         GET /chat, GET /chat/conversations, GET /chat/questions, POST /chat/ask,

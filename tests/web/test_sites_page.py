@@ -125,7 +125,7 @@ def test_a_dump_survives_a_failed_refresh_and_its_snapshot_goes_with_the_site(ad
         ({"source": "dump", "dump": "absent.sql", "path": "absent"}, "path", "does not exist"),
         (MYSQL | {"port": "70000"}, "port", "70000 is not a number from 1 to 65535."),
         (MYSQL | {"host": "mysql://db"}, "host", "Give a host such as"),
-        (MYSQL | {"user": "u", "database": "d", "options": "a=b"}, "options", "is not known"),
+        (MYSQL | {"user": "u", "database": "d", "options": "a=b"}, "options", "ssl_ca, ssl_cert"),
         (SQLITE, "file", "absent.sqlite"),
         (SQLITE | {"env_file": "e"}, "env_file", "“Env file” needs the site's"),
     ],

@@ -98,8 +98,9 @@ def with_choices_of(other: SiteSpec, spec: SiteSpec) -> SiteSpec:
 def move_snapshot(spec: SiteSpec, onto: SiteSpec) -> SiteSpec:
     """Replace the other's file, so that a running call or backup that knows its name still finds one."""
     close_pools(spec)
-    _file_of(spec).replace(_file_of(onto))
-    return replace(spec, database_url=onto.database_url)
+    # Only the name is kept: the data folder may have moved.
+    file = _file_of(spec).replace(_file_of(spec).with_name(_file_of(onto).name))
+    return replace(spec, database_url=_stored(URL.create("sqlite", database=str(file))))
 
 
 def forget(spec: SiteSpec) -> None:

@@ -199,6 +199,17 @@ CONTENT_OPTIONS = _names("""
     woocommerce_*_page_id woocommerce_*_enabled woocommerce_enable_* woocommerce_notify_*
     woocommerce_email_*_color woocommerce_myaccount_*_endpoint woocommerce_checkout_*_field
 """)
+#: A setting's words are read only if its name ends in one of these, singular or plural.
+DESCRIBING_WORDS = _names("""
+    name title label text description subject heading message notice caption tagline placeholder button
+    instructions type kind mode status state method format style layout theme template skin color colour font
+    family size align alignment position pos side display view icon unit currency country countries city
+    region address destination zone timezone language lang locale charset role level capability order orderby
+    sort direction frequency interval period schedule day week month version release channel environment
+    provider mailer transport driver engine encryption protocol service plan category categories tag taxonomy
+    page menu location class target action field column endpoint base rating visibility default enabled active
+    requires dev minor major on front shop cart wplang
+""")
 SECRET_OPTIONS = _names("""
     phpclaw_settings mailserver_pass recovery_keys auth_key auth_salt secure_auth_key secure_auth_salt
     logged_in_key logged_in_salt nonce_key nonce_salt secret_key

@@ -1,11 +1,13 @@
 """What may be shown or kept of a site's rows, for the tools and for snapshots."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 from phpclaw_admin.sites.phpvalues import (
     DamagedValueError,
+    PhpObject,
     is_serialized,
     maybe_unserialize,
     serialize,
@@ -14,13 +16,14 @@ from phpclaw_admin.sites.secrets.forms import is_prose
 from phpclaw_admin.sites.secrets.masks import MaskWriter
 from phpclaw_admin.sites.secrets.places import POST_ADDRESS, POST_TEXT, Place, Places, key_columns
 from phpclaw_admin.sites.secrets.text import WITHHELD, cut_tokens
-from phpclaw_admin.sites.secrets.values import reduce_value, scrub_content, shown_value
+from phpclaw_admin.sites.secrets.values import reduce_setting, reduce_value, scrub_content, shown_value
 
 #: From a cell, and the cell that decides its place, to what is kept.
 Rule = Callable[[Any, Any], Any]
 
 #: Stands for a damaged value, and is damaged itself so that it is still reported as such.
 _DAMAGED = f's:0:"{WITHHELD}";'
+_AFTER_HOST = re.compile(r"(https?://(?![\w.]*\bw(?:ordpress)?\.org/)[^/?\s]+)[/?]\S+")
 _SHORTEST_SPAN = 8
 _EMPTY = (None, "", "0")
 
@@ -28,13 +31,20 @@ _EMPTY = (None, "", "0")
 def shown_option(places: Places, name: str, value: Any, encoding: str = "utf-8") -> Any:
     """`value` is decoded or as it is stored. The schedule is known, but its jobs' arguments are not."""
     place = places.option(name)
-    if name != "cron" or place is not Place.CONTENT:
+    if place is Place.UNKNOWN:
+        return reduce_setting(value, name, encoding=encoding)
+    is_update_check = name.startswith("_site_transient_update_")
+    if place is Place.SECRET or not (name == "cron" or is_update_check):
         return shown_value(place, value, encoding=encoding)
     try:
-        schedule = _with_reduced_arguments(maybe_unserialize(value, encoding), encoding)
+        decoded = maybe_unserialize(value, encoding)
     except DamagedValueError:
         return WITHHELD
-    return serialize(schedule) if is_serialized(value) else schedule
+    if is_update_check:
+        shown = shown_value(place, _without_downloads(decoded), encoding=encoding)
+    else:
+        shown = _with_reduced_arguments(decoded, encoding)
+    return serialize(shown) if is_serialized(value) else shown
 
 
 def shown_post_text(places: Places, post_type: str, text: str, *, is_title: bool = False) -> str:
@@ -61,8 +71,8 @@ def cell_rules(
     def by_key(column: str) -> Rule:
         place_of = lru_cache(maxsize=4096)(lambda key: places.key(str(key), table, column))
         return lambda value, key: (
-            _unless_damaged(value, shown_option(places, key, value, encoding))
-            if key == "cron" and table == "options"
+            _unless_damaged(value, shown_option(places, str(key), value, encoding))
+            if value not in _EMPTY and isinstance(value, str) and table in ("options", "sitemeta")
             else _kept(place_of(key), value, encoding)
         )
 
@@ -81,6 +91,9 @@ def cell_rules(
     for column in columns:
         if column in hidden:
             rules[column] = None, by_column(Place.SECRET)
+        elif (table, column) in (("options", "option_name"), ("sitemeta", "meta_key")):
+            # A transient may be named after the token that it stands for.
+            rules[column] = None, lambda name, _: cut_tokens(name) if isinstance(name, str) else name
         elif column in keys:
             rules[column] = keys[column], by_key(column)
         elif table == "posts" and column in (*POST_TEXT, *POST_ADDRESS) and "post_type" in columns:
@@ -127,6 +140,18 @@ def _kept(place: Place, value: Any, encoding: str) -> Any:
 
 def _unless_damaged(stored: Any, shown: Any) -> Any:
     return _DAMAGED if shown == WITHHELD and is_serialized(stored) else shown
+
+
+def _without_downloads(value: Any) -> Any:
+    """A paid plugin's download address is its licence, so no address on offer keeps more than its host."""
+    if isinstance(value, str):
+        return _AFTER_HOST.sub(rf"\1/{WITHHELD}", value)
+    if isinstance(value, list):
+        return list(map(_without_downloads, value))
+    if not isinstance(value, dict):
+        return value
+    members = {key: item if key == "url" else _without_downloads(item) for key, item in value.items()}
+    return PhpObject(value.class_name, members) if isinstance(value, PhpObject) else members
 
 
 def _with_reduced_arguments(value: Any, encoding: str, depth: int = 0) -> Any:

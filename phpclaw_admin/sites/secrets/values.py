@@ -14,6 +14,7 @@ from phpclaw_admin.sites.phpvalues import (
     unserialize,
 )
 from phpclaw_admin.sites.secrets.forms import is_harmless
+from phpclaw_admin.sites.secrets.known import DESCRIBING_WORDS
 from phpclaw_admin.sites.secrets.names import looks_secret
 from phpclaw_admin.sites.secrets.places import Place
 from phpclaw_admin.sites.secrets.text import WITHHELD, cut_tokens, is_secret_pair, scrub_text
@@ -36,6 +37,14 @@ _PROSE_PAIR = re.compile(
 )
 _PROSE_VALUE = re.compile(r"""(\\*+")[^"\n]{1,200}?(?=\1)|(')[^'\n]{1,200}+(?=')|[^\s"'<>\]]++""")
 _SENTENCE_GOES_ON = re.compile(r"[.,;!?]? +\w")
+#: Flags, figures, dates, versions, colours, codes such as `USD`, and addresses.
+_NO_PASSWORD = re.compile(
+    r"(?i:yes|no|on|off|true|false|none|all|auto|default|(?:en|dis)abled?|(?:in)?active|open|closed)"
+    r"|[^\w]*|[-+$v]?\d[\d.,:%TZ +-]*|#[\dA-Fa-f]{3,8}|\w{1,3}|https?://\S+"
+    r"|(?:[\w.+-]+@[a-z\d-]+|[a-z\d-]+\.[a-z\d-]+)(?:\.[a-z\d-]+)*\.[a-z]{2,12}"
+)
+_NAME_WORD = re.compile(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+")
+_POSITION_OR_LANGUAGE = re.compile(r"\d+|[a-z]{2}(?:[_-][A-Z]{2})?")
 _LONGEST_NAME = 80
 
 
@@ -51,6 +60,14 @@ def shown_value(place: Place, value: Any, *, encoding: str = "utf-8") -> Any:
 def reduce_value(value: Any, name: str = "", *, encoding: str = "utf-8") -> Any:
     """Keep the structure, and the values of a harmless form under a harmless name."""
     return _Reducer(encoding, keep_shape=False).member(name, value, 0)
+
+
+def reduce_setting(value: Any, name: str, *, encoding: str = "utf-8") -> Any:
+    """As `reduce_value`, for an option. Passwords live there, and one may be a plain word under any name.
+
+    So words are kept only under a name that is known to describe something, such as `from_name` or `mode`.
+    """
+    return _Settings(encoding, keep_shape=False).member(name, value, 0)
 
 
 def scrub_content(text: str) -> str:
@@ -157,6 +174,32 @@ class _Reducer(_Scrubber):
 
     def _plain(self, text: str) -> str:
         return text if is_harmless(text) else WITHHELD
+
+
+class _Settings(_Reducer):
+    def member(self, name: str, value: Any, depth: int) -> Any:
+        if _describes(name) and _is_leaf(value):
+            return _Reducer(self.encoding, keep_shape=False).member(name, value, depth)
+        return super().member(name, value, depth)
+
+    def _plain(self, text: str) -> str:
+        return super()._plain(text) if _NO_PASSWORD.fullmatch(text) else WITHHELD
+
+
+def _describes(name: str) -> bool:
+    last = "".join(_NAME_WORD.findall(name)[-1:]).lower()
+    return any(word in DESCRIBING_WORDS for word in (last, last.removesuffix("s"), last.removesuffix("es")))
+
+
+def _is_leaf(value: Any) -> bool:
+    """A text, a list of them or its translations, with no further names inside."""
+    if isinstance(value, dict):
+        return all(
+            _POSITION_OR_LANGUAGE.fullmatch(str(key)) and _is_leaf(item) for key, item in value.items()
+        )
+    if isinstance(value, list):
+        return all(map(_is_leaf, value))
+    return isinstance(value, str) and not is_serialized(value) and "{" not in value
 
 
 def _is_name(key: str) -> bool:

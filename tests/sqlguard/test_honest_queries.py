@@ -23,7 +23,7 @@ def assert_unchanged(spec, sql):
     assert (answer.columns, answer.rows) == expected
     # Searching the cells for credentials finds none.
     texts = [cell for row in answer.rows for cell in row if isinstance(cell, str)]
-    assert [answer.shown(text, spec.encoding) for text in texts] == texts
+    assert [answer.shown("", text, spec.encoding) for text in texts] == texts
 
 
 @pytest.mark.parametrize("sql", queries("mysql"))

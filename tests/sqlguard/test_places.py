@@ -46,6 +46,10 @@ TABLES = {
         (20, 6, "", "revision", "Mailer", "the login was ann and hunter2hunter"),
     ],
     "postmeta (meta_key varchar(255), meta_value text)": META,
+    "comments (comment_type varchar(20), comment_content text)": [
+        ("comment", "See WP2026x = great"),
+        ("plugin_note", "Issued 9f86d081884c7d659a2feaa0c55ad015"),
+    ],
     "users (user_email varchar(100), user_pass varchar(255))": [("ann@example.com", "hunter2hunter")],
     "snippets (name varchar(100), code text, active int)": [("CRM", "$api_key = 'hunter2hunter';", 1)],
     "mail_log (receiver varchar(200), message text)": [("ann@example.com", "Hi\nPassword: hunter2hunter")],
@@ -134,6 +138,11 @@ def test_a_withheld_key_is_named_and_a_readable_one_is_not(site, sql):
     assert (rows, "day_pass" in note) == ([(WITHHELD,)], True)
     assert ask(site, sql.format("capacity")) == ([("12",)], "")
     assert ask(site, sql.format("_price")) == ([("5",)], "")
+
+
+def test_a_plugins_comments_are_unknown(site):
+    rows, note = ask(site, "SELECT comment_content FROM wp_comments")
+    assert (rows, "comments.comment_content" in note) == ([("See WP2026x = great",), (WITHHELD,)], True)
 
 
 def test_meta_is_read_by_its_key_and_form(site):

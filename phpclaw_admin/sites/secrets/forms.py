@@ -40,6 +40,11 @@ NO_LABEL = "|".join(
         "([A-Z0-9]{4,}-){2}[A-Z0-9]{4}|([0-9]{4}[ -]){3}|^([a-z]{4}[ -]){3}[a-z]{4}$",
     )
 )
+#: A title is freer than a label, so only this is held against it: a long key, or one in groups.
+KEY_IN_TITLE = (
+    f"{_MIX}{_ALNUM}{{12}}|{_ALNUM}{{12}}{_MIX}|{_MIX}{_ALNUM}*-{_ALNUM}*{_MIX}"
+    "|([A-Z0-9]{4,}-){2}[A-Z0-9]{4}"
+)
 #: A text with one of these has names and values in it, so its words are held to the rule for names.
 HAS_PAIRS = "[\"']| is | ist | est | es "
 #: Text of an unknown post type that holds one of these is code, settings or a log, and not prose.

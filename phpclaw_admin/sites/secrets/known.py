@@ -93,7 +93,7 @@ _JOOMLA = Known(
         action_logs: message_language_key extension ip_address; assets: name title rules;
         associations: context key; banner_clients: name contact email;
         banners: name alias clickurl description language;
-        categories: path extension title alias note description params metadesc metakey metadata language;
+        categories: path extension title alias note description metadesc metakey metadata language;
         contact_details: name alias con_position address suburb state country postcode telephone fax misc
             image email_to mobile webpage language metakey metadesc metadata;
         content: title alias introtext fulltext created_by_alias images urls attribs metakey metadesc metadata
@@ -112,7 +112,7 @@ _JOOMLA = Known(
         privacy_requests: email request_type confirm_token_created_at;
         redirect_links: old_url new_url referer comment;
         scheduler_tasks: title type execution_rules cron_rules; schemas: version_id;
-        tags: path title alias note description params metadesc metakey metadata images urls language;
+        tags: path title alias note description metadesc metakey metadata images urls language;
         template_styles: template home title parent;
         ucm_content: core_type_alias core_title core_alias core_body core_language core_metakey core_metadesc;
         update_sites: name type; updates: name description element type folder version;
@@ -214,6 +214,11 @@ SECRET_OPTIONS = _names("""
     phpclaw_settings mailserver_pass recovery_keys auth_key auth_salt secure_auth_key secure_auth_salt
     logged_in_key logged_in_salt nonce_key nonce_salt secret_key
 """)
+
+#: Plugins keep their logs and notes as comments of other types.
+COMMENT_TYPES = ("", "comment", "pingback", "trackback", "review", "note", "order_note")
+#: Joomla's own settings for a page, among which an extension may put its keys.
+EXTENDED_COLUMNS = ("content.attribs", "menu.params")
 
 PUBLIC_TYPES = ("post", "page", "attachment", "product", "product_variation")
 #: These keep an order key in `post_password`, and are not protected posts.

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from phpclaw_admin.sites.secrets import forms, known
 from phpclaw_admin.sites.secrets.names import SECRET_NAMES
-from phpclaw_admin.sites.secrets.places import CLOSED_TYPES, POST_BODY, Names, Place, Places
+from phpclaw_admin.sites.secrets.places import CLOSED_TYPES, POST_ADDRESS, POST_BODY, Names, Place, Places
 from phpclaw_admin.sites.secrets.text import WITHHELD
 from phpclaw_admin.sites.spec import Dialect
 from phpclaw_admin.sites.statements import literal
@@ -67,7 +67,8 @@ class MaskWriter:
 
     def post_text(self, column: str, post: str, parent: str | None) -> Mask:
         """`post` and `parent` are aliases. A revision goes by its parent, and is withheld without one."""
-        cell, own_type = f"{post}.{column}", f"{post}.post_type"
+        # A slug and a guid are made from the title, and so go by it.
+        cell, own_type = f"{post}.{'post_title' if column in POST_ADDRESS else column}", f"{post}.post_type"
         kind = f"COALESCE({parent}.post_type, {own_type})" if parent else own_type
         steps: list[Step] = []
         if column in POST_BODY:
@@ -82,9 +83,15 @@ class MaskWriter:
         if column in POST_BODY:
             closed = self._among(kind, {"revision", *CLOSED_TYPES.exact})
             steps.append((f"{closed} OR {self._like(kind, CLOSED_TYPES)}", False))
+        else:
+            steps.append((self.matches(f"SUBSTR({cell}, 1, 255)", forms.KEY_IN_TITLE), False))
         patterns = [f"{_escaped(opening)}%" for opening in forms.CODE_OPENINGS]
         patterns += [f"%{_escaped(mark)}%" for mark in forms.CODE_MARKS]
         steps += [(self._like_any(cell, patterns), False), (f"{cell} LIKE '% %'", True), *self._by_form(cell)]
+        return Mask(f"{post}.{column}", steps, self._dialect)
+
+    def comment_text(self, cell: str, comment_type: str) -> Mask:
+        steps = [(self._among(comment_type, known.COMMENT_TYPES), True), *self._by_form(cell)]
         return Mask(cell, steps, self._dialect)
 
     def matches(self, text: str, pattern: str) -> str:

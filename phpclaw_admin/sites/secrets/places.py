@@ -15,9 +15,9 @@ from phpclaw_admin.sites.spec import SiteSpec
 
 #: What a password on a WordPress post protects, in the post and in its revisions.
 POST_BODY = ("post_content", "post_excerpt", "post_content_filtered")
-POST_TEXT = ("post_title", *POST_BODY)
 #: Made from the title, which in a plugin's post type may be a key.
 POST_ADDRESS = ("post_name", "guid")
+POST_TEXT = ("post_title", *POST_ADDRESS, *POST_BODY)
 
 _VALUE_COLUMN = re.compile(r"(.*?)_?(?:val|value|wert|valor|valeur|waarde)")
 

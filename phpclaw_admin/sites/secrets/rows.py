@@ -13,6 +13,7 @@ from phpclaw_admin.sites.phpvalues import (
     serialize,
 )
 from phpclaw_admin.sites.secrets.forms import is_prose
+from phpclaw_admin.sites.secrets.known import COMMENT_TYPES, EXTENDED_COLUMNS
 from phpclaw_admin.sites.secrets.masks import MaskWriter
 from phpclaw_admin.sites.secrets.places import POST_ADDRESS, POST_TEXT, Place, Places, key_columns
 from phpclaw_admin.sites.secrets.text import WITHHELD, cut_tokens
@@ -80,12 +81,16 @@ def cell_rules(
         if not isinstance(value, str):
             return _kept(Place.CONTENT, value, encoding)
         # A revision's place is its parent's, which only `post_updates` can see.
-        kind = "post" if post_type == "revision" else str(post_type)
-        return shown_post_text(places, kind, value, is_title=True)
+        if post_type == "revision":
+            return cut_tokens(scrub_content(value))
+        return shown_post_text(places, str(post_type), value, is_title=True)
 
-    def as_address(value: Any, post_type: Any) -> Any:
+    def by_comment_type(value: Any, comment_type: Any) -> Any:
+        return _kept(Place.CONTENT if comment_type in COMMENT_TYPES else Place.UNKNOWN, value, encoding)
+
+    def without_tokens(value: Any, _: Any) -> Any:
         kept = _kept(Place.CONTENT, value, encoding)
-        return cut_tokens(kept) if isinstance(kept, str) and post_type not in places.content_types else kept
+        return cut_tokens(kept) if isinstance(kept, str) else kept
 
     rules: dict[str, tuple[str | None, Rule]] = {}
     for column in columns:
@@ -96,8 +101,14 @@ def cell_rules(
             rules[column] = None, lambda name, _: cut_tokens(name) if isinstance(name, str) else name
         elif column in keys:
             rules[column] = keys[column], by_key(column)
-        elif table == "posts" and column in (*POST_TEXT, *POST_ADDRESS) and "post_type" in columns:
-            rules[column] = "post_type", by_type if column in POST_TEXT else as_address
+        elif (
+            table == "posts" and column in POST_TEXT and column not in POST_ADDRESS and "post_type" in columns
+        ):
+            rules[column] = "post_type", by_type
+        elif column == "comment_content" and "comment_type" in columns:
+            rules[column] = "comment_type", by_comment_type
+        elif f"{table}.{column}" in EXTENDED_COLUMNS:
+            rules[column] = None, without_tokens
         elif types.get(column, "text") in ("text", "varchar", "blob"):
             is_content = places.column(table, column) is Place.CONTENT
             is_field = (places.kind, table, column) == ("joomla", "fields_values", "value")
@@ -115,7 +126,8 @@ def post_updates(places: Places, posts: str) -> list[str]:
         f"UPDATE {posts} SET {column} = '{WITHHELD}' WHERE ID IN (SELECT t.ID FROM {posts} AS t "
         f"LEFT JOIN {posts} AS parent ON t.post_type = 'revision' AND parent.ID = t.post_parent "
         f"WHERE t.{column} <> '' AND {masks.post_text(column, 't', 'parent').applies})"
-        for column in POST_TEXT
+        # The title is last, as the slug and the guid go by it.
+        for column in reversed(POST_TEXT)
     ]
 
 

@@ -48,6 +48,11 @@ _LONG_WORD = re.compile(
 )
 #: Letters and digits that change places more often than in any name, or the groups of a licence key.
 _RANDOM = re.compile(r"(?:[A-Za-z][0-9]+[A-Za-z].{0,12}?){2}|(?:[a-z][A-Z].{0,2}?){4}|(?:[A-Z0-9]{4,8}-){3}")
+#: A whole word of letters, digits and signs, as people make up a password.
+_PASSWORD = re.compile(
+    r"""(?<![^\s>"'(])(?=\S{0,63}[0-9])(?=\S{0,63}[A-Za-z])(?=[\w+~-]{0,63}[!#$&*?@^]\w)(?!\w*&#)"""
+    r"""[A-Za-z0-9!#$&*?@^_+~-]{8,64}+(?=[.,;)"']?(?:[\s<]|$))"""
+)
 #: A shorter configured secret, such as the password `root`, would blank out ordinary words.
 _SHORTEST_KNOWN = 6
 
@@ -68,6 +73,7 @@ def scrub_text(text: str, known: Sequence[str] = ()) -> str:
 
 def cut_tokens(text: str) -> str:
     """Also withhold whatever is shaped like a token, for text that is not known to be content."""
+    text = _PASSWORD.sub(WITHHELD, text)
     return _LONG_WORD.sub(lambda word: WITHHELD if _RANDOM.search(word[0][:200]) else word[0], text)
 
 

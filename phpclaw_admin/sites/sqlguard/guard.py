@@ -8,6 +8,7 @@ from sqlglot.errors import SqlglotError
 
 from phpclaw_admin.sites.errors import QueryError
 from phpclaw_admin.sites.reader import SiteReader
+from phpclaw_admin.sites.secrets.known import EXTENDED_COLUMNS
 from phpclaw_admin.sites.secrets.places import Place
 from phpclaw_admin.sites.secrets.text import WITHHELD, cut_tokens
 from phpclaw_admin.sites.secrets.values import shown_value
@@ -48,21 +49,30 @@ class Answer:
     has_more: bool
     statement: Rewritten
 
-    def shown(self, text: str, encoding: str) -> str:
+    def shown(self, column: str, text: str, encoding: str) -> str:
         """A cell with the credentials in it cut out. Known content reaches the statement whole."""
         if not self.statement.views:
             return text
         text = shown_value(Place.CONTENT, text, encoding=encoding)
-        return cut_tokens(text) if self.statement.may_return_tokens else text
+        sources = self._sources_of(column)
+        # An id or a SKU that is selected as it is stays, whatever stands beside it.
+        is_label = sources and not any(use.is_prose or use.place in EXTENDED_COLUMNS for use in sources)
+        return cut_tokens(text) if self.statement.may_return_tokens and not is_label else text
 
     def places_of(self, column: str, text: str) -> set[str]:
         """Where a shown cell came from, if something was withheld from it."""
         if WITHHELD not in text:
             return set()
-        uses = [use for use in self.statement.uses if use.shown_as == column.lower()]
+        uses = self._sources_of(column)
         is_masked = text == WITHHELD
         places = {place for use in uses for place in (is_masked and use.closed_places()) or [use.place]}
         return places or {f"the result's column {column[:80]}"}
+
+    def _sources_of(self, column: str) -> list[reading.Use]:
+        """Nothing for a computed column, nor for a name that two columns have."""
+        if [name.lower() for name in self.columns].count(column.lower()) != 1:
+            return []
+        return [use for use in self.statement.uses if use.shown_as == column.lower()]
 
 
 def run_guarded(db: SiteReader, template: str, bindings: Bindings, default_limit: int) -> Answer:

@@ -11,6 +11,7 @@ from sqlglot import exp
 from phpclaw_admin.sites.catalog import ColumnInfo
 from phpclaw_admin.sites.errors import QueryError, QueryTimeoutError
 from phpclaw_admin.sites.reader import SiteReader
+from phpclaw_admin.sites.secrets.known import EXTENDED_COLUMNS
 from phpclaw_admin.sites.secrets.places import POST_BODY, Place
 from phpclaw_admin.sites.sqlguard.errors import BlockedIdentifierError
 from phpclaw_admin.sites.sqlguard.views import TableView
@@ -46,7 +47,7 @@ class Use:
     def is_of_any_type(self) -> bool:
         """Text of a post whose type may be an unknown one."""
         is_known = self.names and self.names.issubset(self.view.places.content_types)
-        return self.view.is_post_label(self.column) and not is_known
+        return self.view.is_post_text(self.column) and not is_known
 
     @property
     def is_dear_to_probe(self) -> bool:
@@ -65,7 +66,7 @@ class Use:
         if view.is_post_text(column) and column.name in POST_BODY:
             kinds = "protected or code" if self.is_of_any_type else "protected"
             return {f"{self.place} (where it is {kinds})": sorted(self.names)}
-        if view.is_post_text(column) or not self.names:
+        if view.decider(column) in ("post_type", "comment_type") or not self.names:
             return {self.place: sorted(self.names)}
         return {
             f"the key {name[:80]} in {table}": [name]
@@ -87,7 +88,7 @@ def find_uses(tree: exp.Query, tables: Sequence[tuple[exp.Table, TableView]]) ->
             for column in view.columns:
                 if mention.is_star or mention.name.lower() == column.name.lower():
                     key = view.decider(column)
-                    names = _kept_to(mention, table, key.lower()) if key else frozenset()
+                    names = kept_to(mention, table, key.lower()) if key else frozenset()
                     uses.append(Use(view, column, names, _shown_as(mention, column, tree)))
     return list(dict.fromkeys(uses))
 
@@ -110,7 +111,12 @@ def may_return_tokens(tree: exp.Query, uses: Sequence[Use]) -> bool:
         for call in tree.find_all(exp.Anonymous, exp.Substring, exp.Trim)
         if not isinstance(call, exp.Anonymous) or call.name.lower().startswith(_CUTTERS)
     )
-    return any(use.is_of_any_type or (is_cut and use.is_prose and use.shown_as is None) for use in uses)
+    return any(
+        use.is_of_any_type
+        or use.place in EXTENDED_COLUMNS
+        or (is_cut and use.is_prose and use.shown_as is None)
+        for use in uses
+    )
 
 
 def withheld_in_passing(db: SiteReader, uses: Sequence[Use]) -> set[str]:
@@ -157,7 +163,7 @@ def _shown_as(mention: exp.Expr, column: ColumnInfo, tree: exp.Query) -> str | N
     return name
 
 
-def _kept_to(mention: exp.Expr, table: exp.Table, key: str) -> frozenset[str]:
+def kept_to(mention: exp.Expr, table: exp.Table, key: str) -> frozenset[str]:
     """The values of `key` that a condition around the mention, or on its table, insists on."""
     select, alias = table.parent_select, table.alias_or_name.lower()
     conditions: list[exp.Expr | None] = []

@@ -8,6 +8,7 @@ from phpclaw_admin.sites.secrets import looks_secret
 from phpclaw_admin.sites.sqlguard.dialects import SOURCE, View
 from phpclaw_admin.sites.sqlguard.errors import BlockedStatementError
 from phpclaw_admin.sites.sqlguard.readable import ReadableTables
+from phpclaw_admin.sites.sqlguard.reading import kept_to
 from phpclaw_admin.sites.sqlguard.views import TableView
 
 Sources = list[tuple[exp.Table, TableView | exp.CTE | exp.Anonymous]]
@@ -45,7 +46,8 @@ def replace_tables(tree: exp.Query, sources: Sources) -> None:
             table.set("this", exp.to_identifier(new_names[id(source)]))
         elif isinstance(source, TableView):
             is_whole = wanted is None or table.alias.lower() in wanted or table.alias_column_names
-            table.set("this", View(this=f"({source.sql(None if is_whole else wanted)})"))
+            slugs = () if table.alias_column_names else kept_to(table, table, "post_name")
+            table.set("this", View(this=f"({source.sql(None if is_whole else wanted, slugs)})"))
         else:
             # On a bare value, PostgreSQL would run `alias.name` as a call to any function of that name.
             series = exp.Table(this=source, alias=exp.TableAlias(this=table.args["alias"].this.copy()))

@@ -7,8 +7,9 @@ import re
 from collections.abc import Collection
 
 from phpclaw_admin.sites.catalog import ColumnInfo, TableInfo
+from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.secrets.masks import Mask, MaskWriter
-from phpclaw_admin.sites.secrets.places import POST_ADDRESS, POST_TEXT, Place, Places, key_columns
+from phpclaw_admin.sites.secrets.places import POST_BODY, POST_TEXT, Place, Places, key_columns
 from phpclaw_admin.sites.spec import SiteSpec
 from phpclaw_admin.sites.sqlguard.dialects import quote
 from phpclaw_admin.sites.statements import literal
@@ -31,20 +32,28 @@ class TableView:
         self._keys = key_columns(names)
         # By its columns and not its name, so that a backup copy of the table is covered too.
         self._holds_posts = _POST_COLUMNS.issubset(names)
+        self._holds_comments = table.unprefixed == "comments" and "comment_type" in names
 
-    def sql(self, wanted: Collection[str] | None = None) -> str:
-        """`wanted` names, in lower case, the only columns that the statement can refer to."""
+    def sql(self, wanted: Collection[str] | None = None, slugs: Collection[str] = ()) -> str:
+        """`wanted` names, in lower case, the only columns that the statement can refer to.
+
+        `slugs` are the only ones that it asks for. Behind their mask, no index would find them.
+        """
         columns = [c for c in self.columns if wanted is None or c.name.lower() in wanted]
         selected = ", ".join(f"{self._cell(column)} AS {self._quote(column.name)}" for column in columns)
         sql = f"SELECT {selected or '1 AS phpclaw_row'} FROM {self._source(columns)}"
         if self.table.shared:
             # The limit keeps the user's conditions from being tried on a row before ours has removed it.
             sql += f" WHERE {self._belongs_to_blog()} {_NO_LIMIT[self.dialect]}"
+        elif slugs and self._holds_posts and self.dialect == "mysql" and WITHHELD not in slugs:
+            sql += f" WHERE t.post_name IN ({', '.join(literal(slug, self.dialect) for slug in slugs)})"
         return sql
 
     def decider(self, column: ColumnInfo) -> str | None:
         """The column, a key or a post type, on which this one's place depends."""
-        return "post_type" if self.is_post_label(column) else self._keys.get(column.name)
+        if self._is_comment_text(column):
+            return "comment_type"
+        return "post_type" if self.is_post_text(column) else self._keys.get(column.name)
 
     def withheld_sql(self, column: ColumnInfo, names: Collection[str]) -> str:
         """A query with a row if a cell is withheld: any, or one whose `decider` is among `names`."""
@@ -53,7 +62,7 @@ class TableView:
         if names and (decider := self.decider(column)):
             listed = ", ".join(literal(name, self.dialect) for name in names)
             tests.append(f"{self._text(decider)} IN ({listed})")
-        if self._holds_posts and column.name == "post_title":
+        if self.is_post_text(column) and column.name not in POST_BODY:
             # With this an index finds the few rows. A revision's title goes by its parent's.
             listed = ", ".join(
                 literal(name, self.dialect) for name in (*self.places.content_types, "revision")
@@ -69,6 +78,8 @@ class TableView:
             return Mask("NULL", [(f"t.{self._quote(name)} IS NOT NULL", False)], self.dialect)
         if key := "COALESCE(f.name, '')" if self._is_field_value(column) else self._key_of(name):
             return self._masks.keyed(cell, key, table, name, is_text=column.is_text)
+        if self._is_comment_text(column):
+            return self._masks.comment_text(cell, "t.comment_type")
         if self.is_post_text(column):
             return self._masks.post_text(name, "t", "parent")
         if not column.is_text or self.places.column(table, name) is Place.CONTENT:
@@ -78,9 +89,8 @@ class TableView:
     def is_post_text(self, column: ColumnInfo) -> bool:
         return self._holds_posts and column.name in POST_TEXT
 
-    def is_post_label(self, column: ColumnInfo) -> bool:
-        """Its text, or what WordPress makes of its title."""
-        return self._holds_posts and column.name in (*POST_TEXT, *POST_ADDRESS)
+    def _is_comment_text(self, column: ColumnInfo) -> bool:
+        return self._holds_comments and column.name == "comment_content"
 
     def _cell(self, column: ColumnInfo) -> str:
         mask = self.mask(column)

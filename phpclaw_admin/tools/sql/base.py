@@ -116,7 +116,7 @@ def _rows_that_fit(rows: list[JsonObject], answer: "Answer", db: SiteReader) -> 
     """Only these are searched for credentials, since all that were fetched may be many megabytes."""
     kept, size = [], len("[")
     for row in rows:
-        shown = {name: text and answer.shown(text, db.encoding) for name, text in row.items()}
+        shown = {name: text and answer.shown(name, text, db.encoding) for name, text in row.items()}
         size += json_size(shown) + len(",")
         if size > MAX_OUTPUT_BYTES:
             break

@@ -12,7 +12,7 @@ from phpclaw_admin.sites.phpvalues import (
     maybe_unserialize,
     serialize,
 )
-from phpclaw_admin.sites.secrets.forms import is_prose
+from phpclaw_admin.sites.secrets.forms import KEY_IN_TITLE, is_prose
 from phpclaw_admin.sites.secrets.known import COMMENT_TYPES, EXTENDED_COLUMNS
 from phpclaw_admin.sites.secrets.masks import MaskWriter
 from phpclaw_admin.sites.secrets.places import POST_ADDRESS, POST_TEXT, Place, Places, key_columns
@@ -85,6 +85,10 @@ def cell_rules(
             return cut_tokens(scrub_content(value))
         return shown_post_text(places, str(post_type), value, is_title=True)
 
+    def as_address(value: Any, post_type: Any) -> Any:
+        has_key = post_type not in places.content_types and re.search(KEY_IN_TITLE, str(value))
+        return WITHHELD if has_key else _kept(Place.CONTENT, value, encoding)
+
     def by_comment_type(value: Any, comment_type: Any) -> Any:
         return _kept(Place.CONTENT if comment_type in COMMENT_TYPES else Place.UNKNOWN, value, encoding)
 
@@ -101,10 +105,8 @@ def cell_rules(
             rules[column] = None, lambda name, _: cut_tokens(name) if isinstance(name, str) else name
         elif column in keys:
             rules[column] = keys[column], by_key(column)
-        elif (
-            table == "posts" and column in POST_TEXT and column not in POST_ADDRESS and "post_type" in columns
-        ):
-            rules[column] = "post_type", by_type
+        elif table == "posts" and column in POST_TEXT and "post_type" in columns:
+            rules[column] = "post_type", as_address if column in POST_ADDRESS else by_type
         elif column == "comment_content" and "comment_type" in columns:
             rules[column] = "comment_type", by_comment_type
         elif f"{table}.{column}" in EXTENDED_COLUMNS:
@@ -126,8 +128,8 @@ def post_updates(places: Places, posts: str) -> list[str]:
         f"UPDATE {posts} SET {column} = '{WITHHELD}' WHERE ID IN (SELECT t.ID FROM {posts} AS t "
         f"LEFT JOIN {posts} AS parent ON t.post_type = 'revision' AND parent.ID = t.post_parent "
         f"WHERE t.{column} <> '' AND {masks.post_text(column, 't', 'parent').applies})"
-        # The title is last, as the slug and the guid go by it.
-        for column in reversed(POST_TEXT)
+        for column in POST_TEXT
+        if column not in POST_ADDRESS
     ]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -25,6 +26,8 @@ Rule = Callable[[Any, Any], Any]
 #: Stands for a damaged value, and is damaged itself so that it is still reported as such.
 _DAMAGED = f's:0:"{WITHHELD}";'
 _AFTER_HOST = re.compile(r"(https?://(?![\w.]*\bw(?:ordpress)?\.org/)[^/?\s]+)[/?]\S+")
+#: A transient may be named after the token that it stands for.
+_WITH_TOKENS = ("options.option_name", "sitemeta.meta_key", *EXTENDED_COLUMNS)
 _SHORTEST_SPAN = 8
 _EMPTY = (None, "", "0")
 
@@ -65,57 +68,66 @@ def cell_rules(
     Leave out a table that `places.hides_table`. After the last row, run `post_updates` or `field_updates`.
     """
     hidden, keys = places.hidden_columns(table, columns), key_columns(columns)
-
-    def by_column(place: Place) -> Rule:
-        return lambda value, _: _kept(place, value, encoding)
-
-    def by_key(column: str) -> Rule:
-        place_of = lru_cache(maxsize=4096)(lambda key: places.key(str(key), table, column))
-        return lambda value, key: (
-            _unless_damaged(value, shown_option(places, str(key), value, encoding))
-            if value not in _EMPTY and isinstance(value, str) and table in ("options", "sitemeta")
-            else _kept(place_of(key), value, encoding)
-        )
-
-    def by_type(value: Any, post_type: Any) -> Any:
-        if not isinstance(value, str):
-            return _kept(Place.CONTENT, value, encoding)
-        # A revision's place is its parent's, which only `post_updates` can see.
-        if post_type == "revision":
-            return cut_tokens(scrub_content(value))
-        return shown_post_text(places, str(post_type), value, is_title=True)
-
-    def as_address(value: Any, post_type: Any) -> Any:
-        has_key = post_type not in places.content_types and re.search(KEY_IN_TITLE, str(value))
-        return WITHHELD if has_key else _kept(Place.CONTENT, value, encoding)
-
-    def by_comment_type(value: Any, comment_type: Any) -> Any:
-        return _kept(Place.CONTENT if comment_type in COMMENT_TYPES else Place.UNKNOWN, value, encoding)
-
-    def without_tokens(value: Any, _: Any) -> Any:
-        kept = _kept(Place.CONTENT, value, encoding)
-        return cut_tokens(kept) if isinstance(kept, str) else kept
-
+    cells = _Cells(places, table, encoding)
     rules: dict[str, tuple[str | None, Rule]] = {}
     for column in columns:
+        place = f"{table}.{column}"
         if column in hidden:
-            rules[column] = None, by_column(Place.SECRET)
-        elif (table, column) in (("options", "option_name"), ("sitemeta", "meta_key")):
-            # A transient may be named after the token that it stands for.
-            rules[column] = None, lambda name, _: cut_tokens(name) if isinstance(name, str) else name
+            rules[column] = None, cells.of(Place.SECRET)
+        elif place in _WITH_TOKENS:
+            rules[column] = None, cells.without_tokens
         elif column in keys:
-            rules[column] = keys[column], by_key(column)
+            rules[column] = keys[column], cells.by_key(column)
         elif table == "posts" and column in POST_TEXT and "post_type" in columns:
-            rules[column] = "post_type", as_address if column in POST_ADDRESS else by_type
+            rules[column] = "post_type", cells.post_address if column in POST_ADDRESS else cells.post_text
         elif column == "comment_content" and "comment_type" in columns:
-            rules[column] = "comment_type", by_comment_type
-        elif f"{table}.{column}" in EXTENDED_COLUMNS:
-            rules[column] = None, without_tokens
+            rules[column] = "comment_type", cells.comment_text
         elif types.get(column, "text") in ("text", "varchar", "blob"):
-            is_content = places.column(table, column) is Place.CONTENT
-            is_field = (places.kind, table, column) == ("joomla", "fields_values", "value")
-            rules[column] = None, by_column(Place.CONTENT if is_content or is_field else Place.UNKNOWN)
+            is_field = (places.kind, place) == ("joomla", "fields_values.value")
+            is_content = is_field or places.column(table, column) is Place.CONTENT
+            rules[column] = None, cells.of(Place.CONTENT if is_content else Place.UNKNOWN)
     return rules
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """The rules for one table's cells."""
+
+    places: Places
+    table: str
+    encoding: str
+
+    def of(self, place: Place) -> Rule:
+        return lambda value, _: _kept(place, value, self.encoding)
+
+    def by_key(self, column: str) -> Rule:
+        place_of = lru_cache(maxsize=4096)(lambda key: self.places.key(str(key), self.table, column))
+
+        def rule(value: Any, key: Any) -> Any:
+            if value not in _EMPTY and isinstance(value, str) and self.table in ("options", "sitemeta"):
+                return _unless_damaged(value, shown_option(self.places, str(key), value, self.encoding))
+            return _kept(place_of(key), value, self.encoding)
+
+        return rule
+
+    def post_text(self, value: Any, post_type: Any) -> Any:
+        # A revision's place is its parent's, which only `post_updates` can see.
+        if post_type == "revision" and isinstance(value, str):
+            return cut_tokens(scrub_content(value))
+        if not isinstance(value, str):
+            return _kept(Place.CONTENT, value, self.encoding)
+        return shown_post_text(self.places, str(post_type), value, is_title=True)
+
+    def post_address(self, value: Any, post_type: Any) -> Any:
+        has_key = post_type not in self.places.content_types and re.search(KEY_IN_TITLE, str(value))
+        return WITHHELD if has_key else _kept(Place.CONTENT, value, self.encoding)
+
+    def comment_text(self, value: Any, comment_type: Any) -> Any:
+        return _kept(Place.CONTENT if comment_type in COMMENT_TYPES else Place.UNKNOWN, value, self.encoding)
+
+    def without_tokens(self, value: Any, _: Any) -> Any:
+        kept = _kept(Place.CONTENT, value, self.encoding)
+        return cut_tokens(kept) if isinstance(kept, str) else kept
 
 
 def post_updates(places: Places, posts: str) -> list[str]:

@@ -45,9 +45,7 @@ def replace_tables(tree: exp.Query, sources: Sources) -> None:
         if isinstance(source, exp.CTE):
             table.set("this", exp.to_identifier(new_names[id(source)]))
         elif isinstance(source, TableView):
-            is_whole = wanted is None or table.alias.lower() in wanted or table.alias_column_names
-            slugs = () if table.alias_column_names else kept_to(table, table, "post_name")
-            table.set("this", View(this=f"({source.sql(None if is_whole else wanted, slugs)})"))
+            table.set("this", View(this=f"({_view_sql(table, source, wanted)})"))
         else:
             # On a bare value, PostgreSQL would run `alias.name` as a call to any function of that name.
             series = exp.Table(this=source, alias=exp.TableAlias(this=table.args["alias"].this.copy()))
@@ -80,6 +78,17 @@ def limit_rows(tree: exp.Query, default: int, most: int) -> bool:
     elif isinstance(limit, exp.Limit) and limit.expression.is_int and limit.expression.to_py() > most:
         limit.set("expression", exp.Literal.number(most))
     return limit is None
+
+
+def _view_sql(table: exp.Table, view: TableView, wanted: set[str] | None) -> str:
+    if table.alias_column_names:
+        return view.sql()
+    types = kept_to(table, table, "post_type")
+    return view.sql(
+        None if wanted is None or table.alias.lower() in wanted else wanted,
+        kept_to(table, table, "post_name"),
+        revisions=not (types and types.issubset(view.places.content_types)),
+    )
 
 
 def _named(item: exp.Expr) -> exp.Expr:

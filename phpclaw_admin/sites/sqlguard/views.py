@@ -34,14 +34,19 @@ class TableView:
         self._holds_posts = _POST_COLUMNS.issubset(names)
         self._holds_comments = table.unprefixed == "comments" and "comment_type" in names
 
-    def sql(self, wanted: Collection[str] | None = None, slugs: Collection[str] = ()) -> str:
+    def sql(
+        self, wanted: Collection[str] | None = None, slugs: Collection[str] = (), *, revisions: bool = True
+    ) -> str:
         """`wanted` names, in lower case, the only columns that the statement can refer to.
 
         `slugs` are the only ones that it asks for. Behind their mask, no index would find them.
+        Without `revisions`, their parents are not looked up, and their text is withheld.
         """
         columns = [c for c in self.columns if wanted is None or c.name.lower() in wanted]
-        selected = ", ".join(f"{self._cell(column)} AS {self._quote(column.name)}" for column in columns)
-        sql = f"SELECT {selected or '1 AS phpclaw_row'} FROM {self._source(columns)}"
+        selected = ", ".join(
+            f"{self._cell(column, revisions)} AS {self._quote(column.name)}" for column in columns
+        )
+        sql = f"SELECT {selected or '1 AS phpclaw_row'} FROM {self._source(columns, revisions)}"
         if self.table.shared:
             # The limit keeps the user's conditions from being tried on a row before ours has removed it.
             sql += f" WHERE {self._belongs_to_blog()} {_NO_LIMIT[self.dialect]}"
@@ -71,7 +76,7 @@ class TableView:
         tests.append(mask.applies if mask else "1 = 0")
         return f"SELECT 1 FROM {self._source([column])} WHERE {' AND '.join(tests)} LIMIT 1"
 
-    def mask(self, column: ColumnInfo) -> Mask | None:
+    def mask(self, column: ColumnInfo, revisions: bool = True) -> Mask | None:
         table, name, kind = self.table.unprefixed, column.name, column.type.lower()
         cell = self._text(name)
         if _BINARY_TYPE.search(kind):
@@ -81,7 +86,7 @@ class TableView:
         if self._is_comment_text(column):
             return self._masks.comment_text(cell, "t.comment_type")
         if self.is_post_text(column):
-            return self._masks.post_text(name, "t", "parent")
+            return self._masks.post_text(name, "t", "parent" if revisions else None)
         if not column.is_text or self.places.column(table, name) is Place.CONTENT:
             return None
         return self._masks.unknown(cell)
@@ -92,13 +97,13 @@ class TableView:
     def _is_comment_text(self, column: ColumnInfo) -> bool:
         return self._holds_comments and column.name == "comment_content"
 
-    def _cell(self, column: ColumnInfo) -> str:
-        mask = self.mask(column)
+    def _cell(self, column: ColumnInfo, revisions: bool) -> str:
+        mask = self.mask(column, revisions)
         return mask.value if mask else f"t.{self._quote(column.name)}"
 
-    def _source(self, columns: Collection[ColumnInfo]) -> str:
+    def _source(self, columns: Collection[ColumnInfo], revisions: bool = True) -> str:
         table = self._quote(self.table.name)
-        if any(map(self.is_post_text, columns)):
+        if revisions and any(map(self.is_post_text, columns)):
             parent = f"t.post_type = 'revision' AND parent.{self._quote('ID')} = t.post_parent"
             return f"{table} AS t LEFT JOIN {table} AS parent ON {parent}"
         if any(map(self._is_field_value, columns)):

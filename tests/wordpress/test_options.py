@@ -12,10 +12,10 @@ def value_of(site, name):
 
 def test_serialized_lengths_count_bytes_and_damage_is_reported(blank):
     with blank.writing() as site:
-        site.options |= {"whole": 's:7:"Hi 🎥";', "damaged": 's:7:"Hi ?";'}
-    envelope = ask(blank, "wp_option", option_name=["whole", "damaged", "absent"])
+        site.options |= {"whole_title": 's:7:"Hi 🎥";', "damaged": 's:7:"Hi ?";'}
+    envelope = ask(blank, "wp_option", option_name=["whole_title", "damaged", "absent"])
     assert envelope["data"]["options"] == [
-        {"option_name": "whole", "value": "Hi 🎥", "found": True},
+        {"option_name": "whole_title", "value": "Hi 🎥", "found": True},
         {"option_name": "damaged", "value": WITHHELD, "damaged": True, "found": True},
         {"option_name": "absent", "value": "", "found": False},
     ]
@@ -24,7 +24,7 @@ def test_serialized_lengths_count_bytes_and_damage_is_reported(blank):
 
 def test_a_salt_is_not_reached_by_search_or_by_a_look_alike_name(blank):
     with blank.writing() as site:
-        site.options |= {"auth_salt": "pepper", "author_bio": "Writes"}
+        site.options |= {"auth_salt": "pepper", "author_description": "Writes"}
     envelope = ask(blank, "wp_option", search="AUTH", include_values=True)
     assert [row["value"] for row in envelope["data"]["options"]] == ["Writes"]
     assert envelope["meta"]["total"] == 2

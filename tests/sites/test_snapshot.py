@@ -276,6 +276,20 @@ def test_both_ways_of_parsing_undo_a_clients_escaping(rows):
     assert RowParser().parse(text) == RowParser().value_by_value(text) == expected
 
 
+def test_neither_a_log_table_nor_text_blanked_afterwards_leaves_a_trace(imported):
+    long_code = "<?php " + "login('sesame'); " * 2000
+    posts = [(1, 2, "revision", "", "Old", long_code, "", ""), (2, 0, "wpcode", "", "New", "", "", "")]
+    spec = imported(
+        f"""{wordpress_sql("wp_", "Dumped")}
+        INSERT INTO wp_posts VALUES {",".join(map(sql_row, posts))};
+        CREATE TABLE wp_gateway_log (id INT, level VARCHAR(9), entry TEXT);
+        INSERT INTO wp_gateway_log VALUES (1, 'error', 'Array ( [PWD] => sesame )');
+        """.encode()
+    )
+    assert query(spec, "SELECT * FROM wp_gateway_log") == [(1, "error", WITHHELD)]
+    assert b"sesame" not in file_of(spec).read_bytes()
+
+
 @pytest.mark.parametrize("name", ["shop-hpos", "shop-legacy", "joomla-mysql"])
 def test_no_secret_is_anywhere_in_the_file(shared_site, name):
     site = shared_site(f"{name}+snapshot")

@@ -48,6 +48,11 @@ MARKED = [
     AT + "PHP Warning:  mysqli_real_connect(): (HY000/1045): Access denied for user «'bob'@'localhost'» "
     "(using password: YES)" + WHERE,
     AT + 'PHP Warning:  Undefined array key "billing_address_2"' + WHERE,
+    AT + "PHP Warning:  Refused in mail.php with «Hunter2x» again" + WHERE,
+    AT + "cURL error 28: Operation timed out after 5001 milliseconds",
+    AT + "Cron reschedule event error for hook: wp_version_check, Error code: invalid_schedule",
+    AT + "PHP Fatal error:  Uncaught TypeError: Unsupported operand types: string + int" + WHERE,
+    AT + "PHP Deprecated:  Return type of Jar::offsetGet($key) should be compatible" + WHERE,
     AT + "PHP Notice:  Undefined index: token" + WHERE,
     AT + "PHP Warning:  Undefined variable $total" + WHERE,
     AT + 'PHP Warning:  Attempt to read property "ID" on null' + WHERE,

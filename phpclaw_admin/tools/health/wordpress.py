@@ -8,6 +8,7 @@ from sqlalchemy import or_, select
 from phpclaw_admin.plurals import counted
 from phpclaw_admin.sites.dates import date_text
 from phpclaw_admin.sites.phpvalues import php_array
+from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.versions import CORE_CHECK, cms_version
 from phpclaw_admin.sites.wordpress_tables import users
 from phpclaw_admin.tools.base import ToolContext
@@ -124,9 +125,9 @@ def _fatal_errors(context: ToolContext) -> Finding:
     period = f"in the last {ERROR_PERIOD.days} days"
     if count:
         found = f"{'At least ' if log.gave_up else ''}{counted(count, 'fatal error')} {period}."
-        return Finding(
-            "problem", f"{found} The latest: {logfile.scrubbed(latest, context.site)[:200]}", count
-        )
+        if WITHHELD in (shown := logfile.scrubbed(latest, context.site)[:200]):
+            context.db.masked.add("the debug log")
+        return Finding("problem", f"{found} The latest: {shown}", count)
     if log.gave_up:
         return Finding(
             "unknown", "The newest part of the log has no fatal error; the rest is too long to read."

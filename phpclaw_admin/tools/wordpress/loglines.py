@@ -23,7 +23,7 @@ _FRAMES = [
     )
 ]
 #: How an entry ends: where it happened, or the calls that led to a query.
-_PLACE = re.compile(rf" in (?=\S*[/\\.]|Unknown)(?:{_FILE}|Unknown)(?: on line |:)\d+$")
+_PLACE = re.compile(rf" in (?!.{0, 400} in )(?=\S*[/\\.]|Unknown)(?:{_FILE}|Unknown)(?: on line |:)\d+$")
 _CALLER = rf"{_FUNCTION}(?:\('[\w./\\:=-]{{1,200}}'\))?"
 _CALLERS = re.compile(rf" made by {_CALLER}(?:, {_CALLER})*+$")
 
@@ -54,14 +54,16 @@ _DATA = re.compile(r"""\b[aOs]:\d+:|\{(?!main\}|closure)|\[\s*["'\[\d]+[,"']|<[\
 #: After these words PHP and MySQL name a piece of code or of the schema, and no value.
 _NAMED = re.compile(
     r"(?:[Uu]ndefined (?:array key|index|offset|variable|property|constant):?|[Cc]lass|Interface|Trait"
-    r"|(?:read|assign) property|a method|Table|[Cc]olumn|for key|required|opening|unexpected \w+)"
-    r""" (["']?)(?P<name>[\w$./\\:-]{1,200})\1(?!\S)"""
+    r"|(?:read|assign) property|a method|Table|[Cc]olumn|for key|required|opening|unexpected \w+"
+    r"|callback, function|for hook:|Error code:|UPDATE|INTO|FROM)"
+    r""" (["'`]?)(?P<name>[\w$./\\:-]{1,200})\1,?(?!\S)"""
 )
 #: The wording of PHP, MySQL and cURL that would otherwise be taken for values.
 _WORDING = re.compile(
     r"\(using password: (?:YES|NO)\)|SQLSTATE\[\w{5}\]:?|\(\w{5}/\d{4}\):|\d+ bytes\)?|error \d{1,4}:"
     r"""|in '(?:field list|\w+ clause|SELECT|WHERE|ON)'|(?:token|expecting) "\W{1,3}",?"""
-    r"|[\w\\:>-]+\(\)[:,.]?|Argument #\d+|\(\$\w+\)|utf8\w*|[Ff]ailed to open stream:"
+    r"|[\w\\:>-]+\((?:(?:[a-z]+ )?\$[a-z_]+(?:, )?)*\)[:,.]?|Argument #\d+|\(\$\w+\)|utf8\w*|[Ff]ailed to open stream:"
+    r"|cURL|operand types: \w{3,8} \W{1,2} \w{3,8}"
 )
 _ADDRESS = re.compile(r"([\w(]*?[a-z]{2,10}://)(?:\S*@)?([\w.-]+(?::\d+)?)(?=[/?#)]|$)(.*?)(\)?[:,.]?)")
 _PATH = re.compile(rf"(?:\w+\()?['\"]?{_FILE}(?::\d+)?['\"]?\)?[:,.]?")

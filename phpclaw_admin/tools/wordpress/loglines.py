@@ -23,7 +23,7 @@ _FRAMES = [
     )
 ]
 #: How an entry ends: where it happened, or the calls that led to a query.
-_PLACE = re.compile(rf" in (?!.{0, 400} in )(?=\S*[/\\.]|Unknown)(?:{_FILE}|Unknown)(?: on line |:)\d+$")
+_PLACE = re.compile(rf" in (?!.{{0,400}} in )(?=\S*[/\\.]|Unknown)(?:{_FILE}|Unknown)(?: on line |:)\d+$")
 _CALLER = rf"{_FUNCTION}(?:\('[\w./\\:=-]{{1,200}}'\))?"
 _CALLERS = re.compile(rf" made by {_CALLER}(?:, {_CALLER})*+$")
 

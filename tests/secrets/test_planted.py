@@ -21,8 +21,8 @@ from tests.support.wordpress_calls import YESTERDAY, BlankSite
 
 #: So much of a credential counts as a leak, in any letter case.
 PIECE = 12
-#: Known content is searched whole, so these are cut only from what is shown and kept.
-IN_CONTENT = {"link in a post", "order note"}
+#: SQL searches known content and prose whole, so these are cut only from what is shown and kept.
+SEARCHED_WHOLE = {"link in a post", "order note", "menu parameter", "Flamingo", "support ticket"}
 
 
 def leaks(text):
@@ -130,10 +130,10 @@ def test_none_leaves_by_a_tool(site):
     assert not found, str(found)
 
 
-def test_none_is_there_for_a_query_to_encode_or_test(site):
+def test_only_those_in_content_or_prose_are_there_for_a_query_to_test(site):
     with SiteReader(site.spec) as db:
         rows = [guarded_rows(db, f"SELECT * FROM {table.name}") for table in db.catalog()]
-    found = leaks(str(rows)) - IN_CONTENT
+    found = leaks(str(rows)) - SEARCHED_WHOLE
     assert not found, str(found)
 
 

@@ -42,6 +42,7 @@ def hidden_data(envelope):
             {"version": "6.1", "recaptcha": {f"6Lc{TOKEN}": "sesame"}},
             {"version": "6.1", "recaptcha": {f"{WITHHELD} 1": WITHHELD}},
         ),
+        ("acme_mail", {"mode": "live", "lozinka": "sesame"}, {"mode": "live", "lozinka": WITHHELD}),
         ("acme", {"port": 587, "feld": TOKEN}, {"port": 587, "feld": WITHHELD}),
     ],
 )

@@ -6,8 +6,8 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, case, select
 
 from phpclaw_admin.sites.dates import date_text
-from phpclaw_admin.sites.secrets.places import Places
-from phpclaw_admin.sites.secrets.rows import shown_post_text
+from phpclaw_admin.sites.secrets.known import COMMENT_TYPES
+from phpclaw_admin.sites.secrets.values import reduce_value
 from phpclaw_admin.sites.wordpress_tables import comments, posts
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.caller import READ_PERSONAL_DATA, READ_UNPUBLISHED
@@ -42,15 +42,13 @@ _IS_DISCUSSION = comments.c.comment_type.not_in(_OTHER_TYPES)
 _ITS_POST = select(posts.c.post_title).where(comments.c.comment_post_ID == posts.c.ID)
 _ITS_POST_TYPE = _ITS_POST.with_only_columns(posts.c.post_type).scalar_subquery().label("post_type")
 _COMMENTS = select(comments.c.comment_ID, comments.c.comment_type, _ITS_POST_TYPE)
-#: People write these. Plugins keep logs and settings under types of their own.
-_WRITTEN_TYPES = ("", *_PUBLIC_TYPES, "note", "order_note")
-_WRITTEN_TEXT = case((comments.c.comment_type.in_(_WRITTEN_TYPES), comments.c.comment_content), else_="")
+_WRITTEN_TEXT = case((comments.c.comment_type.in_(COMMENT_TYPES), comments.c.comment_content), else_="")
 
 
 def _content(row: Row, context: ToolContext) -> str:
     kind, text = row["comment_type"], row["out_content"]
-    if kind not in _WRITTEN_TYPES:
-        text = shown_post_text(Places(context.site.spec), f"comment {kind}", text or "")
+    if kind not in COMMENT_TYPES:
+        text = reduce_value(text)
     return plain_text(text, 300)
 
 
@@ -156,7 +154,7 @@ class WpComments(TableTool):
     ) -> Select[Any]:
         if arguments["search"] and "search" not in without:
             scope = super().matching(arguments, context, without=[*without, "search"])
-            others = scope.where(comments.c.comment_type.not_in(_WRITTEN_TYPES))
+            others = scope.where(comments.c.comment_type.not_in(COMMENT_TYPES))
             unsearched = count_by(others, comments.c.comment_type, context)
             context.db.masked.update(f"comment type {name}" for name in unsearched)
         return super().matching(arguments, context, without=without)

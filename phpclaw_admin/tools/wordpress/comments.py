@@ -7,7 +7,8 @@ from sqlalchemy import ColumnElement, Select, case, select
 
 from phpclaw_admin.sites.dates import date_text
 from phpclaw_admin.sites.secrets.known import COMMENT_TYPES
-from phpclaw_admin.sites.secrets.values import reduce_value
+from phpclaw_admin.sites.secrets.places import Places
+from phpclaw_admin.sites.secrets.rows import shown_post_text
 from phpclaw_admin.sites.wordpress_tables import comments, posts
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.caller import READ_PERSONAL_DATA, READ_UNPUBLISHED
@@ -48,7 +49,8 @@ _WRITTEN_TEXT = case((comments.c.comment_type.in_(COMMENT_TYPES), comments.c.com
 def _content(row: Row, context: ToolContext) -> str:
     kind, text = row["comment_type"], row["out_content"]
     if kind not in COMMENT_TYPES:
-        text = reduce_value(text)
+        # As with a post of an unknown type: prose is read, and code is not.
+        text = shown_post_text(Places(context.site.spec), f"comment {kind}", text or "")
     return plain_text(text, 300)
 
 

@@ -62,8 +62,8 @@ _NAMED = re.compile(
 _WORDING = re.compile(
     r"\(using password: (?:YES|NO)\)|SQLSTATE\[\w{5}\]:?|\(\w{5}/\d{4}\):|\d+ bytes\)?|error \d{1,4}:"
     r"""|in '(?:field list|\w+ clause|SELECT|WHERE|ON)'|(?:token|expecting) "\W{1,3}",?"""
-    r"|[\w\\:>-]+\((?:(?:[a-z]+ )?\$[a-z_]+(?:, )?)*\)[:,.]?|Argument #\d+|\(\$\w+\)|utf8\w*|[Ff]ailed to open stream:"
-    r"|cURL|operand types: \w{3,8} \W{1,2} \w{3,8}"
+    r"|[\w\\:>-]+\((?:(?:[a-z]+ )?\$[a-z_]+(?:, )?)*\)[:,.]?|Argument #\d+|\(\$\w+\)|utf8\w*"
+    r"|[Ff]ailed to open stream:|cURL|operand types: \w{3,8} \W{1,2} \w{3,8}"
 )
 _ADDRESS = re.compile(r"([\w(]*?[a-z]{2,10}://)(?:\S*@)?([\w.-]+(?::\d+)?)(?=[/?#)]|$)(.*?)(\)?[:,.]?)")
 _PATH = re.compile(rf"(?:\w+\()?['\"]?{_FILE}(?::\d+)?['\"]?\)?[:,.]?")

@@ -47,11 +47,8 @@ def certificates(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def tls_server(certificates, site_server_class):
-    """Its defaults are the opposite of what our SQL needs."""
     pair = [f"--ssl-{part}={certificates}/server.pem" for part in ("cert", "key")]
-    with site_server_class(
-        *pair, "--require-secure-transport=ON", "--sql-mode=ANSI,NO_BACKSLASH_ESCAPES"
-    ) as server:
+    with site_server_class(*pair, "--require-secure-transport=ON") as server:
         server.database = database_on(server)
         yield server
 
@@ -99,10 +96,12 @@ def test_a_server_that_insists_on_tls_names_ssl_mode(tls_server):
 
 
 @pytest.mark.parametrize("answer", [b"", b"\x15\x03\x01\x00\x02\x02\x46", b"no TLS here"])
-def test_a_failed_negotiation_names_ssl_mode(tls_server, answer):
+def test_a_failed_negotiation_names_ssl_mode(site_server, answer):
     """An old server hangs up, or sends the alert for a version of TLS that it does not know."""
-    with socket.create_connection(("127.0.0.1", tls_server.port)) as real:
-        greeting = real.recv(1000)
+    with socket.create_connection(("127.0.0.1", site_server.port)) as real:
+        greeting = bytearray(real.recv(1000))
+    # After the version come a thread's id, some salt and the capabilities, of which this one offers TLS.
+    greeting[greeting.index(0, 5) + 15] |= 0x08
 
     def negotiate():
         with old.accept()[0] as client:
@@ -139,9 +138,14 @@ def test_an_account_with_no_connection_left_says_so(site_server):
         add(database_url=f"mysql://{database}:pw@127.0.0.1:{site_server.port}/{database}")
 
 
-def test_the_servers_own_sql_mode_does_not_apply(tls_server):
-    with add(database_url=tls_server.url(tls_server.database)).reader() as db:
-        assert db.run_sql(r"""SELECT "a", 'b\'c'""", 1)[1] == [("a", "b'c")]
+def test_the_servers_own_sql_mode_and_language_do_not_apply(site_server):
+    url = site_server.url(database_on(site_server))
+    site_server.sql("SET GLOBAL sql_mode = 'ANSI,NO_BACKSLASH_ESCAPES'; SET GLOBAL lc_messages = 'de_DE'")
+    try:
+        with add(database_url=url).reader() as db:
+            assert db.run_sql(r"""SELECT "a", 'b\'c', @@lc_messages""", 1)[1] == [("a", "b'c", "en_US")]
+    finally:
+        site_server.sql("SET GLOBAL sql_mode = DEFAULT; SET GLOBAL lc_messages = 'en_US'")
 
 
 def restart_and_recover(server, site):
@@ -161,8 +165,8 @@ def restart_and_recover(server, site):
     assert site.profile().title == "Far away"
 
 
-def test_mysql_restarts(tls_server):
-    restart_and_recover(tls_server, add(database_url=tls_server.url(tls_server.database)))
+def test_mysql_restarts(site_server):
+    restart_and_recover(site_server, add(database_url=site_server.url(database_on(site_server))))
 
 
 def test_postgresql_restarts():

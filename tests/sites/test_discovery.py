@@ -46,7 +46,8 @@ def test_a_url_alone_is_enough(add, shared_site, name, expected):
     assert report.server_version.split()[0] == type(loaded.server).__name__
     assert report.can_write
     assert loaded.server.password not in repr(report) + repr(spec)
-    assert SiteSpec(**json.loads(json.dumps(asdict(spec))) | {"hidden": ()}) == spec
+    stored = json.loads(json.dumps(asdict(spec)))
+    assert SiteSpec(**stored | dict.fromkeys(("hidden", "opened", "public_types"), ())) == spec
 
 
 @pytest.mark.parametrize("server_name", ["site_server", "postgresql"])

@@ -124,11 +124,11 @@ class MariaDB(Server):
         self.sql(f"GRANT {privileges} TO {account}")
 
     def client(self):
-        return program("mariadb")
+        return [program("mariadb"), "--no-defaults"]
 
     def sql(self, script, database=None):
         """Run SQL, text or bytes, as root. Return its output: tab-separated, without a header."""
-        command = [self.client(), "--no-defaults", f"--socket={self.socket}", "-uroot", "-N"]
+        command = [*self.client(), f"--socket={self.socket}", "-uroot", "-N"]
         return _run_script([*command, "--default-character-set=utf8mb4", *filter(None, [database])], script)
 
     def create_database(self):
@@ -158,7 +158,12 @@ class MySQL(MariaDB):
         return [server, *self._settings(), *quick, *small, "--loose-auto-generate-certs=0"]
 
     def client(self):
-        return self._program("mysql")
+        # As in WordPress's own sessions, whose tables have dates of zero.
+        return [
+            self._program("mysql"),
+            "--no-defaults",
+            "--init-command=SET sql_mode = 'STRICT_TRANS_TABLES'",
+        ]
 
     def install(self):
         self.socket = self.folder / "db.sock"

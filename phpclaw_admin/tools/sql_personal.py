@@ -133,6 +133,7 @@ def _origins(sql: str, columns: tuple[str, ...]) -> list[_Origins]:
 @dataclass
 class _Tracer:
     _outputs: dict[int, list[_Output]] = field(default_factory=dict)
+    _recursive: set[int] = field(default_factory=set)
 
     def of_result(self, query: exp.Expr, columns: tuple[str, ...]) -> list[_Origins]:
         outputs = self.outputs(query)
@@ -153,9 +154,15 @@ class _Tracer:
 
     def outputs(self, query: exp.Expr) -> list[_Output]:
         if id(query) not in self._outputs:
-            # A recursive query meets this, and may move any column into any other.
-            self._outputs[id(query)] = [_Output("", _UNKNOWN, star=())]
-            self._outputs[id(query)] = self._read(query)
+            before = dict(self._outputs)
+            self._outputs[id(query)] = []
+            found = self._read(query)
+            if id(query) in self._recursive and any(each.origins or each.star is not None for each in found):
+                # Each round may move any column into any other.
+                found, self._outputs = [replace(each, origins=_UNKNOWN) for each in found], before
+            self._outputs[id(query)] = found
+        elif not self._outputs[id(query)]:
+            self._recursive.add(id(query))
         return self._outputs[id(query)]
 
     def _read(self, query: exp.Expr) -> list[_Output]:

@@ -170,6 +170,11 @@ META = "FROM wp_postmeta"
         ),
         ("SELECT u.name, c.title, t.name FROM #__users u, #__content c, #__tags t", "a b c", "a"),
         ("SELECT wp_users.display_name FROM {prefix}users", "a", "a"),
+        (
+            "WITH RECURSIVE r(a) AS (SELECT title FROM t UNION SELECT a || title FROM r, t) SELECT a FROM r",
+            "a",
+            "",
+        ),
         ("SELECT row_to_json(u) FROM j_users u", "a", "a"),
         ('SELECT "username" FROM j_users', "a", "a"),
         (f"SELECT meta_value {META} WHERE meta_key = '_billing_last_name'", "a", "a"),

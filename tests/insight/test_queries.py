@@ -158,7 +158,7 @@ def test_calls_asked_of_all_sites_are_found_and_counted_once(people):
 
 def test_a_deleted_conversations_calls_keep_no_personal_value(open_store):
     deleted, expired, kept = (add_conversation(number, CONSOLE.id, "shop") for number in range(3))
-    arguments = {"search": "ada", "phone": 5550100, "names": ["Ada"], "Ada Byron": 1, "status": "on-hold"}
+    arguments = {"search": "ada", "phone": 5550100, "names": ["Ada"], "Ada Byron": 1, "orderby": "total"}
     arguments |= {"customer_id": 7, "aggregate": True, "after": "2026-03-01"}
     for conversation in (deleted, expired, kept):
         call(CONSOLE, "shop", conversation=conversation.id, **arguments)
@@ -168,7 +168,7 @@ def test_a_deleted_conversations_calls_keep_no_personal_value(open_store):
     prune(30)
     call(CONSOLE, "shop", conversation=deleted.id, **arguments)  # It was still running.
     left = (
-        '{"search": "[removed]", "phone": "[removed]", "names": "[removed]", "status": "on-hold", '
+        '{"search": "[removed]", "phone": "[removed]", "names": "[removed]", "orderby": "total", '
         '"customer_id": 7, "aggregate": true, "after": "2026-03-01"}'
     )
     stored = db.session.scalars(select(AuditRecord.arguments).order_by(AuditRecord.id)).all()

@@ -22,6 +22,7 @@ from phpclaw_admin.sites.drivers import mysql
 from phpclaw_admin.sites.drivers.tunnel import forwards_to_sockets
 from phpclaw_admin.sites.errors import SiteUnavailableError
 from phpclaw_admin.sites.site import Site
+from phpclaw_admin.sites.spec import SiteSpec
 from tests.support.servers import IS_ROOT, PostgreSQL, Server, free_port, program, wait_until
 from tests.support.tiny_sites import joomla_sql, wordpress_sql, write_wp_config
 
@@ -277,6 +278,18 @@ def test_a_tunnel_to_the_servers_socket(sshd, site_server):
     else:
         with pytest.raises(SiteUnavailableError, match=r"OpenSSH 9\.4"):
             add(database_url=url, ssh=sshd.address)
+
+
+def test_tunnels_and_direct_connections_share_one_limit(sshd, site_server):
+    database = site_server.create_database()
+    site_server.sql("".join(wordpress_sql(f"s{number}_", number) for number in range(12)), database)
+    direct = SiteSpec("test", "wordpress", site_server.url(database), "")
+    for number in range(12):
+        spec = replace(direct, prefix=f"s{number}_", ssh=sshd.address if number % 3 == 0 else None)
+        assert Site(spec).profile().title == str(number)
+    count = f"SELECT COUNT(*) FROM information_schema.processlist WHERE db = '{database}'"
+    wait_until(lambda: int(site_server.sql(count)) <= 8, "closed connections to go", 5)
+    forget(direct)
 
 
 def test_no_ssh_outlives_a_process_that_is_killed(sshd, site_server):

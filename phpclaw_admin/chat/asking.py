@@ -4,7 +4,7 @@ They raise `RefusedError` if nothing was accepted. What goes wrong after that is
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from sqlalchemy import insert
@@ -17,9 +17,10 @@ from phpclaw_admin.chat.console import console
 from phpclaw_admin.chat.errors import RefusedError
 from phpclaw_admin.chat.recorder import Progress, Recorder, add_entry
 from phpclaw_admin.chat.scope import Door, Scope, open_scope
-from phpclaw_admin.chat.sources import ask_agent, run_one_tool
+from phpclaw_admin.chat.sources import Events, ask_agent, run_one_tool
 from phpclaw_admin.chat.transcript import Entry, History, entries_of, history_from
 from phpclaw_admin.chat.turn import Turn
+from phpclaw_admin.chat.without_model import falls_back, match_or_offer
 from phpclaw_admin.providers.types import Message
 from phpclaw_admin.store import leases
 from phpclaw_admin.store.approvals import take_approval, waiting_approval
@@ -65,7 +66,7 @@ def start_turn(
         )
     found_id, question = _accept(scope, conversation, turn_id, text)
     progress = Progress(question.id, history.entry_ids, history.cards, provider=provider, model=model)
-    source = partial(ask_agent, history.messages, text, approver)
+    source = _source(scope, history, text, approver)
     title = conversation.title if conversation else title_from(text)
     recorder = Recorder(scope, found_id, turn_id, progress)
     return Turn(recorder, source, title, conversation is None, question, dropped)
@@ -124,7 +125,7 @@ def retry_turn(
     for entry in following:
         if not _records_a_change(entry):
             (progress.old_errors if entry.role == "error" else progress.old_answer).append(entry.id)
-    source = partial(ask_agent, history.messages, question.content, approver)
+    source = _source(scope, history, question.content, approver)
     return Turn(Recorder(scope, conversation.id, turn_id, progress), source, conversation.title)
 
 
@@ -195,6 +196,12 @@ def _records_a_change(entry: Entry) -> bool:
     """Even a call that failed may have done part of its work."""
     can_change = any(tool.changes and tool.name == entry.tool_name for tool in console().registry.tools)
     return can_change and entry.outcome.error_code != "DENIED"
+
+
+def _source(scope: Scope, history: History, text: str, approver: Approver) -> Callable[[Turn], Events]:
+    if falls_back(scope):
+        return partial(match_or_offer, text)
+    return partial(ask_agent, history.messages, text, approver)
 
 
 def _checked(message: str) -> str:

@@ -64,6 +64,8 @@ class Recorder:
     #: What has streamed and is not yet in an entry.
     text: str = ""
     notices: list[dict[str, str]] = field(default_factory=list)
+    #: The quick answers, by tool and example, to offer in place of a model's reply.
+    offered: list[list[str | int]] = field(default_factory=list)
     started: float = field(default_factory=time.perf_counter)
 
     def record(self, event: Event) -> list[Entry]:
@@ -164,7 +166,8 @@ class Recorder:
         if ending.code == "guard" and not self.progress.old_answer:
             self._describe_question({"blocked": True})
         partial = [self._add("assistant", self.text, {"stopped": True})] if self.text.strip() else []
-        return [*partial, self._add("error", ending.message, {"code": ending.code, "replaces": replaces})]
+        details = {"code": ending.code, "replaces": replaces, "offered": self.offered}
+        return [*partial, self._add("error", ending.message, details)]
 
     def _pause(self, ending: Paused) -> None:
         progress = asdict(self.progress) | {"counted": {"charges": len(ending.totals.charges)}}

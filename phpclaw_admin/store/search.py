@@ -22,8 +22,7 @@ from sqlalchemy import (
 from sqlalchemy.orm import aliased
 
 from phpclaw_admin.store.database import db, upsert
-from phpclaw_admin.store.models import Conversation, StoredMessage
-from phpclaw_admin.store.models import TitleWord as SearchWord
+from phpclaw_admin.store.models import Conversation, SearchWord, StoredMessage
 
 #: Results are left out: every list of orders would match "total", and they can be very long.
 SEARCHED_ROLES = ("user", "assistant")

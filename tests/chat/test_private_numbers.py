@@ -34,7 +34,7 @@ def test_no_route_keeps_it_or_tells_the_cloud(cast, model_server, serve, caplog,
     response = cast.app.test_client().post(path, json=body, headers=cast.bearer("admin"))
 
     assert (response.status_code, "card number" in response.text) == (status, True)
-    wait_until(lambda: any(b"pii_detection" in each.body for each in cloud.received), "the cloud's event")
+    wait_until(lambda: any(b"card number" in each.body for each in cloud.received), "the cloud's event")
     told = b"".join(each.body for each in cloud.received)
     assert b"zebraword" not in bytes_in(cast.home) + caplog.text.encode() + told
     with cast.app.app_context():

@@ -103,7 +103,7 @@ def test_conversations_are_listed_by_owner_site_and_words(open_store):
     add_site("shop")
     editor = users.caller_for(add_user("ed", granted=["shop"]))
     add_conversation(3, editor.id, title="École: 100% done")
-    add_conversation(2, editor.id, title="Ecole 1000", updated_at=MOMENT + timedelta(microseconds=1))
+    add_conversation(2, editor.id, rows=(), title="Ecole 1000", updated_at=MOMENT + timedelta(microseconds=1))
     add_conversation(1, editor.id, "blog", title="On a site that was taken away")
     add_conversation(4, "user:99", title="Someone else's")
     assert titles(editor, everyones=True) == ["Ecole 1000", "École: 100% done"]

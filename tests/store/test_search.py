@@ -42,7 +42,7 @@ def test_what_the_first_release_stored_is_found_by_its_replies(any_store):
         with closing(sqlite3.connect(home.store_file)) as connection:
             connection.executescript((KEPT / "0.1.0" / "store.sql").read_bytes().decode())
             connection.execute(
-                "UPDATE messages SET content = 'An Aardvark' WHERE role = 'assistant' AND conversation_id = ?",
+                "UPDATE messages SET content = 'Aardvark' WHERE role = 'assistant' AND conversation_id = ?",
                 (CHAT_ID,),
             )
             connection.commit()

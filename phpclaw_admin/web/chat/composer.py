@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from phpclaw_admin.chat.endpoints import provider_problem
 from phpclaw_admin.chat.scope import Scope
+from phpclaw_admin.sites.site import Site
 from phpclaw_admin.tools.base import Tool, runnable_examples
 from phpclaw_admin.tools.caller import EVERY, Caller
 from phpclaw_admin.tools.envelope import JsonObject
@@ -45,11 +46,11 @@ class Question:
         return title_of(self.tool)
 
 
-def quick_answers(tools: Sequence[Tool], caller: Caller) -> list[Question]:
+def quick_answers(tools: Sequence[Tool], caller: Caller, sites: Sequence[Site] = ()) -> list[Question]:
     return [
         Question(tool.name, place, example.prompt[:1].upper() + example.prompt[1:], example.arguments)
         for tool in tools
-        for place, example in runnable_examples(tool, caller).items()
+        for place, example in runnable_examples(tool, caller, sites).items()
     ]
 
 

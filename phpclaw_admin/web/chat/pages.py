@@ -78,8 +78,10 @@ def conversations() -> str:
 def questions() -> str:
     """Loaded after the page, since which tools apply is known only once the site has answered."""
     scope = open_scope(current_caller(), "web", text_field("site"))
+    toolbox = scope.toolbox()
+    sites = [granted.site for granted in toolbox.sites]
     try:
-        found, problem = quick_answers(scope.toolbox().available(), scope.caller), None
+        found, problem = quick_answers(toolbox.available(), scope.caller, sites), None
     except SiteError as error:
         found, problem = [], str(error)
     if "every" in request.args:

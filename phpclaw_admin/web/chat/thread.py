@@ -10,7 +10,8 @@ from markupsafe import Markup
 
 from phpclaw_admin.chat.access import may_continue
 from phpclaw_admin.chat.approving import Pending, pending_approval
-from phpclaw_admin.chat.console import console
+from phpclaw_admin.chat.errors import RefusedError
+from phpclaw_admin.chat.scope import open_scope
 from phpclaw_admin.chat.transcript import Entry, entries_of
 from phpclaw_admin.store.conversations import latest_messages
 from phpclaw_admin.store.models import Conversation
@@ -110,15 +111,26 @@ class Rest:
 
     @property
     def follow_ups(self) -> list[Question]:
-        """After a quick answer, its tool's other questions."""
+        """After a quick answer, its tool's other questions. With no model, the nearest ones."""
         last = self.last
-        if last is None or not last.details.get("quick") or not may_continue(self.caller, self.conversation):
+        if last is None or not (last.details.get("quick") or last.details.get("offered")):
             return []
-        tools = [tool for tool in console().registry.tools if tool.name == last.tool_name]
+        if not may_continue(self.caller, self.conversation):
+            return []
+        try:
+            toolbox = open_scope(self.caller, "web", self.conversation.site).toolbox()
+        except RefusedError:
+            return []
+        tools = [
+            tool
+            for tool in toolbox.tools
+            if not all(site.refusal(tool, self.caller) for site in toolbox.sites)
+        ]
+        questions = quick_answers(tools, self.caller, [granted.site for granted in toolbox.sites])
+        if offered := last.details.get("offered"):
+            return [each for key in offered for each in questions if [each.tool, each.example] == key]
         return [
-            question
-            for question in quick_answers(tools, self.caller)
-            if question.arguments != last.tool_input
+            each for each in questions if each.tool == last.tool_name and each.arguments != last.tool_input
         ]
 
     @property

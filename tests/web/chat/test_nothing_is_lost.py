@@ -1,12 +1,15 @@
 """The Chat page when it is stale, clicked twice, reloaded, or left by its session."""
 
+import re
 import threading
 from dataclasses import replace
+from datetime import date, timedelta
 
 import pytest
 from playwright.sync_api import expect
 
 from phpclaw_admin.chat.scope import open_scope
+from phpclaw_admin.tools.caller import CONSOLE
 from phpclaw_admin.web.chat.composer import quick_answers
 from tests.support.browser import assert_accessible, sign_in_at
 from tests.support.chat_page import ask, post_turn, send
@@ -132,6 +135,7 @@ def test_unsent_text_outlives_a_reload_and_another_page_but_sent_text_does_not(m
 def test_unsent_text_outlives_its_session_and_goes_to_nobody_else(app, chat, live_url, problems):
     problems.allow("status of 40[01]")
     chat.goto("/chat?site=demo-joomla")
+    chat.locator(".suggestion").first.wait_for()
     chat.context.clear_cookies()
     send(chat, "Typed at length")
     chat.fill("[name=username]", "admin")
@@ -140,14 +144,16 @@ def test_unsent_text_outlives_its_session_and_goes_to_nobody_else(app, chat, liv
     expect(chat.locator("#message")).to_have_value("Typed at length")
     expect(chat.get_by_label("Site", exact=True)).to_have_value("demo-joomla")
 
+    chat.locator(".suggestion").first.wait_for()
     chat.context.add_cookies([{"name": COOKIE, "value": session_cookie(app, "admin"), "url": live_url}])
     with chat.expect_navigation():
         send(chat, "On an expired page")
     expect(chat.locator("#message")).to_have_value("On an expired page")
 
+    chat.locator(".suggestion").first.wait_for()
     chat.context.clear_cookies()
     sign_in_at(chat, live_url, "editor", PASSWORD)
-    chat.goto("/chat")
+    chat.goto("/chat?site=demo-joomla")
     expect(chat.locator("#message")).to_have_value("")
 
 
@@ -273,9 +279,24 @@ def test_a_role_is_offered_no_quick_answer_that_it_cannot_run(page_as):
 @pytest.mark.parametrize("site", ["demo-shop", "demo-joomla"])
 @pytest.mark.parametrize("lacks", [(), ("phpclaw_read_unpublished", "phpclaw_read_personal_data")])
 def test_every_quick_answer_on_offer_runs(core, site, lacks):
-    admin = core.caller("admin")
-    caller = replace(admin, capabilities=admin.capabilities - set(lacks))
+    caller = replace(CONSOLE, capabilities=CONSOLE.capabilities - set(lacks))
     toolbox = open_scope(caller, "web", site).toolbox()
     offered = quick_answers(toolbox.available(), caller)
     assert len(offered) > 10
     assert [each.prompt for each in offered if not toolbox.run(each.tool, each.arguments).success] == []
+
+
+def test_with_no_model_a_typed_question_runs_its_quick_answer_or_is_offered_three(page_as):
+    page = page_as("admin")
+    page.goto("/chat?site=demo-shop")
+    ask(page, "How much did we sell last month?")
+    last_month = date.today().replace(day=1) - timedelta(days=1)
+    expect(page.locator(".result-header")).to_contain_text(re.compile(f"Sales.*{last_month:%b}", re.S))
+
+    ask(page, "Why are orders slow to ship?")
+    page.reload()
+    expect(page.get_by_role("link", name="Set up a model")).to_be_visible()
+    expect(page.get_by_role("alert")).to_have_count(0)
+    expect(page.locator(".follow-up")).to_have_count(3)
+    page.locator(".follow-up").first.click()
+    expect(page.locator(".result")).to_have_count(2)

@@ -4,7 +4,7 @@ from flask import Blueprint, Response
 
 from phpclaw_admin.api.bodies import json_or_form
 from phpclaw_admin.api.callers import identify
-from phpclaw_admin.api.errors import explained
+from phpclaw_admin.api.errors import ApiError, explained
 from phpclaw_admin.api.following import stream
 from phpclaw_admin.api.output import event_stream, json_reply
 from phpclaw_admin.api.questions import Question
@@ -32,7 +32,8 @@ def chat_stream(site: str | None = None) -> Response:
         return stream(reply.turn, reply.frames(_fields, is_new=question.conversation_id is None), error_frame)
     except Exception as caught:
         error = explained(caught)
-    status = 200 if error.code in _KEEP_200 else error.status
+        is_site_down = isinstance(caught, ApiError) and error.code == "phpclaw_unavailable"
+    status = 200 if is_site_down or error.code in _KEEP_200 else error.status
     if status not in _EVENT_STATUSES:
         raise error
     response = event_stream([error_frame(error)], status)

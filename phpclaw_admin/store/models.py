@@ -137,9 +137,6 @@ class SearchWord(Model):
     )
 
 
-TitleWord = SearchWord
-
-
 class StoredMessage(Model):
     __tablename__ = "messages"
     __table_args__ = (Index(None, "conversation_id", "id"), _NEVER_REUSE_IDS)

@@ -3,18 +3,20 @@
 MariaDB cannot roll back a change of tables, so each step can be taken again.
 """
 
+import re
 from collections import defaultdict
 
 import sqlalchemy as sa
 from alembic import op
-
-from phpclaw_admin.store.search import SEARCHED_ROLES, words_of
 
 revision = "0003"
 down_revision = "0002"
 
 BY_CONVERSATION = "ix_search_words_conversation_id_word"
 BATCH = 500
+SEARCHED_ROLES = ("user", "assistant")
+UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 
 
 def upgrade() -> None:
@@ -55,6 +57,6 @@ def fill(words: sa.Table) -> None:
             *titles,
             *connection.execute(said.where(messages.c.conversation_id.between(first, last))),
         ):
-            found[key].update(words_of(text))
+            found[key].update(word[:20] for word in WORD.findall(text.lower()))
         if rows := [{"word": word, "conversation_id": key} for key, own in found.items() for word in own]:
             connection.execute(words.insert(), rows)

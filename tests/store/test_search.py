@@ -15,7 +15,7 @@ WORDS = ("sales", "sale", "salt", "École", "stock", "order", "4711", "jo@exampl
 
 
 def found(search):
-    return {chat.id for chat in list_conversations(CONSOLE, search=search)}
+    return {chat.id for chat in list_conversations(CONSOLE, everyones=True, search=search)}
 
 
 @pytest.mark.parametrize("common", [1, 1000], ids=["common words", "rare words"])

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flask import Response, abort, make_response, redirect, render_template, request, url_for
+from flask import Response, abort, flash, make_response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext
 
@@ -122,7 +122,12 @@ def rename(conversation_id: str) -> Response:
 @blueprint.post("/<conversation_id>/delete")
 @needs_chat
 def delete(conversation_id: str) -> ResponseReturnValue:
-    delete_conversation(open_conversation(current_caller(), conversation_id))
+    try:
+        delete_conversation(open_conversation(current_caller(), conversation_id))
+    except RefusedError as error:
+        if error.code != "not_found":
+            raise
+        flash(gettext("That conversation had already been deleted."), "info")
     return redirect(url_for(".new"), 303)
 
 

@@ -300,3 +300,19 @@ def test_with_no_model_a_typed_question_runs_its_quick_answer_or_is_offered_thre
     expect(page.locator(".follow-up")).to_have_count(3)
     page.locator(".follow-up").first.click()
     expect(page.locator(".result")).to_have_count(2)
+
+
+def test_a_tab_whose_conversation_was_deleted_keeps_its_text_and_is_no_dead_end(chat, problems):
+    ask(chat, "First")
+    stale = second_tab(chat)
+    button(chat, "Delete").click()
+    chat.locator("#confirm [value=yes]").click()
+    expect(chat.locator("h1")).to_have_text("New conversation")
+
+    problems.allow("status of 404")
+    send(stale, "Second")
+    expect(stale.locator("#toasts")).to_contain_text("no such conversation")
+    expect(stale.locator("#message")).to_have_value("Second")
+    button(stale, "Delete").click()
+    stale.locator("#confirm [value=yes]").click()
+    expect(stale.get_by_text("had already been deleted")).to_be_visible()

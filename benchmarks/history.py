@@ -10,6 +10,7 @@ from typing import Any
 
 from sqlalchemy import insert
 
+from phpclaw_admin.caller import EVERY, Caller
 from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.models import (
@@ -22,7 +23,6 @@ from phpclaw_admin.store.models import (
 )
 from phpclaw_admin.store.search import index_text
 from phpclaw_admin.store.usage import SUBTOTAL, USAGE_COUNTS
-from phpclaw_admin.tools.caller import EVERY, Caller
 
 MODELS = ("large-model", "small-model", "local-model")
 _TOOLS = (

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.harness import Row, scripted_model
 from benchmarks.large_shop import connect
-from phpclaw_admin.chat.bootstrap import create_core_app
+from phpclaw_admin.core.console import create_core_app
 from phpclaw_admin.store.users import create_user
 from tests.support.clients import ApiClient
 from tests.support.console import PASSWORD, Cast

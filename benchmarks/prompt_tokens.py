@@ -15,6 +15,7 @@ from benchmarks.harness import Row
 from phpclaw_admin.agent.loop import Agent
 from phpclaw_admin.agent.sizes import estimate_tokens
 from phpclaw_admin.agent.skills import LoadSkill, load_local
+from phpclaw_admin.caller import CONSOLE
 from phpclaw_admin.demo.joomla import build_joomla
 from phpclaw_admin.demo.shop import build_shop
 from phpclaw_admin.providers.types import Message, Reply, Request, StreamItem, ToolSpec, Usage
@@ -22,10 +23,9 @@ from phpclaw_admin.sites.site import Site
 from phpclaw_admin.sites.spec import SiteSpec
 from phpclaw_admin.tools import builder, health, joomla, sql, woocommerce, wordpress, workspace
 from phpclaw_admin.tools.base import Workspace
-from phpclaw_admin.tools.caller import CONSOLE
-from phpclaw_admin.tools.envelope import to_json
 from phpclaw_admin.tools.params import json_schema
 from phpclaw_admin.tools.policy import GrantedSite
+from phpclaw_admin.tools.results import to_json
 from phpclaw_admin.tools.toolbox import Toolbox
 
 TARGET = "≤ 0.35×"

@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 import requests
 
 from benchmarks.harness import Row, scripted_model
-from phpclaw_admin.chat.bootstrap import create_core_app
+from phpclaw_admin.core.console import create_core_app
 from phpclaw_admin.demo.sites import build_demo_sites
 from phpclaw_admin.store.users import create_user
 from tests.support.clients import ApiClient, signed_in

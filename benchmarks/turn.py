@@ -16,18 +16,17 @@ from tempfile import TemporaryDirectory
 from benchmarks.harness import Row, scripted_model
 from phpclaw_admin.agent.events import TextChunk
 from phpclaw_admin.agent.loop import Agent, AgentOptions
-from phpclaw_admin.chat.agents import provider_for
-from phpclaw_admin.chat.asking import start_turn
-from phpclaw_admin.chat.bootstrap import create_core_app
-from phpclaw_admin.chat.console import console
-from phpclaw_admin.chat.scope import open_scope
-from phpclaw_admin.chat.settings_changes import change_settings
+from phpclaw_admin.caller import CONSOLE
+from phpclaw_admin.calls.scope import open_scope
+from phpclaw_admin.chat.runner import provider_for
+from phpclaw_admin.chat.turns import start_turn
+from phpclaw_admin.core.console import console, create_core_app
 from phpclaw_admin.demo.sites import build_blog
+from phpclaw_admin.settings.changes import change_settings
 from phpclaw_admin.store.sites import save_site
 from phpclaw_admin.tools.base import Tool, ToolContext
-from phpclaw_admin.tools.caller import CONSOLE
-from phpclaw_admin.tools.envelope import Result
 from phpclaw_admin.tools.params import Arguments, Integer, Text
+from phpclaw_admin.tools.results import Result
 
 NAMES = [f"tool_{number}" for number in range(10)]
 DESCRIPTION = "List the site's newest rows."

@@ -17,7 +17,7 @@ from time import perf_counter
 
 from benchmarks.harness import Row
 from phpclaw_admin.sites.spec import SiteSpec
-from phpclaw_admin.tools.envelope import JsonObject, to_json
+from phpclaw_admin.tools.results import JsonObject, to_json
 from phpclaw_admin.tools.wordpress import TOOLS
 from tests.support.servers import MariaDB, free_port, is_listening, program, wait_until
 from tests.support.sites import toolbox_on

@@ -6,7 +6,7 @@ from typing import Any
 from flask import Flask
 
 from phpclaw_admin import api, mcp, web
-from phpclaw_admin.chat.bootstrap import create_core_app
+from phpclaw_admin.core.console import create_core_app
 from phpclaw_admin.store.database import init_migrations
 
 

@@ -18,8 +18,8 @@ from phpclaw_admin.providers.types import (
 from phpclaw_admin.sites.tables import site_table
 from phpclaw_admin.store.memory.driver import MemoryDriver
 from phpclaw_admin.tools.base import Example, Tool, ToolContext
-from phpclaw_admin.tools.envelope import Result, ToolError
 from phpclaw_admin.tools.params import Choice, Flag, Integer, Text
+from phpclaw_admin.tools.results import Result, ToolError
 
 __all__ = [
     "Choice",

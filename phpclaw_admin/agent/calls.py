@@ -11,9 +11,8 @@ from phpclaw_admin.agent.events import Ending, Event, Finished, Paused, TextChun
 from phpclaw_admin.agent.state import Run
 from phpclaw_admin.providers.types import Message, ToolCall
 from phpclaw_admin.tools.approval import ApprovalPendingError, ApprovalRequest, Approver, Decision
-from phpclaw_admin.tools.envelope import JsonObject, ToolError, to_json
-from phpclaw_admin.tools.outcome import Outcome
 from phpclaw_admin.tools.params import Integer, Param, Text
+from phpclaw_admin.tools.results import JsonObject, Outcome, ToolError, to_json
 from phpclaw_admin.tools.toolbox import Toolbox
 
 _MEANS_ANYTHING = ("", "*", "%")

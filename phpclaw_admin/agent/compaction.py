@@ -4,10 +4,9 @@ from collections.abc import Generator
 from dataclasses import replace
 
 from phpclaw_admin.agent.events import Compacted, Event
-from phpclaw_admin.agent.history import tokens_in, turn_starts
+from phpclaw_admin.agent.messages import tokens_in, turn_starts
 from phpclaw_admin.agent.sizes import cut
-from phpclaw_admin.agent.state import Run
-from phpclaw_admin.agent.transcript import Transcript
+from phpclaw_admin.agent.state import Run, Transcript
 from phpclaw_admin.net.cancellation import Cancellation
 from phpclaw_admin.providers.types import Message, Provider, ProviderError, Reply, Request
 

@@ -7,8 +7,8 @@ values, under shared column names, and each site's rows are added as far as the 
 from collections.abc import Iterator
 from typing import Any
 
-from phpclaw_admin.tools.envelope import JsonObject, json_size
 from phpclaw_admin.tools.fitting import fit
+from phpclaw_admin.tools.results import JsonObject, json_size
 
 #: With less than this each, a site's envelope would hold hardly a row.
 _USEFUL_SHARE = 1000

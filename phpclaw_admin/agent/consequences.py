@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from phpclaw_admin.agent.skills import LoadSkill
-from phpclaw_admin.tools.envelope import to_json
-from phpclaw_admin.tools.outcome import Outcome
+from phpclaw_admin.tools.results import Outcome, to_json
 
 Announcements = Iterator[tuple[str, dict[str, Any]]]
 

@@ -5,8 +5,8 @@ import time
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 
-from phpclaw_admin.agent.asking import BudgetError
 from phpclaw_admin.agent.events import Ending, Event, Failed, FailureCode, Finished
+from phpclaw_admin.agent.model_call import BudgetError
 from phpclaw_admin.agent.proof import check_figures
 from phpclaw_admin.agent.state import Run
 from phpclaw_admin.providers.types import Message, ProviderError
@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 Steps = Generator[Event, None, Ending]
 
 
-def see_through(run: Run, steps: Steps) -> Iterator[Event]:
+def run_to_end(run: Run, steps: Steps) -> Iterator[Event]:
     started = time.perf_counter()
     try:
         ending = yield from steps

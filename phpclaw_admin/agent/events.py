@@ -8,8 +8,7 @@ from typing import Any, Literal
 
 from phpclaw_admin.providers.types import Charge, Message, ToolCall, Usage
 from phpclaw_admin.tools.approval import ApprovalRequest
-from phpclaw_admin.tools.envelope import to_json
-from phpclaw_admin.tools.outcome import Outcome
+from phpclaw_admin.tools.results import Outcome, to_json
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from phpclaw_admin.agent import prompt
-from phpclaw_admin.agent.asking import Asker
 from phpclaw_admin.agent.calls import CallRunner
 from phpclaw_admin.agent.compaction import compact
-from phpclaw_admin.agent.endings import Steps, see_through
+from phpclaw_admin.agent.endings import Steps, run_to_end
 from phpclaw_admin.agent.events import (
     CallsRequested,
     Ending,
@@ -20,13 +19,13 @@ from phpclaw_admin.agent.events import (
     TextChunk,
 )
 from phpclaw_admin.agent.guards import BUILT_IN, Guard, screen
-from phpclaw_admin.agent.history import tokens_in
+from phpclaw_admin.agent.messages import tokens_in
+from phpclaw_admin.agent.model_call import Asker
 from phpclaw_admin.agent.selection import select_tools
 from phpclaw_admin.agent.sizes import Allowance, allowance_for, estimate_tokens
 from phpclaw_admin.agent.skills import LoadSkill, Skill, named_in
 from phpclaw_admin.agent.stand_ins import EXPLANATION, StandIns
-from phpclaw_admin.agent.state import Run
-from phpclaw_admin.agent.transcript import Transcript
+from phpclaw_admin.agent.state import Run, Transcript
 from phpclaw_admin.net.cancellation import Cancellation
 from phpclaw_admin.providers.types import Message, Provider
 from phpclaw_admin.tools.approval import Approver, nobody_to_ask
@@ -78,7 +77,7 @@ class Agent:
         )
         totals = RunTotals(self.provider.slug, self.provider.model)
         run = Run(self.run_id, self.conversation_id, text, transcript, totals)
-        return see_through(run, self._begin(run, allowance, named))
+        return run_to_end(run, self._begin(run, allowance, named))
 
     def resume(self, state: dict[str, Any]) -> Iterator[Event]:
         """Go on from `Paused.state`. The waiting call is tried again, so the approver is asked again."""
@@ -91,7 +90,7 @@ class Agent:
         self.toolbox.memo.update(state["memo"])
         yield run.event("run.resumed", status="running", iteration=run.totals.iterations)
         yield run.model_event("stream.start", message=run.text)
-        yield from see_through(run, self._converse(run))
+        yield from run_to_end(run, self._converse(run))
 
     def _begin(self, run: Run, allowance: Allowance, named: Sequence[Skill]) -> Steps:
         opening = run.transcript.turn[0].content

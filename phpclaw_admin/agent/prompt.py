@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from phpclaw_admin.agent.sizes import cut
 from phpclaw_admin.agent.skills import Skill
 from phpclaw_admin.sites.profile import SiteProfile
-from phpclaw_admin.tools.envelope import to_json
+from phpclaw_admin.tools.results import to_json
 from phpclaw_admin.tools.toolbox import Toolbox
 
 _RULES = (

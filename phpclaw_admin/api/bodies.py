@@ -8,7 +8,7 @@ from flask import request
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from phpclaw_admin.api.errors import ApiError
-from phpclaw_admin.tools.envelope import JsonObject
+from phpclaw_admin.tools.results import JsonObject
 
 #: The longest message fits even when it is all emoji, each escaped to twelve bytes.
 MAX_BODY_BYTES = 1024 * 1024

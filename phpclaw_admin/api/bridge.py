@@ -17,12 +17,12 @@ from phpclaw_admin.api.following import stream
 from phpclaw_admin.api.output import frame, json_reply
 from phpclaw_admin.api.prompts import read_prompt
 from phpclaw_admin.api.replies import Reply
-from phpclaw_admin.chat.agents import watchers_for
-from phpclaw_admin.chat.asking import private_number_in, start_turn
-from phpclaw_admin.chat.console import console
-from phpclaw_admin.chat.scope import open_scope
-from phpclaw_admin.chat.turn import Turn
-from phpclaw_admin.tools.envelope import JsonObject
+from phpclaw_admin.calls.scope import open_scope
+from phpclaw_admin.calls.watchers import watchers_for
+from phpclaw_admin.chat.running import Turn
+from phpclaw_admin.chat.turns import private_number_in, start_turn
+from phpclaw_admin.core.console import console
+from phpclaw_admin.tools.results import JsonObject
 
 blueprint = Blueprint("bridge", __name__)
 

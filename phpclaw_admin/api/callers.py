@@ -5,8 +5,8 @@ from flask_login import current_user
 from flask_wtf.csrf import ValidationError, validate_csrf
 
 from phpclaw_admin.api.errors import ApiError
-from phpclaw_admin.chat.authentication import admit, authenticate, has_credentials
-from phpclaw_admin.tools.caller import Caller
+from phpclaw_admin.auth.credentials import admit, authenticate, has_credentials
+from phpclaw_admin.caller import Caller
 
 CSRF_HEADER = "X-CSRFToken"
 

@@ -4,7 +4,7 @@ from phpclaw_admin import __version__
 from phpclaw_admin.api.callers import CSRF_HEADER
 from phpclaw_admin.api.questions import CONVERSATION_ID
 from phpclaw_admin.api.schemas import FLAG, OBJECT, SCHEMAS, SITE, TEXT, ref, typed
-from phpclaw_admin.tools.envelope import JsonObject
+from phpclaw_admin.tools.results import JsonObject
 
 USUAL_PAGE, MAX_PAGE, MAX_OFFSET = 50, 200, 1_000_000
 

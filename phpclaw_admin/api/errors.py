@@ -10,10 +10,10 @@ from werkzeug.exceptions import HTTPException
 
 from phpclaw_admin.agent.events import Failed
 from phpclaw_admin.api.output import json_reply
-from phpclaw_admin.chat.authentication import AuthenticationError
-from phpclaw_admin.chat.errors import RefusedError
+from phpclaw_admin.auth.credentials import AuthenticationError
+from phpclaw_admin.errors import RefusedError
 from phpclaw_admin.store.errors import OUTAGES, UNAVAILABLE, describe_failure
-from phpclaw_admin.tools.envelope import JsonObject
+from phpclaw_admin.tools.results import JsonObject
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from flask import Response, request
 
 from phpclaw_admin.api.errors import ApiError
 from phpclaw_admin.api.output import KEEP_ALIVE, event_stream
-from phpclaw_admin.chat.turn import Turn, TurnEvent
+from phpclaw_admin.chat.running import Turn, TurnEvent
 
 KEEP_ALIVE_SECONDS = 10.0
 _LOOK_SECONDS = 0.5

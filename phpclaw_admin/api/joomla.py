@@ -9,7 +9,7 @@ from phpclaw_admin.api.following import stream
 from phpclaw_admin.api.output import event_stream, json_reply
 from phpclaw_admin.api.questions import Question
 from phpclaw_admin.api.replies import Reply, error_frame
-from phpclaw_admin.tools.envelope import JsonObject
+from phpclaw_admin.tools.results import JsonObject
 
 blueprint = Blueprint("joomla", __name__)
 

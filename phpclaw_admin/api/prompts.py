@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from phpclaw_admin.agent.guards import Block, Guard, screen, screen_arguments
 from phpclaw_admin.api.errors import ApiError, invalid_parameter
 from phpclaw_admin.providers.types import Message
-from phpclaw_admin.tools.envelope import JsonObject
+from phpclaw_admin.tools.results import JsonObject
 
 MAX_MESSAGES = 1000
 _INSTRUCTIONS = ("system", "developer")

@@ -6,11 +6,11 @@ from functools import partial
 from typing import Self
 
 from phpclaw_admin.api.errors import ApiError, invalid_parameter
-from phpclaw_admin.chat.asking import start_turn
-from phpclaw_admin.chat.errors import RefusedError
-from phpclaw_admin.chat.turn import Turn
-from phpclaw_admin.tools.caller import Caller
-from phpclaw_admin.tools.envelope import JsonObject
+from phpclaw_admin.caller import Caller
+from phpclaw_admin.chat.running import Turn
+from phpclaw_admin.chat.turns import start_turn
+from phpclaw_admin.errors import RefusedError
+from phpclaw_admin.tools.results import JsonObject
 
 CONVERSATION_ID = "[0-9A-Z]{26}"
 _MESSAGE_CODES = {"empty_message": "phpclaw_empty", "too_long": "phpclaw_too_long"}

@@ -7,8 +7,8 @@ from phpclaw_admin.agent.events import Failed, Finished, Notice, TextChunk, Tool
 from phpclaw_admin.api.errors import ApiError, failure_of
 from phpclaw_admin.api.following import follow
 from phpclaw_admin.api.output import frame
-from phpclaw_admin.chat.turn import Turn
-from phpclaw_admin.tools.envelope import JsonObject
+from phpclaw_admin.chat.running import Turn
+from phpclaw_admin.tools.results import JsonObject
 
 _STOPPED = Notice("stopped", "The reply was stopped before its end.")
 _NO_TEXT = "The model sent an empty reply. Ask again, or try another model."

@@ -1,7 +1,7 @@
 """The JSON Schemas of what the API takes and gives."""
 
 from phpclaw_admin.agent.guards import MAX_MESSAGE_CHARACTERS
-from phpclaw_admin.tools.envelope import JsonObject
+from phpclaw_admin.tools.results import JsonObject
 
 
 def ref(name: str) -> JsonObject:

@@ -14,15 +14,15 @@ from phpclaw_admin.api.output import json_reply
 from phpclaw_admin.api.questions import Question, text_field
 from phpclaw_admin.api.replies import Reply
 from phpclaw_admin.api.wordpress import stream_reply
-from phpclaw_admin.chat.access import granted_sites, open_conversation, open_sites
-from phpclaw_admin.chat.scope import open_scope
-from phpclaw_admin.chat.transcript import Entry, entries_of
+from phpclaw_admin.auth.access import granted_sites, open_conversation, open_sites
+from phpclaw_admin.calls.scope import open_scope
+from phpclaw_admin.chat.entries import Entry, entries_of
 from phpclaw_admin.sites.errors import SiteError
 from phpclaw_admin.store.columns import storable
 from phpclaw_admin.store.conversations import delete_conversation, list_conversations
 from phpclaw_admin.store.models import Conversation
-from phpclaw_admin.tools.envelope import JsonObject
 from phpclaw_admin.tools.params import json_schema
+from phpclaw_admin.tools.results import JsonObject
 
 blueprint = Blueprint("v1", __name__)
 

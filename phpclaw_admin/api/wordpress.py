@@ -11,9 +11,9 @@ from phpclaw_admin.api.following import stream
 from phpclaw_admin.api.output import event_stream, json_reply
 from phpclaw_admin.api.questions import Question
 from phpclaw_admin.api.replies import Reply, error_frame
-from phpclaw_admin.chat.access import open_sites
-from phpclaw_admin.chat.errors import RefusedError
-from phpclaw_admin.tools.envelope import JsonObject
+from phpclaw_admin.auth.access import open_sites
+from phpclaw_admin.errors import RefusedError
+from phpclaw_admin.tools.results import JsonObject
 
 blueprint = Blueprint("wordpress", __name__)
 

@@ -9,12 +9,13 @@ from typing import Any
 
 from phpclaw_admin.agent.selection.words import terms_in
 from phpclaw_admin.agent.sizes import cut
-from phpclaw_admin.chat.console import console
-from phpclaw_admin.chat.settings import settings_for
-from phpclaw_admin.store.errors import InvalidError, StoreError
+from phpclaw_admin.caller import Caller
+from phpclaw_admin.core.console import console
+from phpclaw_admin.errors import InvalidError
+from phpclaw_admin.settings.in_force import settings_for
+from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.store.memory import MemoryDriver
 from phpclaw_admin.store.sites import get_site
-from phpclaw_admin.tools.caller import Caller
 
 DEFAULT = "default"
 RECALLED_ENTRIES, RECALLED_BYTES = 3, 4096

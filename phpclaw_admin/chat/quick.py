@@ -9,12 +9,11 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import date
 
-from phpclaw_admin.agent.selection.cards import card_of
-from phpclaw_admin.agent.selection.ranking import rank
+from phpclaw_admin.agent.selection.ranking import listing_of, rank
 from phpclaw_admin.agent.selection.words import stem
 from phpclaw_admin.tools.base import Tool
-from phpclaw_admin.tools.envelope import JsonObject
 from phpclaw_admin.tools.params import Choice
+from phpclaw_admin.tools.results import JsonObject
 
 _OFFERS = 3
 _WORD = re.compile(r"[^\W_]+")
@@ -41,7 +40,7 @@ def nearest(tools: Sequence[Tool], text: str) -> list[tuple[str, int]]:
         return []
     places = {
         card.spec.name: place
-        for place, card in enumerate(rank([card_of(t, True) for t in tools], text, ())[0])
+        for place, card in enumerate(rank([listing_of(t, True) for t in tools], text, ())[0])
     }
     said = set(_meaning(text))
     scores = {

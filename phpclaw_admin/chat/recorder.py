@@ -20,8 +20,8 @@ from phpclaw_admin.agent.events import (
     TextChunk,
     ToolFinished,
 )
-from phpclaw_admin.chat.scope import Scope
-from phpclaw_admin.chat.transcript import Entry
+from phpclaw_admin.calls.scope import Scope
+from phpclaw_admin.chat.entries import Entry
 from phpclaw_admin.store import leases
 from phpclaw_admin.store.approvals import add_approval
 from phpclaw_admin.store.columns import utc_now
@@ -31,7 +31,7 @@ from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.store.models import StoredMessage
 from phpclaw_admin.store.search import SEARCHED_ROLES, index_text
 from phpclaw_admin.store.usage import add_charges, add_usage
-from phpclaw_admin.tools.envelope import to_json
+from phpclaw_admin.tools.results import to_json
 
 
 @dataclass

@@ -3,11 +3,11 @@
 from copy import copy
 
 from phpclaw_admin.agent.events import Failed
-from phpclaw_admin.chat.endpoints import provider_problem
+from phpclaw_admin.calls.scope import Scope
 from phpclaw_admin.chat.quick import clear_match, nearest
-from phpclaw_admin.chat.scope import Scope
-from phpclaw_admin.chat.sources import Events, run_one_tool
-from phpclaw_admin.chat.turn import Turn
+from phpclaw_admin.chat.runner import Events, run_one_tool
+from phpclaw_admin.chat.running import Turn
+from phpclaw_admin.settings.endpoints import provider_problem
 from phpclaw_admin.sites.errors import SiteError
 from phpclaw_admin.tools.base import runnable_examples
 

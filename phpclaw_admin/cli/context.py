@@ -6,9 +6,9 @@ from typing import ParamSpec
 
 import click
 
-from phpclaw_admin.chat.access import open_sites
-from phpclaw_admin.chat.bootstrap import create_core_app
-from phpclaw_admin.tools.caller import CONSOLE, Caller
+from phpclaw_admin.auth.access import open_sites
+from phpclaw_admin.caller import CONSOLE, Caller
+from phpclaw_admin.core.console import create_core_app
 
 P = ParamSpec("P")
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from phpclaw_admin.caller import EVERY
 from phpclaw_admin.demo.sites import build_demo_sites
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.store import users
 from phpclaw_admin.store.database import current_home
 from phpclaw_admin.store.sites import get_site, list_sites, save_site, set_default_site
-from phpclaw_admin.tools.caller import EVERY
 
 USERNAME = "demo"
 _DEFAULT_SITE = "demo-shop"

@@ -11,17 +11,17 @@ from typing import Any
 import click
 
 from phpclaw_admin.agent.events import Failed, Finished
-from phpclaw_admin.chat.access import open_to_continue, require_chat
-from phpclaw_admin.chat.asking import start_turn
-from phpclaw_admin.chat.errors import RefusedError
-from phpclaw_admin.chat.turn import Turn
-from phpclaw_admin.cli.approval import ask_to_approve
+from phpclaw_admin.auth.access import open_to_continue, require_chat
+from phpclaw_admin.caller import CONSOLE, Caller
+from phpclaw_admin.chat.running import Turn
+from phpclaw_admin.chat.turns import start_turn
 from phpclaw_admin.cli.context import acting_as, choose_site
 from phpclaw_admin.cli.folder import last_conversation, remember_conversation
+from phpclaw_admin.cli.inputs import ask_to_approve
 from phpclaw_admin.cli.output import note, one_line, warn
 from phpclaw_admin.cli.screen import Screen
+from phpclaw_admin.errors import RefusedError
 from phpclaw_admin.tools.approval import ApprovalRequest, Decision
-from phpclaw_admin.tools.caller import CONSOLE, Caller
 
 conv_id_option = click.option("--conv-id", metavar="ID", help="Continue this conversation.")
 continue_option = click.option(

@@ -47,10 +47,10 @@ def one_line_failures() -> Iterator[None]:
 def describe(error: Exception) -> str:
     from sqlalchemy.exc import SQLAlchemyError
 
-    from phpclaw_admin.chat.errors import RefusedError
+    from phpclaw_admin.errors import InvalidError, RefusedError
     from phpclaw_admin.providers.types import ProviderError
     from phpclaw_admin.sites.errors import SiteError
-    from phpclaw_admin.store.errors import InvalidError, StoreError, describe_failure
+    from phpclaw_admin.store.errors import StoreError, describe_failure
 
     if isinstance(error, click.ClickException):
         return one_line(error.format_message())

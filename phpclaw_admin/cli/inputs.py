@@ -1,8 +1,11 @@
-"""What commands read besides their arguments: stdin, passwords and a yes or no."""
+"""What commands read besides their arguments: stdin, passwords, a yes or no, and approval of a change."""
 
 import sys
 
 import click
+
+from phpclaw_admin.cli.output import note, spelled_out
+from phpclaw_admin.tools.approval import ApprovalRequest, Decision
 
 MAX_STDIN_BYTES = 1024 * 1024
 
@@ -43,3 +46,33 @@ def require_yes(question: str, already_given: bool) -> None:
 
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+
+
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def ask_to_approve(request: ApprovalRequest) -> Decision:
+    if not someone_is_there():
+        note(f"{request.tool} was denied: it needs approval, and there is no terminal to ask.")
+        return Decision.DENY
+    proposal = request.proposal
+    summary = spelled_out(proposal.summary).replace("\n", "\\n")
+    note(f"{request.tool} needs your approval: {summary}", colour="yellow")
+    for line in spelled_out(proposal.detail).splitlines():
+        # The margin keeps a file's text from passing for our own.
+        note(f"│ {line}", colour=_DIFF_COLOURS.get(line[:1]) if proposal.is_diff else None)
+    _discard_typed_ahead()
+    return Decision.APPROVE if agrees("Approve?") else Decision.DENY
+
+
+def _discard_typed_ahead() -> None:
+    """What was typed before the change was shown is no answer to it."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        while msvcrt.kbhit():
+            msvcrt.getwch()
+    else:
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)

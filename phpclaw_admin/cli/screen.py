@@ -12,11 +12,11 @@ from phpclaw_admin.agent.events import (
     ToolFinished,
     ToolStarted,
 )
-from phpclaw_admin.chat.turn import TurnEvent
+from phpclaw_admin.chat.running import TurnEvent
 from phpclaw_admin.cli.output import note, one_line, plain, say, warn
 from phpclaw_admin.plurals import counted
 from phpclaw_admin.providers.types import ToolCall
-from phpclaw_admin.tools.envelope import to_json
+from phpclaw_admin.tools.results import to_json
 
 if TYPE_CHECKING:
     from rich.live import Live

@@ -1,25 +1,56 @@
 """The loop of `chat`, and its slash commands."""
 
 import shlex
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import click
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import WordCompleter
+from prompt_toolkit.history import InMemoryHistory
+from prompt_toolkit.key_binding import KeyBindings
+from prompt_toolkit.output import create_output
 
 from phpclaw_admin.agent.events import Failed
-from phpclaw_admin.chat.agents import skills_for, tools_with
-from phpclaw_admin.chat.endpoints import endpoint_of, for_one_run, provider_problem
-from phpclaw_admin.chat.errors import RefusedError
-from phpclaw_admin.chat.scope import Scope, open_scope
+from phpclaw_admin.caller import EVERY
+from phpclaw_admin.calls.scope import Scope, open_scope
+from phpclaw_admin.calls.skills import skills_for, tools_with
 from phpclaw_admin.cli.dialogue import Dialogue
-from phpclaw_admin.cli.editor import earlier_questions, line_reader
 from phpclaw_admin.cli.environment import program
 from phpclaw_admin.cli.failures import describe
-from phpclaw_admin.cli.output import note, one_line, say, say_table, warn
+from phpclaw_admin.cli.output import note, one_line, plain, say, say_table, warn
 from phpclaw_admin.cli.screen import Screen
+from phpclaw_admin.errors import RefusedError
+from phpclaw_admin.settings.endpoints import endpoint_of, for_one_run, provider_problem
+from phpclaw_admin.settings.table import SETTINGS
+from phpclaw_admin.store.conversations import list_conversations, messages_of
 from phpclaw_admin.store.database import db
-from phpclaw_admin.store.settings_table import SETTINGS
-from phpclaw_admin.tools.caller import EVERY
+
+_CONVERSATIONS_RECALLED = 20
+
+
+def earlier_questions(scope: Scope) -> list[str]:
+    """Oldest first. No history file is kept, so what is deleted or never stored cannot be recalled."""
+    if not scope.stores_messages:
+        return []
+    newest = list_conversations(scope.caller, site=scope.site, limit=_CONVERSATIONS_RECALLED)
+    messages = (message for conversation in reversed(newest) for message in messages_of(conversation))
+    return [plain(message.content) for message in messages if message.role == "user"]
+
+
+def line_reader(prompt: str, commands: Iterable[str], history: list[str]) -> Callable[[], str]:
+    keys = KeyBindings()
+    keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
+    session: PromptSession[str] = PromptSession(
+        [("bold", prompt)],
+        history=InMemoryHistory(history),
+        completer=WordCompleter(list(commands), sentence=True),
+        complete_while_typing=False,
+        key_bindings=keys,
+        output=create_output(sys.stderr),
+    )
+    return session.prompt
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from functools import partial
 
 from flask import Flask
 
-from phpclaw_admin.tools.caller import Caller
+from phpclaw_admin.caller import Caller
 
 
 def init_app(app: Flask) -> None:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from phpclaw_admin import __version__
+from phpclaw_admin.caller import EVERY
 from phpclaw_admin.mcp.service import NotOfferedError, Service
-from phpclaw_admin.tools.caller import EVERY
-from phpclaw_admin.tools.envelope import JsonObject
 from phpclaw_admin.tools.params import json_schema
+from phpclaw_admin.tools.results import JsonObject
 
 INSTRUCTIONS = (
     "These tools read WordPress, WooCommerce and Joomla sites, and never change one. Quote their figures "

@@ -15,13 +15,13 @@ from pydantic import ValidationError
 from sqlalchemy.exc import SQLAlchemyError
 
 from phpclaw_admin import __version__
-from phpclaw_admin.chat.errors import RefusedError
+from phpclaw_admin.errors import RefusedError
 from phpclaw_admin.mcp.extras import INSTRUCTIONS, PROMPTS, RESOURCES
 from phpclaw_admin.mcp.service import NotOfferedError, Service
 from phpclaw_admin.store.errors import StoreError, describe_failure
 from phpclaw_admin.tools.base import Tool
-from phpclaw_admin.tools.envelope import to_json
 from phpclaw_admin.tools.params import json_schema
+from phpclaw_admin.tools.results import to_json
 
 logger = logging.getLogger(__name__)
 

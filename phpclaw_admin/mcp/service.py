@@ -13,18 +13,17 @@ from phpclaw_admin.agent.calls import tidy
 from phpclaw_admin.agent.consequences import consequences
 from phpclaw_admin.agent.guards import screen_arguments
 from phpclaw_admin.agent.results import present
-from phpclaw_admin.chat.agents import watchers_for
-from phpclaw_admin.chat.console import console
-from phpclaw_admin.chat.errors import RefusedError
-from phpclaw_admin.chat.scope import Scope, caller_now, open_scope
-from phpclaw_admin.chat.stand_ins import keep_stand_ins, stand_ins_for
+from phpclaw_admin.caller import APPROVE_CHANGES, EVERY, Caller
+from phpclaw_admin.calls.scope import Scope, caller_now, open_scope
+from phpclaw_admin.calls.stand_ins import keep_stand_ins, stand_ins_for
+from phpclaw_admin.calls.watchers import watchers_for
+from phpclaw_admin.core.console import console
+from phpclaw_admin.errors import InvalidError, RefusedError
 from phpclaw_admin.sites.errors import SiteError
-from phpclaw_admin.store.errors import InvalidError, StoreError
+from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.tools.approval import Decision
 from phpclaw_admin.tools.base import Tool
-from phpclaw_admin.tools.caller import APPROVE_CHANGES, EVERY, Caller
-from phpclaw_admin.tools.envelope import JsonObject, ToolError, to_json
-from phpclaw_admin.tools.outcome import AuditEntry, Outcome
+from phpclaw_admin.tools.results import AuditEntry, JsonObject, Outcome, ToolError, to_json
 from phpclaw_admin.tools.toolbox import Toolbox
 
 #: About 12,000 tokens, which clients pass on whole.

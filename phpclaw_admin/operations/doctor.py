@@ -5,8 +5,9 @@ from typing import get_args
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from phpclaw_admin.chat.access import granted_sites
-from phpclaw_admin.chat.console import console
+from phpclaw_admin.auth.access import granted_sites
+from phpclaw_admin.caller import CONSOLE, Caller
+from phpclaw_admin.core.console import console
 from phpclaw_admin.operations import doctor_machine as machine
 from phpclaw_admin.operations.checks import N_, Check, Status
 from phpclaw_admin.operations.doctor_providers import check_providers
@@ -18,7 +19,6 @@ from phpclaw_admin.store.database import db
 from phpclaw_admin.store.errors import StoreError, describe_failure
 from phpclaw_admin.store.home import Home
 from phpclaw_admin.store.sites import spec_of
-from phpclaw_admin.tools.caller import CONSOLE, Caller
 from phpclaw_admin.tools.fanout import fan_out
 
 SITE_DEADLINE_SECONDS = 10.0

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from phpclaw_admin.chat.config import Config
-from phpclaw_admin.chat.console import console
+from phpclaw_admin.core.config import Config
+from phpclaw_admin.core.console import console
 from phpclaw_admin.operations.checks import N_, Check
 from phpclaw_admin.store.database import db, side_engine
 from phpclaw_admin.store.errors import StoreError, describe_failure

@@ -6,18 +6,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import get_args
 
-from phpclaw_admin.chat.access import granted_sites
-from phpclaw_admin.chat.endpoints import Endpoint, Slot, endpoint_of
-from phpclaw_admin.chat.settings import Settings, settings_for
+from phpclaw_admin.auth.access import granted_sites
+from phpclaw_admin.caller import Caller
 from phpclaw_admin.operations.checks import N_, Check, Text
 from phpclaw_admin.providers.outcomes import LastCall, Watched
 from phpclaw_admin.providers.probe import check_connection
 from phpclaw_admin.providers.types import ProviderError
+from phpclaw_admin.settings.endpoints import Endpoint, Slot, endpoint_of
+from phpclaw_admin.settings.in_force import Settings, settings_for
+from phpclaw_admin.settings.saved import read_layers
 from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.database import current_home, db
 from phpclaw_admin.store.errors import StoreError
-from phpclaw_admin.store.settings import read_layers
-from phpclaw_admin.tools.caller import Caller
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
-from phpclaw_admin.chat.console import console
+from phpclaw_admin.core.console import console
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.sites.secrets.places import Place
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.sites.spec import SiteSpec
 from phpclaw_admin.sites.survey import Action, EntryError, Match, Survey
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.models import SiteRecord
 from phpclaw_admin.store.sites import changing_site, spec_of, write_spec
 from phpclaw_admin.tools.listing import ListTool

@@ -11,13 +11,13 @@ from pathlib import Path
 from flask import current_app
 from sqlalchemy import URL, make_url
 
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.sites import discovery
 from phpclaw_admin.sites.discovery import Progress, SiteReport, SiteRequest, with_choices_of
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.sites.spec import SiteSpec
 from phpclaw_admin.sites.urls import parse_url
 from phpclaw_admin.store import sites as stored
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.models import SiteRecord
 from phpclaw_admin.store.sites import get_site, spec_of
 

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from phpclaw_admin.caller import EVERY
 from phpclaw_admin.chat.memory import memory_for
 from phpclaw_admin.store.models import User
 from phpclaw_admin.store.sites import list_sites
 from phpclaw_admin.store.users import caller_for, delete_user
-from phpclaw_admin.tools.caller import EVERY
 
 
 def remove_user(user: User) -> None:

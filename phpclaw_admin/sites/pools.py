@@ -1,11 +1,13 @@
 """An engine for each site, whose connections come out of its server's slots."""
 
 import os
+import socket
 import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable
 from functools import lru_cache
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +18,55 @@ from phpclaw_admin.sites.config.database import PASSWORD_SETTING
 from phpclaw_admin.sites.config.reading import config_of
 from phpclaw_admin.sites.drivers import driver_for
 from phpclaw_admin.sites.drivers.base import CONNECT_SECONDS, Driver, Target
+from phpclaw_admin.sites.drivers.tunnel import ssh_host
 from phpclaw_admin.sites.errors import SiteUnavailableError
 from phpclaw_admin.sites.paths import confined
-from phpclaw_admin.sites.routes import Route, route_of
 from phpclaw_admin.sites.slots import Slot, Slots
 from phpclaw_admin.sites.spec import SiteSpec
+
+Route = tuple[object, ...]
+
+_PORTS = {"mysql": 3306, "postgresql": 5432}
+_LOOPBACK = "localhost"
+_SECONDS_TO_REMEMBER = 300
+
+
+def route_of(target: Target) -> Route:
+    url = target.url
+    if url.drivername == "sqlite":
+        return (url.database,)
+    period = int(time.monotonic() / _SECONDS_TO_REMEMBER)
+    file, host = str(url.query.get("unix_socket", "")), (url.host or _LOOPBACK).lower()
+    port = url.port or _PORTS[url.drivername]
+    if not target.ssh:
+        return (_LOOPBACK, Path(file).resolve(), port) if file else (_machine(host, period), port)
+    gateway = _gateway(target.ssh, period)
+    if file:
+        return gateway, file, port
+    # Any other name is for the gateway to resolve.
+    return (gateway, port) if _is_loopback(host) else (gateway, host, port)
+
+
+@lru_cache(maxsize=1024)
+def _gateway(address: str, period: int) -> str:
+    return _machine(ssh_host(address), period)
+
+
+@lru_cache(maxsize=1024)
+def _machine(host: str, period: int) -> str:
+    try:
+        address = min(str(found[4][0]) for found in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM))
+    except (OSError, ValueError):
+        return host
+    return _LOOPBACK if _is_loopback(address) else address
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == _LOOPBACK
+
 
 MAX_POOLS = 256
 #: The execution option that holds a function of (SQL, parameters), which returns the SQL to run.

@@ -9,12 +9,12 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Row, Select, func, select
 
+from phpclaw_admin.caller import EVERY, Caller
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.models import SiteRecord, ToolDay, UsageDay
 from phpclaw_admin.store.prices import Price
 from phpclaw_admin.store.usage import ASKED_OF_ALL, SUBTOTAL, USAGE_COUNTS
 from phpclaw_admin.store.usage_scope import UsageScope
-from phpclaw_admin.tools.caller import EVERY, Caller
 
 Dimension = Literal["day", "owner", "site", "model"]
 #: The first and the last day, in UTC.

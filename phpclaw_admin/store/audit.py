@@ -6,11 +6,11 @@ from datetime import date, datetime, time
 
 from sqlalchemy import ColumnElement, false, select, true
 
+from phpclaw_admin.caller import EVERY, Caller
 from phpclaw_admin.store.conversations import visible_to
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.models import AuditRecord, Conversation
 from phpclaw_admin.store.usage_scope import UsageScope
-from phpclaw_admin.tools.caller import EVERY, Caller
 
 PAGE_SIZE = 50
 REFUSALS = ("FORBIDDEN", "DENIED")

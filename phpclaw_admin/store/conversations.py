@@ -6,12 +6,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, and_, delete, exists, false, or_, select, true
 
+from phpclaw_admin.caller import EVERY, MANAGE_ALL_CONVERSATIONS, USE_CHAT, Caller
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.store.database import changed_rows, db
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.forgetting import forget_arguments
 from phpclaw_admin.store.models import Conversation, ConversationSite, StoredMessage
 from phpclaw_admin.store.search import conversations_matching, index_again
-from phpclaw_admin.tools.caller import EVERY, MANAGE_ALL_CONVERSATIONS, USE_CHAT, Caller
 
 TITLE_LENGTH = 60
 

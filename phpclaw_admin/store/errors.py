@@ -14,14 +14,6 @@ OUTAGES = (StoreError, OperationalError, InterfaceError, PoolTimeoutError, OSErr
 UNAVAILABLE = "The console's own storage is not available. Its log says why."
 
 
-class InvalidError(Exception):
-    """Input that was refused, with nothing changed. `field` names the form field at fault."""
-
-    def __init__(self, message: str, field: str = "") -> None:
-        super().__init__(message)
-        self.field = field
-
-
 def describe_failure(error: StoreError | SQLAlchemyError | OSError) -> str:
     """A driver's own text is left out, since it may quote the statement's values."""
     if isinstance(error, StoreError):

@@ -148,7 +148,7 @@ class StoredMessage(Model):
     content: Mapped[str] = mapped_column(Prose)
     tool_name: Mapped[str | None] = mapped_column(Label(255))
     tool_input: Mapped[dict[str, Any] | None] = mapped_column(Json)
-    #: Described in chat/transcript.py.
+    #: Described in chat/entries.py.
     details: Mapped[dict[str, Any]] = mapped_column(Json, default=dict)
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
 

@@ -7,8 +7,8 @@ from decimal import Decimal
 
 from sqlalchemy import delete, select
 
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.store.database import db, upsert
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.models import ModelPrice
 
 _LONGEST_MODEL = 160

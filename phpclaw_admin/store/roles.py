@@ -6,10 +6,10 @@ from contextlib import contextmanager
 
 from sqlalchemy import delete, select, update
 
+from phpclaw_admin.caller import CAPABILITIES, EVERY, TOOL_GROUPS, USE_ADMIN_CHAT
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.store.database import db
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.models import Role, User
-from phpclaw_admin.tools.caller import CAPABILITIES, EVERY, TOOL_GROUPS, USE_ADMIN_CHAT
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9 _-]{0,39}")
 

@@ -8,9 +8,9 @@ from typing import Any
 from sqlalchemy import delete, select, update
 from sqlalchemy.exc import IntegrityError
 
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.sites.spec import SiteSpec
 from phpclaw_admin.store.database import db
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.models import (
     AuditRecord,
     Conversation,

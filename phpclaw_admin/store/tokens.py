@@ -8,9 +8,9 @@ from datetime import timedelta
 from sqlalchemy import delete, select
 from sqlalchemy.exc import IntegrityError
 
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.database import db
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.models import ApiToken, User
 
 TOKEN_PREFIX = "pca_"

@@ -8,13 +8,13 @@ from typing import Any
 
 from sqlalchemy import insert, select
 
+from phpclaw_admin.caller import Caller
 from phpclaw_admin.providers.types import Charge
 from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.database import db, upsert
 from phpclaw_admin.store.forgetting import forget_arguments
 from phpclaw_admin.store.models import AuditRecord, Conversation, ToolDay, UsageDay
-from phpclaw_admin.tools.caller import Caller
-from phpclaw_admin.tools.outcome import AuditEntry
+from phpclaw_admin.tools.results import AuditEntry
 
 #: As a daily total's owner or site: the sum over all of them, kept so that a report reads few rows.
 SUBTOTAL = ""

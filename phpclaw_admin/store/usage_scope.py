@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import ColumnElement, and_, false, or_, true
 
+from phpclaw_admin.caller import EVERY, MANAGE_ALL_CONVERSATIONS, USE_CHAT, Caller
 from phpclaw_admin.store.models import AuditRecord, ToolDay, UsageDay
 from phpclaw_admin.store.usage import ASKED_OF_ALL
-from phpclaw_admin.tools.caller import EVERY, MANAGE_ALL_CONVERSATIONS, USE_CHAT, Caller
 
 
 @dataclass(frozen=True)

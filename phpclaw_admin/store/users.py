@@ -9,13 +9,13 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import selectinload
 from werkzeug.security import check_password_hash, generate_password_hash
 
+from phpclaw_admin.caller import EVERY, Caller
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.store.columns import storable, utc_now
 from phpclaw_admin.store.database import changed_rows, db
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.models import ApiToken, AuditRecord, Conversation, ToolDay, UsageDay, User
 from phpclaw_admin.store.roles import get_role, keeping_an_administrator
 from phpclaw_admin.store.sites import get_site
-from phpclaw_admin.tools.caller import EVERY, Caller
 
 PASSWORD_LENGTHS = range(8, 1025)
 _USERNAME = re.compile(r"\w[\w.@+-]{0,99}")

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from phpclaw_admin.caller import Caller
 from phpclaw_admin.sites.profile import SiteProfile
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.sites.spec import Kind
-from phpclaw_admin.tools.caller import Caller
-from phpclaw_admin.tools.envelope import JsonObject, Result
 from phpclaw_admin.tools.params import Arguments, Param
 from phpclaw_admin.tools.personal import Personal, PersonalKind
+from phpclaw_admin.tools.results import JsonObject, Result
 
 DEFAULT_SHELL_ALLOWLIST = ("ls", "pwd", "df", "wc", "date", "uptime", "hostname", "whoami")
 

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterator
 from typing import Any
 
-from phpclaw_admin.tools.envelope import JsonObject, ToolError, json_size
+from phpclaw_admin.tools.results import JsonObject, ToolError, json_size
 
 _ROOM_FOR_NOTICE = 300
 

@@ -8,12 +8,12 @@ from typing import Any
 
 from sqlalchemy import ColumnClause, ColumnElement
 
+from phpclaw_admin.caller import READ_PERSONAL_DATA
 from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.secrets.places import Places
 from phpclaw_admin.tools.base import Tool, ToolContext
-from phpclaw_admin.tools.caller import READ_PERSONAL_DATA
-from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
 from phpclaw_admin.tools.params import Arguments, Flag, Integer, Param, Text, TextList
+from phpclaw_admin.tools.results import JsonObject, Result, ToolError
 
 Row = Mapping[str, Any]
 #: An expression, or a function that picks one for the site at hand.

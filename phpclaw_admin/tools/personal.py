@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Literal
 
 from phpclaw_admin.sites.secrets import WITHHELD
-from phpclaw_admin.tools.envelope import JsonObject
+from phpclaw_admin.tools.results import JsonObject
 
 #: "private" is a value that may be any of the others.
 PersonalKind = Literal["name", "email", "phone", "address", "ip", "private"]

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from phpclaw_admin.caller import EVERY, USE_CHAT, Caller
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.tools.base import Tool
-from phpclaw_admin.tools.caller import EVERY, USE_CHAT, Caller
 
 
 @dataclass(frozen=True)

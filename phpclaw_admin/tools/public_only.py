@@ -1,8 +1,8 @@
 """A role without `phpclaw_read_unpublished` sees only public content, and is told so."""
 
+from phpclaw_admin.caller import READ_PERSONAL_DATA, READ_UNPUBLISHED
 from phpclaw_admin.tools.base import ToolContext
-from phpclaw_admin.tools.caller import READ_PERSONAL_DATA, READ_UNPUBLISHED
-from phpclaw_admin.tools.envelope import Result, ToolError
+from phpclaw_admin.tools.results import Result, ToolError
 
 
 def sees_unpublished(context: ToolContext) -> bool:

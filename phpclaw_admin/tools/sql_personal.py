@@ -15,8 +15,8 @@ from phpclaw_admin.sites.sqlguard.dialects import SYNTAXES
 from phpclaw_admin.sites.sqlguard.errors import SqlRefusedError
 from phpclaw_admin.sites.sqlguard.parsing import parse_query
 from phpclaw_admin.sites.sqlguard.templates import fill_in
-from phpclaw_admin.tools.envelope import JsonObject
 from phpclaw_admin.tools.personal import Personal, PersonalKind
+from phpclaw_admin.tools.results import JsonObject
 
 #: The names that the CMSs and their plugins give to such columns and meta keys.
 _NAMES: dict[PersonalKind, str] = {

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache, partial
 
+from phpclaw_admin.caller import APPROVE_CHANGES, Caller
 from phpclaw_admin.sites.errors import SiteError, SiteUnavailableError
 from phpclaw_admin.sites.profile import SiteProfile
 from phpclaw_admin.sites.secrets import scrub_value
@@ -19,15 +20,13 @@ from phpclaw_admin.tools.approval import (
     nobody_to_ask,
 )
 from phpclaw_admin.tools.base import Tool, ToolContext, Workspace
-from phpclaw_admin.tools.caller import APPROVE_CHANGES, Caller
 from phpclaw_admin.tools.cleaning import decode_entities, map_strings, well_formed
-from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
 from phpclaw_admin.tools.fanout import fan_out
 from phpclaw_admin.tools.fitting import fit
-from phpclaw_admin.tools.outcome import AuditEntry, Evidence, Outcome
 from phpclaw_admin.tools.params import Arguments
 from phpclaw_admin.tools.personal import holds_personal
 from phpclaw_admin.tools.policy import GrantedSite
+from phpclaw_admin.tools.results import AuditEntry, Evidence, JsonObject, Outcome, Result, ToolError
 
 logger = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from typing import ParamSpec, TypeVar
 from flask import abort
 from flask_login import current_user
 
+from phpclaw_admin.caller import USE_ADMIN_CHAT, USE_CHAT, Caller
 from phpclaw_admin.store.models import User
-from phpclaw_admin.tools.caller import USE_ADMIN_CHAT, USE_CHAT, Caller
 
 P = ParamSpec("P")
 R = TypeVar("R")

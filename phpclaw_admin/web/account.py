@@ -9,9 +9,10 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_login import current_user
 
-from phpclaw_admin.chat.console import console
+from phpclaw_admin.auth.lockout import throttled
+from phpclaw_admin.core.console import console
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.store.columns import utc_now
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.models import User
 from phpclaw_admin.store.tokens import find_token, issue_token, list_tokens, revoke_token, token_from
 from phpclaw_admin.store.users import password_matches, set_password
@@ -19,7 +20,6 @@ from phpclaw_admin.store.vault import vault
 from phpclaw_admin.web.access import current_account, needs_chat, signed_in
 from phpclaw_admin.web.forms import Errors, done, errors_of, new_password
 from phpclaw_admin.web.sessions import LIFETIME, start_session
-from phpclaw_admin.web.throttle import throttled
 
 blueprint = Blueprint("account", __name__, url_prefix="/account")
 

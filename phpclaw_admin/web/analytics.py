@@ -7,9 +7,9 @@ from hashlib import sha256
 from flask import Blueprint, render_template, request
 from flask_babel import gettext as _
 
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.store.analytics import Days, models_used
 from phpclaw_admin.store.columns import utc_now
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.prices import AMOUNTS, read_amounts, save_price
 from phpclaw_admin.web import filters
 from phpclaw_admin.web.access import manages_console, needs_chat

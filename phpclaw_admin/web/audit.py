@@ -3,7 +3,8 @@
 from flask import Blueprint, render_template, request
 from flask_babel import gettext as _
 
-from phpclaw_admin.chat.agents import tools_with
+from phpclaw_admin.calls.skills import tools_with
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.store.audit import (
     OUTCOMES,
     PERSONAL,
@@ -12,7 +13,6 @@ from phpclaw_admin.store.audit import (
     audit_page,
     leaves_out_unknown,
 )
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.web import filters
 from phpclaw_admin.web.access import needs_chat
 

@@ -5,17 +5,17 @@ from datetime import date, datetime, timedelta
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from phpclaw_admin.chat.access import granted_sites
-from phpclaw_admin.chat.endpoints import provider_problem
-from phpclaw_admin.chat.scope import Scope, open_scope
-from phpclaw_admin.chat.settings import settings_for
+from phpclaw_admin.auth.access import granted_sites
+from phpclaw_admin.caller import EVERY
+from phpclaw_admin.calls.scope import Scope, open_scope
+from phpclaw_admin.settings.endpoints import provider_problem
+from phpclaw_admin.settings.in_force import settings_for
 from phpclaw_admin.sites.detection import CMS_NAMES
 from phpclaw_admin.store.analytics import total_usage
 from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.conversations import list_conversations
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.usage_scope import UsageScope
-from phpclaw_admin.tools.caller import EVERY
 from phpclaw_admin.web.access import (
     current_account,
     current_caller,

@@ -5,14 +5,14 @@ from datetime import date
 from flask import request
 from flask_babel import gettext as _
 
-from phpclaw_admin.chat.access import granted_sites
+from phpclaw_admin.auth.access import granted_sites
+from phpclaw_admin.caller import EVERY, Caller
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.store.analytics import active_owners, removed_sites
 from phpclaw_admin.store.columns import storable
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.sites import list_sites
 from phpclaw_admin.store.usage_scope import UsageScope
-from phpclaw_admin.tools.caller import EVERY, Caller
-from phpclaw_admin.tools.dateinput import parse_moment
+from phpclaw_admin.tools.params import parse_moment
 from phpclaw_admin.web.access import current_caller
 from phpclaw_admin.web.errors import is_htmx
 

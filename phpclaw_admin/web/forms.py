@@ -6,8 +6,8 @@ from flask import abort, flash, redirect, request
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.store.database import Model, db
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.web.errors import is_htmx
 
 #: Messages by the name of the field at fault; "" is the form as a whole.

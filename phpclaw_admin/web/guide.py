@@ -1,28 +1,87 @@
 """The Guide: what the caller can do on one site, and how."""
 
-from collections.abc import Sequence
+import json
+import shlex
+import sys
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from urllib.parse import urlsplit
 
 from flask import Blueprint, abort, render_template, request
 from flask_babel import gettext as _
 
-from phpclaw_admin.chat.access import granted_sites, open_site
-from phpclaw_admin.chat.agents import skills_for, tools_with
-from phpclaw_admin.chat.console import console
-from phpclaw_admin.chat.scope import Scope, open_scope
+from phpclaw_admin.auth.access import granted_sites, open_site
+from phpclaw_admin.calls.scope import Scope, open_scope
+from phpclaw_admin.calls.skills import skills_for, tools_with
+from phpclaw_admin.core.console import console
+from phpclaw_admin.reports.card import build_card
+from phpclaw_admin.reports.words import title_of
+from phpclaw_admin.settings.table import N_
 from phpclaw_admin.sites.errors import SiteError
 from phpclaw_admin.sites.site import Site
-from phpclaw_admin.store.settings_table import N_
-from phpclaw_admin.tools.base import Tool, runnable_examples, summary_of
-from phpclaw_admin.tools.envelope import to_json
+from phpclaw_admin.tools.base import Example, Tool, runnable_examples, summary_of
 from phpclaw_admin.tools.fanout import fan_out
+from phpclaw_admin.tools.results import JsonObject, to_json
 from phpclaw_admin.tools.toolbox import Toolbox
 from phpclaw_admin.web.access import current_caller, needs_chat
-from phpclaw_admin.web.cards.card import build_card
-from phpclaw_admin.web.cards.words import title_of
-from phpclaw_admin.web.guide_snippets import api_snippets, mcp_snippets
+
+
+@dataclass(frozen=True)
+class Snippet:
+    id: str
+    title: str
+    text: str
+
+
+def api_snippets(scope: Scope, examples: Mapping[str, Mapping[int, Example]]) -> list[Snippet]:
+    """They use the first of `examples`, which are by tool."""
+    site, snippets = scope.site, []
+    tool, example = next(((name, one) for name, own in examples.items() for one in own.values()), ("", None))
+    if example:
+        call = _curl(f"api/v1/tools/{tool}?site={site}", example.arguments)
+        snippets.append(Snippet("tool", _("Run a tool, with no model"), call))
+    question = {"message": example.prompt if example else "What can you do?", "site": site}
+    return [
+        *snippets,
+        Snippet("chat", _("Ask a question"), _curl("api/v1/chat", question)),
+        Snippet("stream", _("Stream the answer"), _curl("api/v1/chat/stream", question, "--no-buffer")),
+    ]
+
+
+def mcp_snippets(scope: Scope) -> list[Snippet]:
+    address = f"{request.url_root}s/{scope.site}/mcp"
+    remote = {"type": "http", "url": address, "headers": {"Authorization": "Bearer YOUR_TOKEN"}}
+    snippets = [
+        Snippet("mcp-http", _("Over HTTP: put your token in place of YOUR_TOKEN"), _client(scope, remote))
+    ]
+    # This one names paths of the machine.
+    if scope.caller.manages_console:
+        command = ["-m", "flask", "phpclaw", "mcp-server", "--site", scope.site, "--user", scope.caller.name]
+        local = {
+            "command": sys.executable,
+            "args": command,
+            "env": {"PHPCLAW_HOME": str(console().home.path)},
+        }
+        title = _("On the console's own machine: add any other PHPCLAW_ variable that it runs with")
+        snippets.append(Snippet("mcp-stdio", title, _client(scope, local)))
+    return snippets
+
+
+def _curl(path: str, body: JsonObject, *options: str) -> str:
+    lines = (
+        shlex.join(["curl", *options, request.url_root + path]),
+        '-H "Authorization: Bearer $PHPCLAW_TOKEN"',
+        "-H 'Content-Type: application/json'",
+        shlex.join(["-d", json.dumps(body, ensure_ascii=False)]),
+    )
+    return " \\\n  ".join(lines)
+
+
+def _client(scope: Scope, server: JsonObject) -> str:
+    return json.dumps({"mcpServers": {f"phpclaw-{scope.site}": server}}, indent=2, ensure_ascii=False)
+
 
 blueprint = Blueprint("guide", __name__, url_prefix="/guide")
 

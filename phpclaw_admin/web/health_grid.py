@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from datetime import datetime
 
-from phpclaw_admin.chat.console import console
-from phpclaw_admin.chat.scope import Scope, ScopedSite
+from phpclaw_admin.calls.scope import Scope, ScopedSite
+from phpclaw_admin.core.console import console
 from phpclaw_admin.sites.errors import SiteUnavailableError
 from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.vault import vault
-from phpclaw_admin.tools.envelope import JsonObject, to_json
 from phpclaw_admin.tools.health import TOOLS
+from phpclaw_admin.tools.results import JsonObject, to_json
 
 _TOOL = "site_health"
 _REMEMBER_SECONDS = 300

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from flask import request
 from flask_babel import gettext as _
 
-from phpclaw_admin.store.settings_table import N_
+from phpclaw_admin.settings.table import N_
 from phpclaw_admin.web.access import Rule, anyone, current_caller, is_manager, may_chat, may_configure
 
 

@@ -6,10 +6,10 @@ from math import ceil
 from flask import Blueprint, render_template, request
 from flask_babel import gettext as _
 
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.operations import places
 from phpclaw_admin.sites.errors import SiteError
 from phpclaw_admin.sites.survey import Action
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.models import SiteRecord
 from phpclaw_admin.store.sites import spec_of
 from phpclaw_admin.web.access import manages_console

@@ -6,13 +6,13 @@ from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from phpclaw_admin.chat.console import console
-from phpclaw_admin.store.errors import InvalidError
+from phpclaw_admin import caller
+from phpclaw_admin.core.console import console
+from phpclaw_admin.errors import InvalidError
+from phpclaw_admin.settings.table import N_
 from phpclaw_admin.store.models import Role
 from phpclaw_admin.store.roles import delete_role, list_roles, save_role
-from phpclaw_admin.store.settings_table import N_
 from phpclaw_admin.store.users import caller_for, list_users
-from phpclaw_admin.tools import caller
 from phpclaw_admin.web.access import current_account, manages_console
 from phpclaw_admin.web.forms import Errors, done, errors_of, load
 from phpclaw_admin.web.stale import StaleFormError, Values, refuse_if_stale, typed_values

@@ -12,12 +12,12 @@ from flask.sessions import SecureCookieSessionInterface
 from flask_login import LoginManager, current_user, login_user, logout_user
 from flask_wtf import CSRFProtect
 
+from phpclaw_admin.caller import Caller
 from phpclaw_admin.store.database import db, side_engine
 from phpclaw_admin.store.models import User
 from phpclaw_admin.store.shared import StoreState
 from phpclaw_admin.store.users import caller_for
 from phpclaw_admin.store.vault import vault
-from phpclaw_admin.tools.caller import Caller
 
 LIFETIME = timedelta(days=14)
 

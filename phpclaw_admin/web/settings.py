@@ -4,18 +4,18 @@ from flask import Blueprint, abort, flash, redirect, render_template, request, u
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from phpclaw_admin.chat.access import granted_sites, open_site
-from phpclaw_admin.chat.console import console
-from phpclaw_admin.chat.endpoints import Slot
-from phpclaw_admin.chat.settings_changes import (
+from phpclaw_admin.auth.access import granted_sites, open_site
+from phpclaw_admin.core.console import console
+from phpclaw_admin.errors import InvalidError
+from phpclaw_admin.providers.types import ProviderError
+from phpclaw_admin.settings.changes import (
     InvalidSettingsError,
     change_settings,
     list_models,
     try_connection,
 )
-from phpclaw_admin.providers.types import ProviderError
-from phpclaw_admin.store.errors import InvalidError
-from phpclaw_admin.store.settings import CONSOLE_WIDE
+from phpclaw_admin.settings.endpoints import Slot
+from phpclaw_admin.settings.saved import CONSOLE_WIDE
 from phpclaw_admin.web.access import current_caller, may_configure, requires
 from phpclaw_admin.web.forms import Errors, done
 from phpclaw_admin.web.settings_form import Changes, SettingsForm, connection_keys

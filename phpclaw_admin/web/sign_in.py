@@ -9,14 +9,14 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_login import current_user
 
-from phpclaw_admin.store.errors import InvalidError
+from phpclaw_admin.auth.lockout import PAUSE_SECONDS, ThrottledError, throttled
+from phpclaw_admin.caller import EVERY
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.store.users import any_users, create_user, sign_in
 from phpclaw_admin.store.vault import vault
-from phpclaw_admin.tools.caller import EVERY
 from phpclaw_admin.web.errors import local_page
 from phpclaw_admin.web.forms import errors_of, new_password
 from phpclaw_admin.web.sessions import end_session, start_session
-from phpclaw_admin.web.throttle import PAUSE_SECONDS, ThrottledError, throttled
 
 blueprint = Blueprint("sign_in", __name__)
 logger = logging.getLogger(__name__)

@@ -8,10 +8,10 @@ from urllib.parse import parse_qsl, urlencode
 from flask_babel import gettext as _
 from sqlalchemy import URL, make_url
 
+from phpclaw_admin.errors import InvalidError
+from phpclaw_admin.settings.table import N_
 from phpclaw_admin.sites.discovery import SiteRequest
 from phpclaw_admin.sites.errors import SiteError
-from phpclaw_admin.store.errors import InvalidError
-from phpclaw_admin.store.settings_table import N_
 
 _HOST_AND_PORT = re.compile(r"(?:\[(?P<ipv6>[\w:.%]+)\]|(?P<name>[\w.-]*))(?::(?P<rest>.*))?")
 #: Messages about sites name the terminal's options.

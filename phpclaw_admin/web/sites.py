@@ -6,11 +6,11 @@ from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.operations import sites
 from phpclaw_admin.sites.detection import CMS_NAMES
 from phpclaw_admin.sites.errors import SiteError
 from phpclaw_admin.sites.urls import describe_database
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.models import SiteRecord
 from phpclaw_admin.store.sites import get_site, list_sites, set_default_site, spec_of
 from phpclaw_admin.web import places

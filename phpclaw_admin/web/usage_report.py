@@ -12,11 +12,11 @@ from flask_babel import format_currency, format_decimal, get_locale
 from flask_babel import gettext as _
 from markupsafe import Markup
 
+from phpclaw_admin.reports.charts import Series, column_chart
+from phpclaw_admin.settings.table import N_
 from phpclaw_admin.store.analytics import Days, Dimension, ToolUsage, Usage, tool_usage, total_usage, usage_by
 from phpclaw_admin.store.prices import read_prices
-from phpclaw_admin.store.settings_table import N_
 from phpclaw_admin.store.usage_scope import UsageScope
-from phpclaw_admin.web.charts import Series, column_chart
 
 _MOST_DAYS, _MOST_WEEKS = 92, 80
 _CENT, _SMALLEST = Decimal("0.01"), Decimal("0.0001")

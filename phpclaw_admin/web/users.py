@@ -4,8 +4,9 @@ from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
+from phpclaw_admin.caller import EVERY
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.operations.users import remove_user
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.models import User
 from phpclaw_admin.store.roles import list_roles
 from phpclaw_admin.store.sites import list_sites
@@ -17,7 +18,6 @@ from phpclaw_admin.store.users import (
     set_disabled,
     set_password,
 )
-from phpclaw_admin.tools.caller import EVERY
 from phpclaw_admin.web.access import current_account, manages_console
 from phpclaw_admin.web.account import create_token_for, revoke_token_of, tokens_of
 from phpclaw_admin.web.forms import Errors, done, errors_of, load, new_password

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phpclaw_admin.agent.events import Compacted, Finished, TextChunk
-from phpclaw_admin.agent.history import repair, turn_starts
+from phpclaw_admin.agent.messages import repair, turn_starts
 from phpclaw_admin.providers.types import Message, ProviderError, Usage
 from tests.support.scripted_agent import Events, ScriptedProvider, agent_for, call, past_turn, result
 

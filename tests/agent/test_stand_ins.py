@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from phpclaw_admin.agent.stand_ins import Restorer, StandIns
 from phpclaw_admin.sites.sqlguard.parsing import parse_query
-from phpclaw_admin.tools.envelope import Result, ToolError
+from phpclaw_admin.tools.results import Result, ToolError
 from phpclaw_admin.tools.sql.db_query import DbQuery
 from phpclaw_admin.tools.sql_personal import personal_in_sql
 from phpclaw_admin.tools.woocommerce.wc_get_orders import WcGetOrders

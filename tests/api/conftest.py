@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from phpclaw_admin.chat.bootstrap import create_core_app
+from phpclaw_admin.core.console import create_core_app
 from tests.support.api_calls import Api
 from tests.support.console import Cast
 from tests.support.model_server import ModelServer

@@ -2,7 +2,7 @@
 
 import pytest
 
-from phpclaw_admin.chat.authentication import FAILURES_PER_ACCOUNT
+from phpclaw_admin.auth.credentials import FAILURES_PER_ACCOUNT
 from phpclaw_admin.store.tokens import find_token, revoke_token
 from phpclaw_admin.store.users import get_user, set_disabled
 from tests.support.api_calls import REPLIES, STREAMS, WP_SEND
@@ -83,7 +83,7 @@ def test_repeated_failures_lock_out_that_address_but_never_a_right_token(api):
 
 
 def test_changing_the_name_and_the_ipv6_address_does_not_escape_the_limit(api, monkeypatch):
-    monkeypatch.setattr("phpclaw_admin.chat.authentication.FAILURES_PER_ADDRESS", 3)
+    monkeypatch.setattr("phpclaw_admin.auth.credentials.FAILURES_PER_ADDRESS", 3)
     statuses = [
         status(api, auth=(f"user{n}", "pca_x"), environ_base={"REMOTE_ADDR": f"2001:db8::{n}"})
         for n in range(6)

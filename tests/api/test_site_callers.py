@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from phpclaw_admin.chat.authentication import FAILURES_PER_ACCOUNT
+from phpclaw_admin.auth.credentials import FAILURES_PER_ACCOUNT
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.roles import get_role, save_role
 from phpclaw_admin.store.sites import get_site

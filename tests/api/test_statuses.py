@@ -2,7 +2,7 @@
 
 import pytest
 
-from phpclaw_admin.chat.console import console
+from phpclaw_admin.core.console import console
 from phpclaw_admin.sites.spec import SiteSpec
 from tests.support.api_calls import (
     JOOMLA_CHAT,

@@ -8,8 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phpclaw_admin.sites.logins.hashes import hash_matches
-from phpclaw_admin.sites.logins.wordpress import account_with_password
+from phpclaw_admin.sites.logins.wordpress import account_with_password, hash_matches
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.sites.spec import SiteSpec
 from tests.support.servers import program

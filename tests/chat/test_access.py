@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import pytest
 
-from phpclaw_admin.chat.access import open_conversation, open_site
-from phpclaw_admin.chat.errors import RefusedError
-from phpclaw_admin.chat.scope import open_scope
+from phpclaw_admin.auth.access import open_conversation, open_site
+from phpclaw_admin.caller import CONSOLE
+from phpclaw_admin.calls.scope import open_scope
+from phpclaw_admin.errors import RefusedError
 from phpclaw_admin.store.conversations import list_conversations
 from phpclaw_admin.store.sites import delete_site, get_site
 from phpclaw_admin.store.users import get_user, set_access
-from phpclaw_admin.tools.caller import CONSOLE
 from tests.support.turns import ask
 
 

@@ -5,13 +5,13 @@ import pytest
 from sqlalchemy import update
 
 from phpclaw_admin.agent.events import Paused
-from phpclaw_admin.chat.access import open_conversation
-from phpclaw_admin.chat.approving import ask_later, pending_approval, resume_turn
-from phpclaw_admin.chat.errors import RefusedError
+from phpclaw_admin.auth.access import open_conversation
+from phpclaw_admin.caller import APPROVE_CHANGES, CONSOLE
+from phpclaw_admin.chat.approvals import ask_later, pending_approval, resume_turn
+from phpclaw_admin.errors import RefusedError
 from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.models import Approval
-from phpclaw_admin.tools.caller import APPROVE_CHANGES, CONSOLE
 from tests.support.model_server import Call
 from tests.support.turns import ask, bytes_in, finish, outline, stored
 

@@ -5,14 +5,14 @@ import json
 import pytest
 from sqlalchemy import select
 
-from phpclaw_admin.chat.console import console
+from phpclaw_admin.caller import CONSOLE
+from phpclaw_admin.calls.scope import open_scope
 from phpclaw_admin.chat.memory import memory_for
-from phpclaw_admin.chat.scope import open_scope
+from phpclaw_admin.core.console import console
+from phpclaw_admin.settings.saved import write_changes
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.store.models import AuditRecord
-from phpclaw_admin.store.settings import write_changes
-from phpclaw_admin.tools.caller import CONSOLE
 from tests.support.model_server import Call, Error, Tokens
 from tests.support.turns import ask, bytes_in, roles_sent, stored
 

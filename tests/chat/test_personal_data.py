@@ -8,11 +8,12 @@ import pytest
 from sqlalchemy import select, update
 
 from phpclaw_admin.agent.events import Failed, Notice, Paused, TextChunk, ToolFinished
-from phpclaw_admin.chat.access import open_conversation
-from phpclaw_admin.chat.approving import ask_later, pending_approval, resume_turn
-from phpclaw_admin.chat.asking import start_turn
-from phpclaw_admin.chat.console import console
+from phpclaw_admin.auth.access import open_conversation
+from phpclaw_admin.caller import CONSOLE
+from phpclaw_admin.chat.approvals import ask_later, pending_approval, resume_turn
 from phpclaw_admin.chat.memory import memory_for
+from phpclaw_admin.chat.turns import start_turn
+from phpclaw_admin.core.console import console
 from phpclaw_admin.providers.types import Message
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.store.approvals import waiting_approval
@@ -20,7 +21,6 @@ from phpclaw_admin.store.database import db
 from phpclaw_admin.store.models import AuditRecord, Conversation
 from phpclaw_admin.store.sites import get_site, spec_of
 from phpclaw_admin.store.vault import vault
-from phpclaw_admin.tools.caller import CONSOLE
 from tests.support.model_server import CUT, Call, Error
 from tests.support.turns import ask, finish, stored
 

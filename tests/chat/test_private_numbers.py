@@ -3,7 +3,7 @@
 import pytest
 from sqlalchemy import select
 
-from phpclaw_admin.chat.errors import RefusedError
+from phpclaw_admin.errors import RefusedError
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.models import Conversation, UsageDay
 from tests.support.servers import wait_until

@@ -2,8 +2,8 @@ from datetime import date
 
 import pytest
 
-from phpclaw_admin.chat.console import console
 from phpclaw_admin.chat.quick import clear_match, nearest
+from phpclaw_admin.core.console import console
 from tests.support.sites import toolbox_on
 
 TODAY = date(2026, 3, 9)

@@ -1,9 +1,9 @@
 import pytest
 
-from phpclaw_admin.chat.asking import retry_turn
-from phpclaw_admin.chat.errors import RefusedError
+from phpclaw_admin.caller import CONSOLE
+from phpclaw_admin.chat.turns import retry_turn
+from phpclaw_admin.errors import RefusedError
 from phpclaw_admin.store.conversations import list_conversations
-from phpclaw_admin.tools.caller import CONSOLE
 from tests.support.model_server import CUT, Call, Error
 from tests.support.turns import ask, finish, outline, roles_sent, stored
 

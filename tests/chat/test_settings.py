@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phpclaw_admin.chat.endpoints import endpoint_of, for_one_run, provider_problem
-from phpclaw_admin.chat.settings import MASK, settings_for
-from phpclaw_admin.chat.settings_changes import InvalidSettingsError, list_models, try_connection
-from phpclaw_admin.store.errors import InvalidError
-from phpclaw_admin.store.settings import write_changes
-from phpclaw_admin.store.settings_table import SETTINGS
-from phpclaw_admin.tools.caller import CONSOLE
+from phpclaw_admin.caller import CONSOLE
+from phpclaw_admin.errors import InvalidError
+from phpclaw_admin.settings.changes import InvalidSettingsError, list_models, try_connection
+from phpclaw_admin.settings.endpoints import endpoint_of, for_one_run, provider_problem
+from phpclaw_admin.settings.in_force import MASK, settings_for
+from phpclaw_admin.settings.saved import write_changes
+from phpclaw_admin.settings.table import SETTINGS
 from tests.support.model_server import ModelServer
 from tests.support.turns import ask, bytes_in
 

@@ -3,17 +3,17 @@
 import pytest
 from sqlalchemy import text
 
-from phpclaw_admin.chat.console import console
-from phpclaw_admin.chat.endpoints import endpoint_of
-from phpclaw_admin.chat.settings import settings_for
-from phpclaw_admin.chat.settings_changes import (
+from phpclaw_admin.core.console import console
+from phpclaw_admin.settings.changes import (
     InvalidSettingsError,
     change_settings,
     not_in_force,
     try_connection,
 )
+from phpclaw_admin.settings.endpoints import endpoint_of
+from phpclaw_admin.settings.in_force import settings_for
+from phpclaw_admin.settings.saved import write_changes
 from phpclaw_admin.store.database import db, migrate
-from phpclaw_admin.store.settings import write_changes
 from phpclaw_admin.store.users import get_user, set_access
 from tests.support.turns import ask
 

@@ -4,8 +4,8 @@ import re
 from dataclasses import fields
 from pathlib import Path
 
-from phpclaw_admin.chat.config import Config
-from phpclaw_admin.store.settings_table import SETTINGS
+from phpclaw_admin.core.config import Config
+from phpclaw_admin.settings.table import SETTINGS
 
 ROOT = Path(__file__).parents[2]
 PAGE = ROOT / "docs" / "settings.md"

@@ -5,15 +5,15 @@ import pytest
 from sqlalchemy import select, update
 
 from phpclaw_admin.agent.events import Failed, TextChunk
-from phpclaw_admin.chat.access import open_conversation
-from phpclaw_admin.chat.asking import retry_turn, start_quick_answer, start_turn, stop_turn
-from phpclaw_admin.chat.errors import RefusedError
+from phpclaw_admin.auth.access import open_conversation
+from phpclaw_admin.caller import CONSOLE
+from phpclaw_admin.chat.turns import retry_turn, start_quick_answer, start_turn, stop_turn
+from phpclaw_admin.errors import RefusedError
 from phpclaw_admin.providers.types import Message
 from phpclaw_admin.store import leases
 from phpclaw_admin.store.conversations import delete_conversation
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.models import AuditRecord, Conversation
-from phpclaw_admin.tools.caller import CONSOLE
 from tests.support.model_server import CUT, HANG, Call, Error, Tokens
 from tests.support.servers import wait_until
 from tests.support.turns import ask, finish, outline, roles_sent, stored

@@ -6,9 +6,9 @@ import pytest
 from werkzeug.wrappers import Request
 
 from phpclaw_admin.agent.events import ToolFinished
-from phpclaw_admin.chat.asking import start_turn
-from phpclaw_admin.chat.authentication import authenticate
-from phpclaw_admin.chat.errors import RefusedError
+from phpclaw_admin.auth.credentials import authenticate
+from phpclaw_admin.chat.turns import start_turn
+from phpclaw_admin.errors import RefusedError
 from phpclaw_admin.mcp.service import open_service, reopen_service
 from phpclaw_admin.store.sites import delete_site, get_site, save_site, spec_of
 from phpclaw_admin.store.tokens import find_token, revoke_token

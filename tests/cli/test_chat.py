@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pexpect
 import pytest
 
-from phpclaw_admin.chat.settings import settings_for
+from phpclaw_admin.settings.in_force import settings_for
 from tests.cli.stored import conversation_in, questions_in, stored_messages
 from tests.support.model_server import HANG, Call, Error
 from tests.support.sites import shared_data

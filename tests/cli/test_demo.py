@@ -10,8 +10,8 @@ from pathlib import Path
 
 import requests
 
-from phpclaw_admin.chat.bootstrap import create_core_app
 from phpclaw_admin.cli import demo_install
+from phpclaw_admin.core.console import create_core_app
 from tests.support.processes import Terminal
 from tests.support.servers import free_port
 

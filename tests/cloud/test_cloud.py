@@ -9,10 +9,10 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from phpclaw_admin.agent.cloud.client import CloudConfig, connect
-from phpclaw_admin.agent.cloud.outbox import Outbox, outbox
 from phpclaw_admin.agent.guards.base import screen
 from phpclaw_admin.agent.lifecycle import Dispatcher
+from phpclaw_admin.cloud.client import CloudConfig, connect
+from phpclaw_admin.cloud.tracing import Outbox, outbox
 from tests.support.provider_calls import MemoryState
 
 SIGNATURE = (
@@ -233,8 +233,8 @@ def test_a_stuck_receiver_holds_nobody_up_and_the_outbox_is_bounded(serve):
 def test_waiting_events_are_sent_before_the_process_exits(cloud):
     code = f"""
 import phpclaw_admin.net.client
-from phpclaw_admin.agent.cloud.api import CloudConfig
-from phpclaw_admin.agent.cloud.outbox import outbox
+from phpclaw_admin.cloud.api import CloudConfig
+from phpclaw_admin.cloud.tracing import outbox
 for _ in range(5):
     outbox.put(CloudConfig("k", url="{cloud.server.origin}"), b"{{}}")
 """

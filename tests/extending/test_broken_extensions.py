@@ -6,12 +6,12 @@ from textwrap import indent
 import pytest
 
 from phpclaw_admin.agent.events import Failed, Finished
-from phpclaw_admin.chat.asking import start_turn
-from phpclaw_admin.chat.config import Config
-from phpclaw_admin.chat.console import console
-from phpclaw_admin.chat.registry import Registry
+from phpclaw_admin.caller import CONSOLE
+from phpclaw_admin.chat.turns import start_turn
+from phpclaw_admin.core.config import Config
+from phpclaw_admin.core.console import console
+from phpclaw_admin.core.registry import Registry
 from phpclaw_admin.operations.doctor import diagnose
-from phpclaw_admin.tools.caller import CONSOLE
 from tests.support.model_server import Call
 
 PREAMBLE = """

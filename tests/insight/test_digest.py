@@ -11,15 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from phpclaw_admin.chat.errors import RefusedError
-from phpclaw_admin.operations import digest
-from phpclaw_admin.operations.digest import Digest, SiteDigest, build_digest
-from phpclaw_admin.operations.digest_formats import as_email, as_html, as_markdown
-from phpclaw_admin.operations.digest_sections import Section, Table, Week
+from phpclaw_admin.caller import CONSOLE
+from phpclaw_admin.errors import InvalidError, RefusedError
+from phpclaw_admin.reports import digest
+from phpclaw_admin.reports.digest import Digest, SiteDigest, build_digest
+from phpclaw_admin.reports.digest_formats import as_email, as_html, as_markdown
+from phpclaw_admin.reports.digest_sections import Section, Table, Week
 from phpclaw_admin.store.audit import AuditFilter, audit_page
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.usage_scope import UsageScope
-from phpclaw_admin.tools.caller import CONSOLE
 from tests.support.shops import NOON, order_of, shop_with
 
 HOSTILE = '<img src=x onerror="alert(1)"> [a](https://example.com) | **b** _c_ `d` ~~e~~ &amp; \\'

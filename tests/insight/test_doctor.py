@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from sqlalchemy import make_url
 
-from phpclaw_admin.chat.console import console
+from phpclaw_admin.caller import CONSOLE
+from phpclaw_admin.core.console import console
 from phpclaw_admin.operations import doctor
 from phpclaw_admin.operations.doctor import (
     check_machine,
@@ -16,7 +17,6 @@ from phpclaw_admin.operations.doctor import (
 from phpclaw_admin.operations.doctor_providers import check_providers
 from phpclaw_admin.providers import probe
 from phpclaw_admin.store.errors import StoreError
-from phpclaw_admin.tools.caller import CONSOLE
 from tests.support.model_server import HANG, Error
 from tests.support.servers import free_port
 from tests.support.turns import ask

@@ -10,15 +10,15 @@ from datetime import timedelta
 
 import pytest
 
-from phpclaw_admin.chat.console import console
-from phpclaw_admin.chat.scope import open_scope
+from phpclaw_admin.caller import CAPABILITIES, USE_CHAT
+from phpclaw_admin.calls.scope import open_scope
+from phpclaw_admin.core.console import console
 from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.models import Role
 from phpclaw_admin.store.prices import save_price
 from phpclaw_admin.store.usage import add_usage
 from phpclaw_admin.store.users import create_user
-from phpclaw_admin.tools.caller import CAPABILITIES, USE_CHAT
 from phpclaw_admin.web import guide, health_grid
 from tests.support.console import PASSWORD
 from tests.support.model_server import Call, Error, Tokens

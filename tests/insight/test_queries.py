@@ -10,6 +10,8 @@ from decimal import Decimal
 import pytest
 from sqlalchemy import select, update
 
+from phpclaw_admin.caller import CONSOLE
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.providers.types import Charge
 from phpclaw_admin.providers.types import Usage as Tokens
 from phpclaw_admin.store.analytics import active_owners, models_used, tool_usage, total_usage, usage_by
@@ -17,7 +19,6 @@ from phpclaw_admin.store.audit import AuditFilter, audit_page
 from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.conversations import delete_conversation, list_conversations, rename_conversation
 from phpclaw_admin.store.database import db
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.models import AuditRecord, ConversationSite, SearchWord
 from phpclaw_admin.store.prices import Price, read_prices, save_price
 from phpclaw_admin.store.retention import prune
@@ -25,8 +26,7 @@ from phpclaw_admin.store.sites import delete_site
 from phpclaw_admin.store.usage import add_charges, add_tool_call, add_usage
 from phpclaw_admin.store.usage_scope import UsageScope
 from phpclaw_admin.store.users import caller_for
-from phpclaw_admin.tools.caller import CONSOLE
-from phpclaw_admin.tools.outcome import AuditEntry
+from phpclaw_admin.tools.results import AuditEntry
 from tests.support.stores import add_conversation, add_site, add_user, count
 
 DAY = date(2026, 3, 10)

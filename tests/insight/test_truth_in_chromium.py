@@ -7,7 +7,8 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import update
 
-from phpclaw_admin.chat.scope import open_scope
+from phpclaw_admin.caller import CONSOLE
+from phpclaw_admin.calls.scope import open_scope
 from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.models import AuditRecord
@@ -15,7 +16,6 @@ from phpclaw_admin.store.prices import read_amounts, save_price
 from phpclaw_admin.store.sites import delete_site, get_site
 from phpclaw_admin.store.usage import add_usage
 from phpclaw_admin.store.users import delete_user, find_user
-from phpclaw_admin.tools.caller import CONSOLE
 from phpclaw_admin.web import health_grid
 from tests.insight.test_pages import ask
 from tests.support.browser import assert_accessible

@@ -4,12 +4,12 @@ from datetime import date, datetime
 
 from sqlalchemy import MetaData, insert
 
+from phpclaw_admin.caller import CONSOLE
 from phpclaw_admin.operations.upgrade import upgrade
 from phpclaw_admin.store import database
 from phpclaw_admin.store.analytics import ToolUsage, tool_usage
 from phpclaw_admin.store.audit import AuditFilter, audit_page
 from phpclaw_admin.store.usage_scope import UsageScope
-from phpclaw_admin.tools.caller import CONSOLE
 
 AT, DAY = datetime(2026, 3, 4, 23, 59), date(2026, 3, 4)
 OWNER = {"owner": "console", "owner_name": "console"}

@@ -1,4 +1,4 @@
-from phpclaw_admin.tools.caller import USE_CHAT
+from phpclaw_admin.caller import USE_CHAT
 from tests.support.joomla import USERS, all_rows, data, ids, local, pick, warning_codes
 from tests.support.sites import caller_with
 

@@ -1,7 +1,7 @@
 import json
 import re
 
-from phpclaw_admin.chat.scope import open_scope
+from phpclaw_admin.calls.scope import open_scope
 from phpclaw_admin.mcp.service import open_service
 
 ORDERS = {"columns": ["id", "customer_name", "billing_email"], "limit": 3}

@@ -5,16 +5,17 @@ from itertools import count as numbers
 import pytest
 from sqlalchemy import select
 
+from phpclaw_admin.caller import CONSOLE
 from phpclaw_admin.chat.memory import memory_for
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.operations.backup import NotEmptyError, create_backup, creating, restore_backup
 from phpclaw_admin.operations.sites import add_site, remove_site
 from phpclaw_admin.sites.discovery import SiteRequest
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.store import models, users
 from phpclaw_admin.store.database import db
-from phpclaw_admin.store.errors import InvalidError, StoreError
+from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.store.sites import get_site, spec_of
-from phpclaw_admin.tools.caller import CONSOLE
 from tests.support import stores
 from tests.support.servers import wait_until
 from tests.support.stores import add_conversation, assert_filled, assert_ids_go_on, count

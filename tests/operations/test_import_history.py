@@ -6,17 +6,17 @@ import pytest
 from sqlalchemy import select
 from ulid import ULID
 
-from phpclaw_admin.chat.asking import start_turn
+from phpclaw_admin.caller import CONSOLE, USE_CHAT, Caller
 from phpclaw_admin.chat.memory import memory_for
-from phpclaw_admin.chat.settings import settings_for
-from phpclaw_admin.operations.importing import plan_import, run_import
+from phpclaw_admin.chat.turns import start_turn
+from phpclaw_admin.errors import InvalidError
+from phpclaw_admin.operations.phpclaw_import import plan_import, run_import
+from phpclaw_admin.settings.in_force import settings_for
 from phpclaw_admin.sites.phpvalues import serialize
 from phpclaw_admin.store.conversations import delete_conversation, list_conversations, messages_of
 from phpclaw_admin.store.database import db
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.models import Conversation
 from phpclaw_admin.store.sites import get_site
-from phpclaw_admin.tools.caller import CONSOLE, USE_CHAT, Caller
 from tests.support.model_server import ModelServer
 from tests.support.plugin_data import BEGUN, SAVED, Plugin
 from tests.support.stores import add_conversation

@@ -1,6 +1,6 @@
-from phpclaw_admin.chat.endpoints import endpoint_of
-from phpclaw_admin.chat.settings import settings_for
-from phpclaw_admin.operations.importing import plan_import, run_import
+from phpclaw_admin.operations.phpclaw_import import plan_import, run_import
+from phpclaw_admin.settings.endpoints import endpoint_of
+from phpclaw_admin.settings.in_force import settings_for
 from tests.support.plugin_data import SAVED
 
 

@@ -1,10 +1,11 @@
 import pytest
 
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.operations import keys
 from phpclaw_admin.operations.keys import rotate_key
 from phpclaw_admin.store import users
 from phpclaw_admin.store.database import db
-from phpclaw_admin.store.errors import InvalidError, StoreError
+from phpclaw_admin.store.errors import StoreError
 from tests.support.stores import assert_filled, fill
 
 

@@ -9,8 +9,8 @@ from zipfile import ZipFile
 
 import pytest
 
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.operations.backup import create_backup, restore_backup
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.home import Home
 from tests.support.stores import Store, assert_filled
 

@@ -4,11 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.operations import places, sites
 from phpclaw_admin.sites.discovery import SiteRequest
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.store.database import db
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.sites import find_site, get_site, spec_of
 from tests.support.plugin_dump import EMAIL, write_plugin_dump
 

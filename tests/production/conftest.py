@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from phpclaw_admin.chat.bootstrap import create_core_app
+from phpclaw_admin.core.console import create_core_app
 from phpclaw_admin.store.users import create_user
 from tests.support.clients import ApiClient
 from tests.support.console import PASSWORD, Cast

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 import requests
 
-from phpclaw_admin.chat.bootstrap import create_core_app
+from phpclaw_admin.core.console import create_core_app
 from phpclaw_admin.store.leases import INTERRUPTED
 from tests.support.clients import ApiClient
 from tests.support.console import Cast

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from phpclaw_admin.providers.base_urls import custom_base, ollama_base
+from phpclaw_admin.providers.catalog import custom_base, ollama_base
 from phpclaw_admin.providers.types import ProviderConfig, ProviderError
 from tests.support.provider_calls import BY_SLUG, KEY, ask, provider
 

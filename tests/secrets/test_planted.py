@@ -11,7 +11,7 @@ from phpclaw_admin.demo import wordpress_schema as wp
 from phpclaw_admin.demo.words import Person
 from phpclaw_admin.sites.discovery import SiteRequest, discover
 from phpclaw_admin.sites.reader import SiteReader
-from phpclaw_admin.tools.envelope import to_json
+from phpclaw_admin.tools.results import to_json
 from tests.secrets import planted
 from tests.secrets.test_sweep import guarded_rows, pages, variations
 from tests.support.servers import program

@@ -11,8 +11,8 @@ import pytest
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.sqlguard.errors import BlockedIdentifierError
 from phpclaw_admin.sites.sqlguard.guard import rewrite
-from phpclaw_admin.tools.envelope import to_json
 from phpclaw_admin.tools.params import Choice, Flag
+from phpclaw_admin.tools.results import to_json
 from tests.support.site_tools import SITE_TOOLS
 from tests.support.sites import toolbox_on
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from phpclaw_admin.tools.caller import READ_PERSONAL_DATA, READ_UNPUBLISHED, USE_CHAT
-from phpclaw_admin.tools.envelope import json_size
+from phpclaw_admin.caller import READ_PERSONAL_DATA, READ_UNPUBLISHED, USE_CHAT
+from phpclaw_admin.tools.results import json_size
 from phpclaw_admin.tools.sql import TOOLS
 from tests.support.joomla import pick, warning_codes
 from tests.support.sites import caller_with, toolbox_on

@@ -9,7 +9,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import URL, delete
 
 from phpclaw_admin.operations.backup import restore_backup
-from phpclaw_admin.operations.backup.rows import fill_table, read_table
+from phpclaw_admin.operations.backup.format import fill_table, read_table
 from phpclaw_admin.operations.upgrade import upgrade
 from phpclaw_admin.store import database, schema
 from phpclaw_admin.store.database import Model, db

@@ -3,12 +3,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from phpclaw_admin.chat.asking import start_turn
+from phpclaw_admin.caller import CONSOLE
 from phpclaw_admin.chat.memory import memory_for
-from phpclaw_admin.store.errors import InvalidError, StoreError
+from phpclaw_admin.chat.turns import start_turn
+from phpclaw_admin.errors import InvalidError
+from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.store.memory import DRIVERS
 from phpclaw_admin.store.sites import delete_site, get_site
-from phpclaw_admin.tools.caller import CONSOLE
 from tests.support.model_server import ModelServer
 from tests.support.servers import wait_until
 from tests.support.stores import add_site

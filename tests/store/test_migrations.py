@@ -17,7 +17,7 @@ from tests.support.stores import pretend_next_release
 
 START_WHEN_TOLD = """
 import alembic.command
-from phpclaw_admin.chat.bootstrap import create_core_app
+from phpclaw_admin.core.console import create_core_app
 print(flush=True)
 input()
 create_core_app()

@@ -9,14 +9,14 @@ from threading import Barrier
 import pytest
 from sqlalchemy import select
 
-from phpclaw_admin.chat.settings import settings_for
+from phpclaw_admin.caller import CONSOLE
+from phpclaw_admin.errors import InvalidError
+from phpclaw_admin.settings.in_force import settings_for
 from phpclaw_admin.store import leases, models, retention, roles, sites, tokens, users
 from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.conversations import delete_conversation, list_conversations, messages_of
 from phpclaw_admin.store.database import db
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.usage import add_usage
-from phpclaw_admin.tools.caller import CONSOLE
 from tests.support.stores import (
     API_KEY,
     CHAT_ID,

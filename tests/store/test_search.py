@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
+from phpclaw_admin.caller import CONSOLE
 from phpclaw_admin.operations.upgrade import upgrade
 from phpclaw_admin.store.conversations import list_conversations, rename_conversation
-from phpclaw_admin.tools.caller import CONSOLE
 from tests.store.keep_release import KEPT, KEY
 from tests.store.test_kept_releases import copy_to_server
 from tests.support.stores import CHAT_ID, add_conversation

@@ -8,7 +8,7 @@ from uuid import uuid4
 
 import pytest
 
-from phpclaw_admin.chat.console import console
+from phpclaw_admin.core.console import console
 from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.store.redis_state import RedisState
 from tests.support.servers import Redis, wait_until
@@ -17,7 +17,7 @@ from tests.support.stores import KINDS
 RESERVE_WHEN_TOLD = """
 import json, time
 from concurrent.futures import ThreadPoolExecutor
-from phpclaw_admin.chat.bootstrap import create_core_app
+from phpclaw_admin.core.console import create_core_app
 state = create_core_app().extensions["phpclaw"].state
 print(flush=True)
 key, began = input(), time.time()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from flask import Flask
 
-from phpclaw_admin.chat.settings_changes import change_settings
+from phpclaw_admin.settings.changes import change_settings
 from phpclaw_admin.store.database import close_connections
 from phpclaw_admin.store.sites import save_site
 from phpclaw_admin.store.tokens import issue_token

@@ -5,7 +5,7 @@ from datetime import date
 
 import pytest
 
-from phpclaw_admin.chat.bootstrap import create_core_app
+from phpclaw_admin.core.console import create_core_app
 from phpclaw_admin.demo.sites import build_demo_sites
 from phpclaw_admin.store.sites import get_site, save_site, set_default_site
 from phpclaw_admin.store.users import create_user

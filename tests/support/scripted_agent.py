@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 
 from phpclaw_admin.agent.events import Ending, Lifecycle
 from phpclaw_admin.agent.loop import Agent, AgentOptions
+from phpclaw_admin.caller import CONSOLE
 from phpclaw_admin.providers.types import Message, Reply, TextDelta, ToolCall, Usage
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.tools.base import Tool, Workspace
-from phpclaw_admin.tools.caller import CONSOLE
-from phpclaw_admin.tools.envelope import Result, ToolError, to_json
 from phpclaw_admin.tools.params import Integer, Param, Text
 from phpclaw_admin.tools.policy import GrantedSite
+from phpclaw_admin.tools.results import Result, ToolError, to_json
 from phpclaw_admin.tools.toolbox import Toolbox
 
 NOW = datetime(2026, 3, 9, 12, tzinfo=UTC)

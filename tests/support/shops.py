@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from decimal import Decimal
 
+from phpclaw_admin.caller import CONSOLE
 from phpclaw_admin.demo import shop_schema
 from phpclaw_admin.demo.shop import add_shop
 from phpclaw_admin.demo.shop_catalog import Article
@@ -12,7 +13,6 @@ from phpclaw_admin.demo.wordpress import install_wordpress
 from phpclaw_admin.demo.wordpress_writer import WordPressWriter
 from phpclaw_admin.demo.writer import SiteWriter
 from phpclaw_admin.sites.spec import SiteSpec
-from phpclaw_admin.tools.caller import CONSOLE
 from phpclaw_admin.tools.woocommerce import TOOLS
 from tests.support.sites import NOW, toolbox_on
 

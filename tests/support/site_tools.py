@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from phpclaw_admin.caller import CONSOLE
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.tools import health, joomla, sql, woocommerce, wordpress
 from phpclaw_admin.tools.base import Workspace
-from phpclaw_admin.tools.caller import CONSOLE
 from phpclaw_admin.tools.policy import GrantedSite, Policy
 from phpclaw_admin.tools.toolbox import Toolbox
 from tests.support.sites import NOW

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import pytest
 
+from phpclaw_admin.caller import CONSOLE
 from phpclaw_admin.sites.discovery import SiteRequest, discover
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.sites.spec import SiteSpec
 from phpclaw_admin.tools.base import Workspace
-from phpclaw_admin.tools.caller import CONSOLE
 from phpclaw_admin.tools.policy import GrantedSite
 from phpclaw_admin.tools.toolbox import Toolbox
 

@@ -11,9 +11,11 @@ from unittest import mock
 from sqlalchemy import func, select
 
 from phpclaw_admin.assets import MIGRATIONS
-from phpclaw_admin.chat.bootstrap import create_core_app
+from phpclaw_admin.caller import CONSOLE
 from phpclaw_admin.chat.memory import memory_for
-from phpclaw_admin.chat.settings import settings_for
+from phpclaw_admin.core.console import create_core_app
+from phpclaw_admin.settings.in_force import settings_for
+from phpclaw_admin.settings.saved import Secret, write_changes
 from phpclaw_admin.sites.spec import SiteSpec
 from phpclaw_admin.store import database, models, roles, sites, tokens, users
 from phpclaw_admin.store.approvals import add_approval
@@ -21,11 +23,9 @@ from phpclaw_admin.store.conversations import list_conversations, messages_of
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.home import Home
 from phpclaw_admin.store.prices import read_prices, save_price
-from phpclaw_admin.store.settings import Secret, write_changes
 from phpclaw_admin.store.usage import add_tool_call, add_usage
 from phpclaw_admin.store.vault import vault
-from phpclaw_admin.tools.caller import CONSOLE
-from phpclaw_admin.tools.outcome import AuditEntry
+from phpclaw_admin.tools.results import AuditEntry
 from tests.support.console import Cast
 
 KINDS = ("sqlite", "postgresql", "mariadb")

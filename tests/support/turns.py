@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from phpclaw_admin.chat.access import open_conversation
-from phpclaw_admin.chat.asking import start_turn
-from phpclaw_admin.chat.transcript import entries_of
-from phpclaw_admin.tools.caller import CONSOLE
+from phpclaw_admin.auth.access import open_conversation
+from phpclaw_admin.caller import CONSOLE
+from phpclaw_admin.chat.entries import entries_of
+from phpclaw_admin.chat.turns import start_turn
 
 
 @dataclass

@@ -3,12 +3,12 @@
 from contextlib import contextmanager
 from datetime import timedelta
 
+from phpclaw_admin.caller import CONSOLE, READ_PERSONAL_DATA, READ_UNPUBLISHED, USE_CHAT
 from phpclaw_admin.demo.wordpress import install_wordpress
 from phpclaw_admin.demo.wordpress_writer import WordPressWriter
 from phpclaw_admin.demo.writer import SiteWriter
 from phpclaw_admin.sites.spec import SiteSpec
 from phpclaw_admin.tools import health, wordpress
-from phpclaw_admin.tools.caller import CONSOLE, READ_PERSONAL_DATA, READ_UNPUBLISHED, USE_CHAT
 from tests.support.sites import NOW, caller_with, toolbox_on
 
 TOOLS = (*wordpress.TOOLS, *health.TOOLS)

@@ -2,12 +2,12 @@
 
 from zipfile import ZipFile
 
+from phpclaw_admin.caller import CONSOLE
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.sites.spec import SiteSpec
 from phpclaw_admin.tools import builder, workspace
 from phpclaw_admin.tools.approval import Decision
 from phpclaw_admin.tools.base import DEFAULT_SHELL_ALLOWLIST, ToolContext, Workspace
-from phpclaw_admin.tools.caller import CONSOLE
 from phpclaw_admin.tools.params import Arguments
 from phpclaw_admin.tools.policy import GrantedSite, Policy
 from phpclaw_admin.tools.toolbox import Toolbox

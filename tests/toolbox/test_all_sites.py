@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import pytest
 
+from phpclaw_admin.caller import CONSOLE, USE_CHAT
 from phpclaw_admin.sites.spec import SiteSpec
-from phpclaw_admin.tools.caller import CONSOLE, USE_CHAT
-from phpclaw_admin.tools.envelope import to_json
 from phpclaw_admin.tools.policy import Policy
+from phpclaw_admin.tools.results import to_json
 from phpclaw_admin.tools.workspace import TOOLS as WORKSPACE_TOOLS
 from tests.support.servers import free_port
 from tests.support.site_tools import toolbox_over

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from phpclaw_admin.caller import CAPABILITIES, CONSOLE, READ_PERSONAL_DATA, READ_UNPUBLISHED, USE_CHAT
 from phpclaw_admin.tools import workspace
-from phpclaw_admin.tools.caller import CAPABILITIES, CONSOLE, READ_PERSONAL_DATA, READ_UNPUBLISHED, USE_CHAT
 from phpclaw_admin.tools.policy import Policy
 from tests.support.site_tools import SITE_TOOLS, toolbox_over
 from tests.support.sites import caller_with

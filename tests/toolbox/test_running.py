@@ -9,8 +9,8 @@ import pytest
 from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.tools.approval import ApprovalPendingError, Decision
 from phpclaw_admin.tools.base import Proposal, Tool
-from phpclaw_admin.tools.envelope import Result, ToolError, json_size, to_json
 from phpclaw_admin.tools.params import Arguments, Choice, Flag, Integer, Moment, Param, Text, TextList
+from phpclaw_admin.tools.results import Result, ToolError, json_size, to_json
 from phpclaw_admin.tools.toolbox import MAX_RESULT_BYTES
 from tests.support.site_tools import toolbox_over
 from tests.support.sites import NOW

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from phpclaw_admin.tools.caller import CONSOLE, USE_CHAT
+from phpclaw_admin.caller import CONSOLE, USE_CHAT
 from phpclaw_admin.tools.params import Choice, Flag, Integer, Moment, TextList
 from tests.support.site_tools import PACKS, SITE_TOOLS, toolbox_over
 from tests.support.sites import caller_with

@@ -5,7 +5,7 @@ from threading import Event
 from playwright.sync_api import expect
 
 from phpclaw_admin import create_app
-from phpclaw_admin.chat.settings import MASK
+from phpclaw_admin.settings.in_force import MASK
 from phpclaw_admin.web.sign_in import setup_code
 from tests.support.browser import PHONE, assert_accessible, assert_fits_a_phone, serving, sign_in_at, tab_to
 from tests.support.console import PASSWORD

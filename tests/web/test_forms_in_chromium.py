@@ -6,7 +6,7 @@ import pytest
 from flask import request
 from playwright.sync_api import expect
 
-from phpclaw_admin.chat.settings import settings_for
+from phpclaw_admin.settings.in_force import settings_for
 from tests.support.browser import sign_in_at
 from tests.support.console import PASSWORD
 from tests.support.sessions import COOKIE, session_cookie

@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from phpclaw_admin.chat.endpoints import endpoint_of
-from phpclaw_admin.chat.settings import MASK, settings_for
+from phpclaw_admin.settings.endpoints import endpoint_of
+from phpclaw_admin.settings.in_force import MASK, settings_for
 from phpclaw_admin.store.users import get_user, set_access
 from tests.support.browser import assert_accessible, assert_fits_a_phone
 

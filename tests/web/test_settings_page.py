@@ -1,8 +1,8 @@
 import pytest
 
-from phpclaw_admin.chat.settings import MASK, settings_for
-from phpclaw_admin.store.settings import Override
-from phpclaw_admin.store.settings_table import SETTINGS
+from phpclaw_admin.settings.in_force import MASK, settings_for
+from phpclaw_admin.settings.saved import Override
+from phpclaw_admin.settings.table import SETTINGS
 from phpclaw_admin.store.users import get_user, set_access
 from tests.support.model_server import Error, ModelServer
 from tests.support.sessions import form_values, visitor

@@ -4,8 +4,8 @@ import time
 import pytest
 
 from phpclaw_admin import create_app
+from phpclaw_admin.auth import lockout as throttle
 from phpclaw_admin.store import users
-from phpclaw_admin.web import throttle
 from tests.support.console import PASSWORD
 from tests.support.sessions import COOKIE, visitor
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from phpclaw_admin.tools.caller import USE_CHAT
+from phpclaw_admin.caller import USE_CHAT
 from phpclaw_admin.tools.woocommerce import TOOLS
 from tests.support.shops import ask, envelope, every_row, generated_shop, report, warning_codes
 from tests.support.sites import caller_with, toolbox_on

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
+from phpclaw_admin.caller import CONSOLE
 from phpclaw_admin.demo import wordpress_schema as wp
 from phpclaw_admin.demo.words import Person
 from phpclaw_admin.sites.phpvalues import serialize
 from phpclaw_admin.sites.secrets import WITHHELD
-from phpclaw_admin.tools.caller import CONSOLE
 from tests.support.wordpress_calls import (
     NO_PERSONAL_DATA,
     PUBLIC_ONLY,

@@ -2,10 +2,10 @@ from dataclasses import replace
 from datetime import timedelta
 from types import SimpleNamespace
 
+from phpclaw_admin.caller import USE_CHAT
 from phpclaw_admin.demo import wordpress_schema as wp
 from phpclaw_admin.demo.words import Person
 from phpclaw_admin.sites.secrets import WITHHELD
-from phpclaw_admin.tools.caller import USE_CHAT
 from tests.support.servers import free_port
 from tests.support.sites import NOW, caller_with
 from tests.support.wordpress_calls import NO_PERSONAL_DATA, YESTERDAY, ask, column, refusal, rows, warnings_of

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phpclaw_admin.tools.envelope import ToolError
 from phpclaw_admin.tools.policy import Policy
+from phpclaw_admin.tools.results import ToolError
 from phpclaw_admin.tools.workspace.paths import locate
 
 CALLS = {

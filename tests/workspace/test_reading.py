@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from phpclaw_admin.tools.envelope import json_size
+from phpclaw_admin.tools.results import json_size
 from phpclaw_admin.tools.workspace import code_search
 from tests.support.workbench import warning_codes
 

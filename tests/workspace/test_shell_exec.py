@@ -4,7 +4,7 @@ import pytest
 
 from phpclaw_admin.tools.approval import Decision
 from phpclaw_admin.tools.base import Workspace
-from phpclaw_admin.tools.envelope import ToolError
+from phpclaw_admin.tools.results import ToolError
 from phpclaw_admin.tools.workspace import shell_exec
 from phpclaw_admin.tools.workspace.commands import vet
 from phpclaw_admin.tools.workspace.downloads import find_download

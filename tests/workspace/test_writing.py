@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phpclaw_admin.tools.approval import Decision
-from phpclaw_admin.tools.envelope import ToolError
-from phpclaw_admin.tools.workspace.diffs import unified_diff
+from phpclaw_admin.tools.results import ToolError
+from phpclaw_admin.tools.workspace.changes import unified_diff
 from phpclaw_admin.tools.workspace.visible import reveal
 
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from phpclaw_admin.agent.history import envelope_of
+from phpclaw_admin.agent.messages import envelope_of
 from phpclaw_admin.agent.proof.numbers import Number, Reading, find_numbers
 from phpclaw_admin.providers.types import Message
 

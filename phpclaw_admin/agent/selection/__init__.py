@@ -3,8 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from phpclaw_admin.agent.selection.arguments import called_for
-from phpclaw_admin.agent.selection.cards import Card, card_of
-from phpclaw_admin.agent.selection.ranking import rank
+from phpclaw_admin.agent.selection.ranking import Listing, listing_of, rank
 from phpclaw_admin.agent.sizes import Allowance
 from phpclaw_admin.providers.types import Message, ToolSpec
 from phpclaw_admin.tools.base import Tool
@@ -26,12 +25,12 @@ def select_tools(
     spent_tokens: int = 0,
 ) -> list[ToolSpec]:
     """`limit` replaces the model's own unless 0, and -1 lifts it. `always` is outside the limit."""
-    cards = [card_of(tool, allowance.brief) for tool in available]
-    pinned = [card for card in cards if limit < 0 or card.spec.name in always]
-    others = [card for card in cards if limit >= 0 and card.spec.name not in always]
+    listings = [listing_of(tool, allowance.brief) for tool in available]
+    pinned = [listing for listing in listings if limit < 0 or listing.spec.name in always]
+    others = [listing for listing in listings if limit >= 0 and listing.spec.name not in always]
 
-    def fits(chosen: list[Card]) -> bool:
-        tokens = spent_tokens + sum(card.tokens for card in pinned + chosen)
+    def fits(chosen: list[Listing]) -> bool:
+        tokens = spent_tokens + sum(listing.tokens for listing in pinned + chosen)
         return allowance.opening_tokens is None or tokens <= allowance.opening_tokens
 
     is_understood = False
@@ -41,9 +40,9 @@ def select_tools(
         others = ranked[: limit or min(allowance.tools, max(likely + 1, _USUAL_COUNT))]
         while len(others) > _FEWEST and not fits(others):
             others.pop()
-    specs = [card.spec for card in others]
+    specs = [listing.spec for listing in others]
     if allowance.easily_led and is_understood:
         said = " ".join([*(message.content for message in history if message.role == "user"), text])
         specs = [called_for(spec, said) for spec in specs]
     # A steady order helps providers' prompt caches.
-    return sorted([*(card.spec for card in pinned), *specs], key=lambda spec: spec.name)
+    return sorted([*(listing.spec for listing in pinned), *specs], key=lambda spec: spec.name)

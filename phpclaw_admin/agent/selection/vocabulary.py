@@ -34,7 +34,7 @@ _EVERYDAY_WORDS = {
         client, buyer, shopper, spent, spend, lifetime, loyal,
         kunde, kunden, cliente, clienti, klant, klanten""",
     "coupons": """
-        discount, voucher, promo, promotion, deal, offer code, redeem, code, offer, special, gift card,
+        discount, voucher, promo, promotion, deal, offer code, redeem, code, offer, special, gift listing,
         percent,
         gutschein, gutscheine, rabatt, réduction, cupón, cupones, descuento, sconto, cupom, kortingscode""",
     "reviews": """

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from phpclaw_admin.tools.base import Tool, ToolContext
-from phpclaw_admin.tools.envelope import Result, ToolError
 from phpclaw_admin.tools.params import Arguments, Text
+from phpclaw_admin.tools.results import Result, ToolError
 
 logger = logging.getLogger(__name__)
 

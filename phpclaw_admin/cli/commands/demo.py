@@ -4,11 +4,11 @@ from contextlib import suppress
 
 import click
 
-from phpclaw_admin.chat.endpoints import endpoint_of, provider_problem
-from phpclaw_admin.chat.settings import settings_for
 from phpclaw_admin.cli.environment import enter_demo, program
 from phpclaw_admin.cli.output import note, say
 from phpclaw_admin.cli.server.listening import LOOPBACK, PORT, listen, url_of
+from phpclaw_admin.settings.endpoints import endpoint_of, provider_problem
+from phpclaw_admin.settings.in_force import settings_for
 
 # Not the port of `serve`, to which a proxy may be sending the world.
 _USUAL_PORT = 8765

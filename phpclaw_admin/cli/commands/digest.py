@@ -4,8 +4,8 @@ import click
 
 from phpclaw_admin.cli.context import acting_as, choose_site, in_console, site_option, user_option
 from phpclaw_admin.cli.output import say
-from phpclaw_admin.operations.digest import build_digest
-from phpclaw_admin.operations.digest_formats import as_email, as_html, as_markdown
+from phpclaw_admin.reports.digest import build_digest
+from phpclaw_admin.reports.digest_formats import as_email, as_html, as_markdown
 
 _FORMATS = {"markdown": as_markdown, "html": as_html}
 _DAY = click.DateTime(["%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d %B %Y", "%d %b %Y"])

@@ -3,7 +3,7 @@ import click
 from phpclaw_admin.cli.context import in_console
 from phpclaw_admin.cli.inputs import agrees
 from phpclaw_admin.cli.output import note, say, say_table, spelled_out, warn
-from phpclaw_admin.operations.importing import plan_import, run_import
+from phpclaw_admin.operations.phpclaw_import import plan_import, run_import
 
 
 @click.command("import")

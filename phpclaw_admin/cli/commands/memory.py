@@ -2,13 +2,13 @@ import json
 
 import click
 
-from phpclaw_admin.chat.agents import watchers_for
+from phpclaw_admin.caller import EVERY
+from phpclaw_admin.calls.scope import Scope, open_scope
+from phpclaw_admin.calls.watchers import watchers_for
 from phpclaw_admin.chat.memory import MAX_TTL, Memory, memory_for
-from phpclaw_admin.chat.scope import Scope, open_scope
 from phpclaw_admin.cli.context import acting_as, in_console, user_option
 from phpclaw_admin.cli.inputs import read_stdin
 from phpclaw_admin.cli.output import note, say_table
-from phpclaw_admin.tools.caller import EVERY
 
 _site_option = click.option("--site", metavar="NAME", help="The site. Not needed with one site or a default.")
 

@@ -1,14 +1,14 @@
 import click
 
-from phpclaw_admin.chat.access import open_site
-from phpclaw_admin.chat.settings import settings_for
-from phpclaw_admin.chat.settings_changes import change_settings, not_in_force, try_connection
+from phpclaw_admin.auth.access import open_site
+from phpclaw_admin.caller import CONSOLE, EVERY
 from phpclaw_admin.cli.context import in_console
 from phpclaw_admin.cli.inputs import read_secret, read_stdin
 from phpclaw_admin.cli.output import note, one_line, say, say_table, warn
-from phpclaw_admin.store.settings import CONSOLE_WIDE
-from phpclaw_admin.store.settings_table import SETTINGS, get_setting
-from phpclaw_admin.tools.caller import CONSOLE, EVERY
+from phpclaw_admin.settings.changes import change_settings, not_in_force, try_connection
+from phpclaw_admin.settings.in_force import settings_for
+from phpclaw_admin.settings.saved import CONSOLE_WIDE
+from phpclaw_admin.settings.table import SETTINGS, get_setting
 
 _site_option = click.option(
     "--site", metavar="NAME", help="That site's own settings, not the whole console's."

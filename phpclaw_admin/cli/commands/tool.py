@@ -3,10 +3,9 @@ from typing import Any
 
 import click
 
-from phpclaw_admin.chat.scope import open_scope
-from phpclaw_admin.cli.approval import ask_to_approve
+from phpclaw_admin.calls.scope import open_scope
 from phpclaw_admin.cli.context import acting_as, in_console, site_option, user_option
-from phpclaw_admin.cli.inputs import read_stdin
+from phpclaw_admin.cli.inputs import ask_to_approve, read_stdin
 from phpclaw_admin.cli.output import say_json, warn
 
 

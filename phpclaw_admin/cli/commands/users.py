@@ -1,5 +1,6 @@
 import click
 
+from phpclaw_admin.caller import EVERY
 from phpclaw_admin.cli.context import in_console
 from phpclaw_admin.cli.inputs import read_secret, require_yes, someone_is_there, yes_option
 from phpclaw_admin.cli.output import note, say_table
@@ -8,7 +9,6 @@ from phpclaw_admin.store import users
 from phpclaw_admin.store.models import User
 from phpclaw_admin.store.roles import get_role
 from phpclaw_admin.store.sites import get_site
-from phpclaw_admin.tools.caller import EVERY
 
 _ROLE_HELP = "administrator, manager, editor, contributor, subscriber, or a role of your own."
 _sites_option = click.option(

@@ -2,7 +2,7 @@
 
 import logging
 
-from phpclaw_admin.chat.settings import settings_for
+from phpclaw_admin.settings.in_force import settings_for
 from phpclaw_admin.store.retention import prune
 
 logger = logging.getLogger(__name__)

@@ -15,8 +15,8 @@ from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
 from gunicorn.glogging import Logger
 
-from phpclaw_admin.chat.console import console
 from phpclaw_admin.cli.output import note
+from phpclaw_admin.core.console import console
 
 #: How long running turns may take to finish. systemd's own patience is 90 seconds.
 GRACE_SECONDS = 80

@@ -9,18 +9,19 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 from sqlalchemy import Connection, Engine
 
 from phpclaw_admin import __version__
-from phpclaw_admin.operations.backup.manifest import (
+from phpclaw_admin.errors import InvalidError
+from phpclaw_admin.operations.backup.format import (
     FILES,
     FORMAT,
     KEPT_FOLDERS,
     MANIFEST,
     Contents,
+    read_table,
     rows_member,
+    write_lines,
 )
-from phpclaw_admin.operations.backup.rows import read_table, write_lines
 from phpclaw_admin.store import database
 from phpclaw_admin.store.columns import utc_now
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.files import replacing
 from phpclaw_admin.store.home import Home
 from phpclaw_admin.store.schema import read_counters, tables_at

@@ -9,20 +9,20 @@ from typing import Any
 from sqlalchemy import URL, Engine, delete, make_url, select, text
 from sqlalchemy.exc import ArgumentError, DatabaseError
 
+from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.operations.backup.creating import (
     back_up_before,
     create_backup,
     kept_files,
     place_in_backups,
 )
-from phpclaw_admin.operations.backup.manifest import KEPT_FOLDERS, Contents
-from phpclaw_admin.operations.backup.rows import fill_table, read_table
+from phpclaw_admin.operations.backup.format import KEPT_FOLDERS, Contents, fill_table, read_table
 from phpclaw_admin.operations.backup.unpacking import refusing_damage, unpack
+from phpclaw_admin.operations.keys import sealed_values
 from phpclaw_admin.store import database, models
-from phpclaw_admin.store.errors import InvalidError, StoreError
+from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.store.home import Home
 from phpclaw_admin.store.schema import follow_inserted_ids, raise_counters, read_counters
-from phpclaw_admin.store.sealed import sealed_values
 from phpclaw_admin.store.vault import Vault
 
 _SIGNS_OF_USE = ("users", "sites", "conversations", "settings")

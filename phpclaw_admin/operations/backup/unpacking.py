@@ -10,17 +10,19 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 from sqlalchemy import Engine, delete
 from sqlalchemy.exc import OperationalError, StatementError
 
-from phpclaw_admin.operations.backup.manifest import (
+from phpclaw_admin.errors import InvalidError
+from phpclaw_admin.operations.backup.format import (
     FILES,
     FORMAT,
     KEPT_FOLDERS,
     MANIFEST,
+    MAX_ROW_BYTES,
     Contents,
+    fill_table,
+    read_lines,
     rows_member,
 )
-from phpclaw_admin.operations.backup.rows import MAX_ROW_BYTES, fill_table, read_lines
 from phpclaw_admin.store import database
-from phpclaw_admin.store.errors import InvalidError
 from phpclaw_admin.store.home import Home
 from phpclaw_admin.store.schema import COUNTED_TABLES, raise_counters, tables_in
 

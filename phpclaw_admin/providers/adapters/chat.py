@@ -2,7 +2,7 @@
 
 from phpclaw_admin.providers.adapters.base import EventStreamAdapter, Json, checked
 from phpclaw_admin.providers.adapters.draft import Draft, PartialCall, ReportedError, count
-from phpclaw_admin.providers.adapters.history import HistoryRules, arguments_text, tidy
+from phpclaw_admin.providers.adapters.replay import ReplayRules, arguments_text, tidy
 from phpclaw_admin.providers.types import Message, Request, ToolCall, ToolSpec, Usage
 
 
@@ -10,7 +10,7 @@ class ChatCompletions(EventStreamAdapter):
     """The common form. `dialects` holds each hosted provider's departures from it."""
 
     chat_path = "/chat/completions"
-    history_rules = HistoryRules(id_pattern=None)
+    history_rules = ReplayRules(id_pattern=None)
     options: Json = {"max_tokens": 4096, "stream_options": {"include_usage": True}}
     names_tool_results = False
 

@@ -5,31 +5,31 @@ from typing import Any
 
 from phpclaw_admin.providers.adapters.base import Json
 from phpclaw_admin.providers.adapters.chat import ChatCompletions
-from phpclaw_admin.providers.adapters.history import HistoryRules
+from phpclaw_admin.providers.adapters.replay import ReplayRules
 from phpclaw_admin.providers.types import Message, ToolSpec
 
 
 class Groq(ChatCompletions):
-    history_rules = HistoryRules()
+    history_rules = ReplayRules()
     # The cap counts toward tokens per minute, of which a free account has 8,000.
     options = {"max_completion_tokens": 2048}
 
 
 class Mistral(ChatCompletions):
-    history_rules = HistoryRules(id_pattern=r"[A-Za-z0-9]{9}", user_may_follow_tool=False)
+    history_rules = ReplayRules(id_pattern=r"[A-Za-z0-9]{9}", user_may_follow_tool=False)
     # `stream_options` is refused, and usage comes unasked.
     options = {"max_tokens": 4096}
     names_tool_results = True
 
 
 class DeepSeek(ChatCompletions):
-    history_rules = HistoryRules()
+    history_rules = ReplayRules()
     # When it thinks, it wants the reasoning behind every earlier call, which a stored history lacks.
     options = ChatCompletions.options | {"thinking": {"type": "disabled"}}
 
 
 class Gemini(ChatCompletions):
-    history_rules = HistoryRules()
+    history_rules = ReplayRules()
     options = ChatCompletions.options | {"max_tokens": 8192}
     names_tool_results = True
 

@@ -4,7 +4,7 @@ from itertools import groupby
 
 from phpclaw_admin.providers.adapters.base import EventStreamAdapter, Json
 from phpclaw_admin.providers.adapters.draft import Draft, count
-from phpclaw_admin.providers.adapters.history import HistoryRules, tidy, with_calls
+from phpclaw_admin.providers.adapters.replay import ReplayRules, tidy, with_calls
 from phpclaw_admin.providers.types import Message, Request, Usage
 
 _VERSION = "2026-10-21"
@@ -24,7 +24,7 @@ class Messages(EventStreamAdapter):
 
     def encode(self, request: Request) -> Json:
         # All the results of one reply's calls must share one user message.
-        turns = groupby(tidy(request.messages, HistoryRules()), key=_speaker)
+        turns = groupby(tidy(request.messages, ReplayRules()), key=_speaker)
         body: Json = {
             "model": self.model,
             "messages": [

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from phpclaw_admin.providers.adapters.base import Adapter, Json, checked
 from phpclaw_admin.providers.adapters.draft import Draft, count
-from phpclaw_admin.providers.adapters.history import HistoryRules, tidy
+from phpclaw_admin.providers.adapters.replay import ReplayRules, tidy
 from phpclaw_admin.providers.types import Message, Request, Usage
 
 _CONTEXT_TOKENS = 16_384
@@ -21,7 +21,7 @@ class Ollama(Adapter):
 
     def encode(self, request: Request) -> Json:
         system = [{"role": "system", "content": request.system}] if request.system else []
-        history = [self._encode_message(message) for message in tidy(request.messages, HistoryRules())]
+        history = [self._encode_message(message) for message in tidy(request.messages, ReplayRules())]
         body: Json = {
             "model": self.model,
             "messages": system + history,

@@ -2,7 +2,7 @@
 
 from phpclaw_admin.providers.adapters.base import EventStreamAdapter, Json, checked
 from phpclaw_admin.providers.adapters.draft import Draft, ReportedError, count
-from phpclaw_admin.providers.adapters.history import HistoryRules, arguments_text, tidy, with_calls
+from phpclaw_admin.providers.adapters.replay import ReplayRules, arguments_text, tidy, with_calls
 from phpclaw_admin.providers.types import Message, Request, Usage
 
 _MAX_OUTPUT_TOKENS = 8192
@@ -13,7 +13,7 @@ class Responses(EventStreamAdapter):
     chat_path = "/responses"
 
     def encode(self, request: Request) -> Json:
-        history = tidy(request.messages, HistoryRules())
+        history = tidy(request.messages, ReplayRules())
         body: Json = {
             "model": self.model,
             "input": [item for message in history for item in self._items(message)],

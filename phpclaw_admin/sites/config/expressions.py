@@ -5,8 +5,7 @@ from pathlib import Path
 
 from tree_sitter import Node
 
-from phpclaw_admin.sites.config.scope import Scope
-from phpclaw_admin.sites.config.strings import source, string_parts
+from phpclaw_admin.sites.config.state import PhpState
 from phpclaw_admin.sites.config.values import (
     Unknown,
     Unset,
@@ -15,6 +14,8 @@ from phpclaw_admin.sites.config.values import (
     first_unknown,
     integer,
     is_absent,
+    source,
+    string_parts,
     text,
     truth,
 )
@@ -30,8 +31,8 @@ def children(node: Node) -> list[Node]:
 class Evaluator:
     """Has a method `_on_TYPE` for each type of node that it understands."""
 
-    def __init__(self, scope: Scope, file: Path, include: Callable[[Path], None]) -> None:
-        self.scope = scope
+    def __init__(self, state: PhpState, file: Path, include: Callable[[Path], None]) -> None:
+        self.state = state
         self.file = file
         self._include = include
 
@@ -84,13 +85,13 @@ class Evaluator:
     def _on_name(self, node: Node) -> Value:
         name = _last_name(node)
         magic = {"__FILE__": str(self.file), "__DIR__": str(self.file.parent)}
-        return magic.get(name.upper()) or self.scope.constant(name)
+        return magic.get(name.upper()) or self.state.constant(name)
 
     _on_qualified_name = _on_name
 
     def _on_variable_name(self, node: Node) -> Value:
         name = source(node).strip("${}")
-        return self.scope.variables.get(name, Unknown(f"uses ${name}, which is not set"))
+        return self.state.variables.get(name, Unknown(f"uses ${name}, which is not set"))
 
     _on_dynamic_variable_name = _on_variable_name
 
@@ -103,12 +104,12 @@ class Evaluator:
             return self._unknown(node)
         container, index = parts
         # Inside a string the key has no quotes: "$_ENV[NAME]".
-        bare = index.type == "name" and source(index) not in self.scope.settings
+        bare = index.type == "name" and source(index) not in self.state.settings
         key = source(index) if bare else text(self.value(index))
         if source(container) == "$_SERVER" and key.startswith(_REQUEST_KEYS):
-            return self.scope.environment.get(key) or Unknown(f"depends on the request's {key}")
+            return self.state.environment.get(key) or Unknown(f"depends on the request's {key}")
         if source(container) in ("$_ENV", "$_SERVER"):
-            return self.scope.getenv(key)
+            return self.state.getenv(key)
         return self._member(self.value(container), key, node)
 
     def _on_member_access_expression(self, node: Node) -> Value:
@@ -172,13 +173,13 @@ class Evaluator:
     def _assign(self, node: Node, value: Value) -> Value:
         target = children(node)[0]
         if target.type == "variable_name":
-            self.scope.variables[source(target)[1:]] = self.scope.doubt or value
+            self.state.variables[source(target)[1:]] = self.state.doubt or value
         return value
 
     def _on_function_call_expression(self, node: Node) -> Value:
         *names, arguments = children(node)
         name = "::".join(map(_last_name, names)).lower()
-        return self.scope.call(name, [self.value(argument) for argument in children(arguments)])
+        return self.state.call(name, [self.value(argument) for argument in children(arguments)])
 
     _on_scoped_call_expression = _on_function_call_expression
 

@@ -71,25 +71,25 @@ def read_config(folder: str, env_file: str | None = None) -> SiteConfig:
 
 def _parse(folder: Path, env_file: Path | None) -> SiteConfig:
     # A site without files need not wait for the PHP parser to load.
-    from phpclaw_admin.sites.config.scope import Scope
     from phpclaw_admin.sites.config.script import Script
+    from phpclaw_admin.sites.config.state import PhpState
 
     files = ConfigFiles(folder)
     kind, file = _locate(files)
-    scope = Scope(files, files.environment(env_file))
-    script = Script(scope)
+    state = PhpState(files, files.environment(env_file))
+    script = Script(state)
     try:
         script.include(file)
     except RecursionError as error:
         raise SiteUnavailableError(f"{file} is nested too deeply to read.") from error
-    values = scope.settings | {TABLE_PREFIX: scope.variables.get("table_prefix")}
+    values = state.settings | {TABLE_PREFIX: state.variables.get("table_prefix")}
     return SiteConfig(
         kind,
         file,
         files,
         settings={name: value for name, value in values.items() if isinstance(value, str | int)},
         unknown={name: value.reason for name, value in values.items() if isinstance(value, Unknown)},
-        unset_variables=tuple(dict.fromkeys(scope.unset)),
+        unset_variables=tuple(dict.fromkeys(state.unset)),
         malformed_files=tuple(script.malformed),
     )
 

@@ -6,9 +6,8 @@ import tree_sitter_php
 from tree_sitter import Language, Node, Parser
 
 from phpclaw_admin.sites.config.expressions import Evaluator, children
-from phpclaw_admin.sites.config.scope import Scope
-from phpclaw_admin.sites.config.strings import source
-from phpclaw_admin.sites.config.values import Unknown, truth
+from phpclaw_admin.sites.config.state import PhpState
+from phpclaw_admin.sites.config.values import Unknown, source, truth
 
 MAX_FILES = 12
 #: These start the CMS or its libraries, and hold no settings.
@@ -20,21 +19,21 @@ _BLOCKS = """
 
 
 class Script:
-    def __init__(self, scope: Scope) -> None:
-        self.scope = scope
+    def __init__(self, state: PhpState) -> None:
+        self.state = state
         #: The files that PHP itself would refuse to run.
         self.malformed: list[str] = []
         self._included: set[Path] = set()
 
     def include(self, path: Path) -> None:
-        file = None if path.name in _NOT_CONFIGURATION else self.scope.files.find(path)
+        file = None if path.name in _NOT_CONFIGURATION else self.state.files.find(path)
         if file is None or file in self._included or len(self._included) >= MAX_FILES:
             return
         self._included.add(file)
-        tree = Parser(Language(tree_sitter_php.language_php())).parse(self.scope.files.read(file))
+        tree = Parser(Language(tree_sitter_php.language_php())).parse(self.state.files.read(file))
         if tree.root_node.has_error:
             self.malformed.append(file.name)
-        self._follow(tree.root_node, Evaluator(self.scope, file, self.include))
+        self._follow(tree.root_node, Evaluator(self.state, file, self.include))
 
     def _follow(self, node: Node | None, php: Evaluator) -> bool:
         """Note what the statement defines. True if it ends its file."""
@@ -48,12 +47,12 @@ class Script:
             self._follow_in_doubt([node], php)
         elif node.type == "const_element":
             name, *_, value = children(node)
-            self.scope.define(source(name), php.value(value))
+            self.state.define(source(name), php.value(value))
         elif node.type == "property_element":
-            self.scope.define(source(children(node)[0])[1:], php.field(node, "default_value"))
+            self.state.define(source(children(node)[0])[1:], php.field(node, "default_value"))
         elif node.type == "expression_statement":
             php.value(children(node)[0])
-        return node.type == "return_statement" and not self.scope.doubt
+        return node.type == "return_statement" and not self.state.doubt
 
     def _choose(self, branches: list[Node], php: Evaluator) -> bool:
         for index, branch in enumerate(branches):
@@ -67,8 +66,8 @@ class Script:
 
     def _follow_in_doubt(self, branches: list[Node], php: Evaluator) -> None:
         """Guessing a branch could connect to a staging database and report it as the live one."""
-        earlier = self.scope.doubt
-        self.scope.doubt = Unknown(f"depends on the condition on {php.place(branches[0])}")
+        earlier = self.state.doubt
+        self.state.doubt = Unknown(f"depends on the condition on {php.place(branches[0])}")
         for branch in branches:
             self._follow(branch.child_by_field_name("body"), php)
-        self.scope.doubt = earlier
+        self.state.doubt = earlier

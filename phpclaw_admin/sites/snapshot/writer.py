@@ -1,17 +1,40 @@
 """Write one site's tables into a new SQLite file, without their secrets."""
 
 import sqlite3
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
 
 from phpclaw_admin.sites.catalog import own_tables
 from phpclaw_admin.sites.drivers.sqlite_functions import add_functions
 from phpclaw_admin.sites.secrets.places import Places
-from phpclaw_admin.sites.secrets.rows import field_updates, post_updates
-from phpclaw_admin.sites.snapshot.cleaning import BatchCleaner
+from phpclaw_admin.sites.secrets.rows import cell_rules, field_updates, post_updates
 from phpclaw_admin.sites.snapshot.scanner import DumpError, RowBatch, unquoted
 from phpclaw_admin.sites.snapshot.schema import ALTER_TABLE, CREATE_TABLE, Table, quoted
 from phpclaw_admin.sites.snapshot.values import RowParser
 from phpclaw_admin.sites.spec import SiteSpec
+
+
+class BatchCleaner:
+    """Works a column at a time, so that numbers and dates cost nothing, and a repeated value little."""
+
+    def __init__(
+        self, places: Places, table: str, columns: Sequence[str], types: Mapping[str, str], encoding: str
+    ) -> None:
+        #: For each column to clean: its position, that of the column which decides its place, and the rule.
+        self._plans = [
+            (columns.index(column), columns.index(deciding or column), rule)
+            for column, (deciding, rule) in cell_rules(places, table, columns, types, encoding).items()
+        ]
+
+    def clean(self, rows: Sequence[Sequence[Any]]) -> Iterable[Sequence[Any]]:
+        original = list(zip(*rows, strict=True))
+        cleaned: list[Sequence[Any]] = list(original)
+        for index, deciding, rule in self._plans:
+            cells = list(zip(original[index], original[deciding], strict=True))
+            results = {cell: rule(*cell) for cell in set(cells)}
+            cleaned[index] = list(map(results.__getitem__, cells))
+        return zip(*cleaned, strict=True)
+
 
 # A failed import's file is thrown away, so it needs no journal. Blanked text must leave no trace.
 _SETTINGS = "journal_mode = OFF", "synchronous = OFF", "secure_delete = ON", "cache_size = -32768"

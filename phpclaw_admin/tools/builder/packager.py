@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 from phpclaw_admin.tools.base import Proposal, Tool, ToolContext
 from phpclaw_admin.tools.builder.problems import Problem
-from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
 from phpclaw_admin.tools.params import Arguments, Text
+from phpclaw_admin.tools.results import JsonObject, Result, ToolError
 from phpclaw_admin.tools.workspace.bundle import Bundle
 from phpclaw_admin.tools.workspace.paths import Entry
 

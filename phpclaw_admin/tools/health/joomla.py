@@ -2,12 +2,12 @@
 
 from sqlalchemy import select
 
+from phpclaw_admin.caller import READ_PERSONAL_DATA
 from phpclaw_admin.sites.dates import date_text
 from phpclaw_admin.sites.joomla_access import is_super_user
 from phpclaw_admin.sites.joomla_tables import tasks, users
 from phpclaw_admin.sites.versions import cms_version
 from phpclaw_admin.tools.base import ToolContext
-from phpclaw_admin.tools.caller import READ_PERSONAL_DATA
 from phpclaw_admin.tools.health import findings
 from phpclaw_admin.tools.health.findings import Check, Finding
 from phpclaw_admin.tools.joomla.updates import pending_updates

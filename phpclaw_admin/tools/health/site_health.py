@@ -6,12 +6,12 @@ from typing import get_args
 
 from phpclaw_admin.sites.errors import QueryError, QueryTimeoutError
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.envelope import JsonObject, Result
 from phpclaw_admin.tools.health import joomla, wordpress
 from phpclaw_admin.tools.health.findings import Check, Finding, Status
 from phpclaw_admin.tools.listing import SCHEMA, SiteTool
 from phpclaw_admin.tools.params import Arguments, Choice
 from phpclaw_admin.tools.personal import Personal
+from phpclaw_admin.tools.results import JsonObject, Result
 
 _CHECKS = {"wordpress": wordpress.CHECKS, "joomla": joomla.CHECKS}
 _NAMES = list(wordpress.CHECKS | joomla.CHECKS)

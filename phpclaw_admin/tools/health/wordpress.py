@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy import or_, select
 
+from phpclaw_admin.caller import EVERY
 from phpclaw_admin.plurals import counted
 from phpclaw_admin.sites.dates import date_text
 from phpclaw_admin.sites.phpvalues import php_array
@@ -12,7 +13,6 @@ from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.versions import CORE_CHECK, cms_version
 from phpclaw_admin.sites.wordpress_tables import users
 from phpclaw_admin.tools.base import ToolContext
-from phpclaw_admin.tools.caller import EVERY
 from phpclaw_admin.tools.health import findings
 from phpclaw_admin.tools.health.findings import Check, Finding, some_of
 from phpclaw_admin.tools.public_only import sees_everything

@@ -6,7 +6,6 @@ from sqlalchemy import Select, select
 
 from phpclaw_admin.sites.joomla_tables import categories, content
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.envelope import Result
 from phpclaw_admin.tools.joomla.conventions import (
     PERMISSION_FACTS,
     JoomlaListTool,
@@ -27,6 +26,7 @@ from phpclaw_admin.tools.joomla.visibility import (
 from phpclaw_admin.tools.listing import Column, Page, Query
 from phpclaw_admin.tools.params import Arguments, Flag, Integer, Text
 from phpclaw_admin.tools.public_only import sees_unpublished, warn_public_only
+from phpclaw_admin.tools.results import Result
 from phpclaw_admin.tools.tabletool import count_by
 
 _ROOT_ID = 1

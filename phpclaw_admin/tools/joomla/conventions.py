@@ -7,14 +7,14 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, case, func, or_
 
+from phpclaw_admin.caller import READ_PERSONAL_DATA
 from phpclaw_admin.sites.expressions import resembles
 from phpclaw_admin.sites.secrets.values import scrub_content
 from phpclaw_admin.tools.base import ToolContext
-from phpclaw_admin.tools.caller import READ_PERSONAL_DATA
-from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
 from phpclaw_admin.tools.joomla.dates import in_site_time
 from phpclaw_admin.tools.listing import PAGING, Column, Filter, Page, Query, Row
 from phpclaw_admin.tools.params import Arguments, Choice, Flag, Param, Text
+from phpclaw_admin.tools.results import JsonObject, Result, ToolError
 from phpclaw_admin.tools.tabletool import TableTool, directed, resolve
 
 Condition = ColumnElement[bool]

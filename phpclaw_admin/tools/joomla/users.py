@@ -5,11 +5,10 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, false, func, select
 
+from phpclaw_admin.caller import READ_PERSONAL_DATA
 from phpclaw_admin.sites import joomla_access as access
 from phpclaw_admin.sites.joomla_tables import groups, memberships, second_factors, users
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.caller import READ_PERSONAL_DATA
-from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
 from phpclaw_admin.tools.joomla import dates
 from phpclaw_admin.tools.joomla.conventions import (
     PERMISSION_FACTS,
@@ -25,6 +24,7 @@ from phpclaw_admin.tools.joomla.conventions import (
 )
 from phpclaw_admin.tools.listing import Column, Filter, Row
 from phpclaw_admin.tools.params import Arguments, Flag, Integer, Text
+from phpclaw_admin.tools.results import JsonObject, Result, ToolError
 from phpclaw_admin.tools.tabletool import count_by
 
 _NEVER_LOGGED_IN = dates.is_unset(users.c.lastvisitDate)

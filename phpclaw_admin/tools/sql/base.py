@@ -1,19 +1,58 @@
 """What the two SQL tools share: the guard, schema mode, and the limit on a result's size."""
 
+import json
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
+from phpclaw_admin.caller import READ_PERSONAL_DATA, READ_UNPUBLISHED
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.sqlguard.errors import SqlRefusedError
 from phpclaw_admin.sites.sqlguard.templates import Bindings
 from phpclaw_admin.tools.base import Tool, ToolContext
-from phpclaw_admin.tools.caller import READ_PERSONAL_DATA, READ_UNPUBLISHED
-from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError, json_size
 from phpclaw_admin.tools.params import Arguments, Flag, Param, TextList
 from phpclaw_admin.tools.personal import Personal
-from phpclaw_admin.tools.sql.cells import row_objects
+from phpclaw_admin.tools.results import JsonObject, Result, ToolError, json_size
+
+
+def row_objects(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[JsonObject]:
+    names = _distinct(columns)
+    return [dict(zip(names, map(cell_text, row), strict=True)) for row in rows]
+
+
+def cell_text(value: Any) -> str | None:
+    match value:
+        case None | str():
+            return value
+        case bytes():
+            return value.decode(errors="replace")
+        case Decimal():
+            return format(value, "f")
+        case float():
+            return repr(value).removesuffix(".0")
+        case timedelta():
+            minutes, seconds = divmod(int(abs(value).total_seconds()), 60)
+            sign = "-" if value < timedelta(0) else ""
+            return f"{sign}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+        case bool() | dict() | list():
+            return json.dumps(value, ensure_ascii=False, default=str)
+    return str(value)
+
+
+def _distinct(columns: Sequence[str]) -> list[str]:
+    """A join can give two columns one name. The second becomes `name_2`."""
+    names: list[str] = []
+    for column in columns:
+        name, number = column, 1
+        while name in names:
+            number += 1
+            name = f"{column}_{number}"
+        names.append(name)
+    return names
+
 
 if TYPE_CHECKING:
     from phpclaw_admin.sites.sqlguard.guard import Answer

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from phpclaw_admin.tools.base import Example
-from phpclaw_admin.tools.envelope import JsonObject, Result
 from phpclaw_admin.tools.params import Integer, Text
+from phpclaw_admin.tools.results import JsonObject, Result
 from phpclaw_admin.tools.sql.base import DEFAULT_LIMIT, KEYWORDS, SCHEMA, TABLE, BindingsParam, SqlTool
 
 if TYPE_CHECKING:

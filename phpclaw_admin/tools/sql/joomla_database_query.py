@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from phpclaw_admin.tools.base import Example
-from phpclaw_admin.tools.envelope import JsonObject, Result, json_size
 from phpclaw_admin.tools.params import Text
+from phpclaw_admin.tools.results import JsonObject, Result, json_size
 from phpclaw_admin.tools.sql.base import KEYWORDS, SCHEMA, TABLE, BindingsParam, SqlTool
 
 if TYPE_CHECKING:

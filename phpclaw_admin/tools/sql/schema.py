@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.sqlguard.readable import ReadableTables
 from phpclaw_admin.sites.sqlguard.views import TableView
-from phpclaw_admin.tools.envelope import JsonObject, json_size
+from phpclaw_admin.tools.results import JsonObject, json_size
 
 _BUDGET_BYTES = 8500
 _DIALECT_ADVICE = {

@@ -10,9 +10,9 @@ from sqlalchemy import ColumnElement
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.spec import Kind
 from phpclaw_admin.tools.base import ToolContext
-from phpclaw_admin.tools.envelope import JsonObject
 from phpclaw_admin.tools.listing import Column, Page, Query, Row, SiteTool
 from phpclaw_admin.tools.params import Arguments, Choice
+from phpclaw_admin.tools.results import JsonObject
 from phpclaw_admin.tools.tabletool import TableTool, directed
 
 #: No product or coupon tool returns these.

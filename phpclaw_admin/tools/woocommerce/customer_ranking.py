@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from sqlalchemy import case, func, select
 
 from phpclaw_admin.sites.wordpress_tables import users
-from phpclaw_admin.tools.envelope import JsonObject
 from phpclaw_admin.tools.listing import Row
+from phpclaw_admin.tools.results import JsonObject
 from phpclaw_admin.tools.woocommerce.order_details import full_name, order_details
 from phpclaw_admin.tools.woocommerce.sales.ledger import Ledger, StoredLedger, exact_sum
 from phpclaw_admin.tools.woocommerce.sales.periods import Span

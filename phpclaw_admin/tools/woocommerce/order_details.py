@@ -10,8 +10,8 @@ from phpclaw_admin.sites.dates import date_text, utc_to_local
 from phpclaw_admin.sites.expressions import as_decimal
 from phpclaw_admin.sites.secrets import WITHHELD, scrub_value
 from phpclaw_admin.sites.wordpress_tables import comments
-from phpclaw_admin.tools.envelope import JsonObject
 from phpclaw_admin.tools.listing import Row
+from phpclaw_admin.tools.results import JsonObject
 from phpclaw_admin.tools.woocommerce.order_store import REFUND, Expression, shown_status
 from phpclaw_admin.tools.woocommerce.shop import Shop
 from phpclaw_admin.tools.woocommerce.tables import order_item_meta, order_items

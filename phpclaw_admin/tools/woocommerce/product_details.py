@@ -11,8 +11,8 @@ from phpclaw_admin.sites.phpvalues import php_array
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.wordpress_tables import postmeta, posts, term_relationships, term_taxonomy, terms
 from phpclaw_admin.tools.base import ToolContext
-from phpclaw_admin.tools.envelope import JsonObject
 from phpclaw_admin.tools.listing import Query, Row
+from phpclaw_admin.tools.results import JsonObject
 from phpclaw_admin.tools.woocommerce.shop import Shop
 from phpclaw_admin.tools.woocommerce.tables import product_lookup
 from phpclaw_admin.tools.wordpress.permalinks import TERMS, post_links

@@ -7,9 +7,9 @@ from sqlalchemy import Select, func, select
 
 from phpclaw_admin.sites.wordpress_tables import posts
 from phpclaw_admin.tools.base import ToolContext
-from phpclaw_admin.tools.envelope import JsonObject
 from phpclaw_admin.tools.listing import Query, Row
 from phpclaw_admin.tools.params import Arguments
+from phpclaw_admin.tools.results import JsonObject
 from phpclaw_admin.tools.tabletool import count_by
 from phpclaw_admin.tools.woocommerce.base import (
     EDIT_POST,

@@ -7,9 +7,9 @@ from sqlalchemy import Select, case, func, select
 
 from phpclaw_admin.sites.wordpress_tables import term_taxonomy, terms
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.envelope import JsonObject, Result
 from phpclaw_admin.tools.listing import PAGING, Filter, Query, Row, search_param
 from phpclaw_admin.tools.params import Arguments, Flag, Integer
+from phpclaw_admin.tools.results import JsonObject, Result
 from phpclaw_admin.tools.woocommerce.base import ShopList, columns, facts
 from phpclaw_admin.tools.woocommerce.order_store import Expression
 from phpclaw_admin.tools.wordpress.keywords import occurs_in

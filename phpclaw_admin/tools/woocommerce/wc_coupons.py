@@ -12,9 +12,9 @@ from phpclaw_admin.sites.expressions import as_decimal
 from phpclaw_admin.sites.phpvalues import php_array
 from phpclaw_admin.sites.wordpress_tables import postmeta, posts
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.envelope import JsonObject, Result
 from phpclaw_admin.tools.listing import PAGING, Filter, Query, Row, search_param
 from phpclaw_admin.tools.params import Arguments, Choice
+from phpclaw_admin.tools.results import JsonObject, Result
 from phpclaw_admin.tools.tabletool import count_by, directed
 from phpclaw_admin.tools.woocommerce.base import (
     EDIT_POST,

@@ -4,12 +4,12 @@ from datetime import date
 
 from sqlalchemy import case, func, select
 
+from phpclaw_admin.caller import READ_PERSONAL_DATA
 from phpclaw_admin.sites.wordpress_tables import users
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.caller import READ_PERSONAL_DATA
-from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
 from phpclaw_admin.tools.listing import SCHEMA, warn_sensitive, warn_untrusted
 from phpclaw_admin.tools.params import Arguments, Integer, Moment, Text
+from phpclaw_admin.tools.results import JsonObject, Result, ToolError
 from phpclaw_admin.tools.woocommerce.base import ShopTool, equals_any_case, facts
 from phpclaw_admin.tools.woocommerce.customer_ranking import top_customers
 from phpclaw_admin.tools.woocommerce.order_details import site_date

@@ -11,9 +11,9 @@ from phpclaw_admin.sites.dates import local_to_utc
 from phpclaw_admin.sites.expressions import contains
 from phpclaw_admin.sites.wordpress_tables import posts
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
 from phpclaw_admin.tools.listing import PAGING, Filter, Query, Row
 from phpclaw_admin.tools.params import Arguments, Choice, Integer, Moment, Text
+from phpclaw_admin.tools.results import JsonObject, Result, ToolError
 from phpclaw_admin.tools.tabletool import count_by
 from phpclaw_admin.tools.woocommerce.base import (
     EDIT_POST,

@@ -9,9 +9,9 @@ from phpclaw_admin.sites.expressions import contains
 from phpclaw_admin.sites.wordpress_tables import posts, term_relationships, term_taxonomy, terms
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.cleaning import decode_entities
-from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
 from phpclaw_admin.tools.listing import PAGING, Filter, Query, Row, search_param
 from phpclaw_admin.tools.params import Arguments, Choice, Flag, Integer, Text
+from phpclaw_admin.tools.results import JsonObject, Result, ToolError
 from phpclaw_admin.tools.woocommerce.base import (
     columns,
     equals_any_case,

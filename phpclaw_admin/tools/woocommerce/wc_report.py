@@ -1,10 +1,10 @@
 """Sales for a period, as the shop's Analytics screen shows them."""
 
+from phpclaw_admin.caller import READ_PERSONAL_DATA
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.caller import READ_PERSONAL_DATA
-from phpclaw_admin.tools.envelope import Result, ToolError
 from phpclaw_admin.tools.listing import SCHEMA
 from phpclaw_admin.tools.params import Arguments, Choice, Flag, Integer, Moment
+from phpclaw_admin.tools.results import Result, ToolError
 from phpclaw_admin.tools.woocommerce.base import ShopTool, facts
 from phpclaw_admin.tools.woocommerce.sales.groups import GROUPINGS
 from phpclaw_admin.tools.woocommerce.sales.periods import MAX_DAYS, PERIODS

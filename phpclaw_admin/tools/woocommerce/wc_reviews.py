@@ -10,10 +10,10 @@ import sqlalchemy as sa
 from phpclaw_admin.sites.dates import date_text
 from phpclaw_admin.sites.wordpress_tables import commentmeta, comments, posts
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.envelope import JsonObject, Result
 from phpclaw_admin.tools.listing import PAGING, Filter, Query, Row
 from phpclaw_admin.tools.params import Arguments, Choice, Integer
 from phpclaw_admin.tools.public_only import require_unpublished, sees_unpublished, warn_public_only
+from phpclaw_admin.tools.results import JsonObject, Result
 from phpclaw_admin.tools.tabletool import count_by, directed
 from phpclaw_admin.tools.woocommerce.base import ShopList, columns
 from phpclaw_admin.tools.woocommerce.order_store import Condition, Expression

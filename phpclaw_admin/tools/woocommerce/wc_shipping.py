@@ -10,9 +10,9 @@ from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.secrets.values import reduce_value
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.envelope import JsonObject, Result
 from phpclaw_admin.tools.listing import SCHEMA, Row
 from phpclaw_admin.tools.params import Arguments, Flag, Integer
+from phpclaw_admin.tools.results import JsonObject, Result
 from phpclaw_admin.tools.woocommerce.base import ShopTool, facts
 from phpclaw_admin.tools.woocommerce.tables import zone_locations, zone_methods, zones
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from sqlalchemy import Integer, Select, and_, cast, func
 
+from phpclaw_admin.caller import READ_UNPUBLISHED
 from phpclaw_admin.sites.wordpress_tables import postmeta, posts
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.caller import READ_UNPUBLISHED
-from phpclaw_admin.tools.envelope import JsonObject, Result
 from phpclaw_admin.tools.listing import PAGING, Filter, Query, Row
 from phpclaw_admin.tools.params import Arguments, Choice, Flag
+from phpclaw_admin.tools.results import JsonObject, Result
 from phpclaw_admin.tools.tabletool import count_rows
 from phpclaw_admin.tools.woocommerce.base import columns, facts, sort_params, sorting
 from phpclaw_admin.tools.woocommerce.order_store import Condition, Expression

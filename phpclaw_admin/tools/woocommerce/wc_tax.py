@@ -8,9 +8,9 @@ from typing import Any
 from sqlalchemy import Select, func, select
 
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
 from phpclaw_admin.tools.listing import PAGING, Column, Filter, Page, Query
 from phpclaw_admin.tools.params import Arguments, Text
+from phpclaw_admin.tools.results import JsonObject, Result, ToolError
 from phpclaw_admin.tools.tabletool import TableTool, count_by, count_rows
 from phpclaw_admin.tools.woocommerce.base import ShopTool, facts
 from phpclaw_admin.tools.woocommerce.order_store import Condition, Expression

@@ -5,14 +5,13 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, case, select
 
+from phpclaw_admin.caller import READ_PERSONAL_DATA, READ_UNPUBLISHED
 from phpclaw_admin.sites.dates import date_text
 from phpclaw_admin.sites.secrets.known import COMMENT_TYPES
 from phpclaw_admin.sites.secrets.places import Places
 from phpclaw_admin.sites.secrets.rows import shown_post_text
 from phpclaw_admin.sites.wordpress_tables import comments, posts
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.caller import READ_PERSONAL_DATA, READ_UNPUBLISHED
-from phpclaw_admin.tools.envelope import Result, ToolError
 from phpclaw_admin.tools.listing import PAGING, Column, Filter, Row, search_param
 from phpclaw_admin.tools.params import Arguments, Text
 from phpclaw_admin.tools.public_only import (
@@ -21,6 +20,7 @@ from phpclaw_admin.tools.public_only import (
     sees_unpublished,
     warn_public_only,
 )
+from phpclaw_admin.tools.results import Result, ToolError
 from phpclaw_admin.tools.tabletool import TableTool, count_by, directed
 from phpclaw_admin.tools.wordpress import conventions, visibility
 from phpclaw_admin.tools.wordpress.keywords import occurs_in

@@ -5,12 +5,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement
 
+from phpclaw_admin.caller import USE_CHAT
 from phpclaw_admin.sites.dates import date_text, local_to_utc
 from phpclaw_admin.tools.base import ToolContext
-from phpclaw_admin.tools.caller import USE_CHAT
-from phpclaw_admin.tools.envelope import JsonObject
 from phpclaw_admin.tools.listing import Filter, Page, Query, Row
 from phpclaw_admin.tools.params import Choice, Integer, Moment, Param
+from phpclaw_admin.tools.results import JsonObject
 
 BLOCKED_USER_COLUMNS = ("user_pass", "user_activation_key", "session_tokens")
 

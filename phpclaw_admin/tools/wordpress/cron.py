@@ -11,9 +11,9 @@ from phpclaw_admin.sites.expressions import contains
 from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.secrets.values import reduce_value
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.envelope import JsonObject, Result
 from phpclaw_admin.tools.listing import PAGING, Column, Filter, ListTool, Page, Query, Row, search_param
 from phpclaw_admin.tools.params import Arguments, Choice, Flag, Text
+from phpclaw_admin.tools.results import JsonObject, Result
 from phpclaw_admin.tools.tabletool import count_rows
 from phpclaw_admin.tools.wordpress import conventions, schedule
 from phpclaw_admin.tools.wordpress.schedule import actions

@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate, islice
 
+from phpclaw_admin.caller import READ_PERSONAL_DATA, READ_UNPUBLISHED
 from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.caller import READ_PERSONAL_DATA, READ_UNPUBLISHED
-from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError, to_json
 from phpclaw_admin.tools.listing import (
     AGGREGATE,
     SCHEMA,
@@ -18,6 +17,7 @@ from phpclaw_admin.tools.listing import (
     warn_untrusted,
 )
 from phpclaw_admin.tools.params import Arguments, Choice, Integer
+from phpclaw_admin.tools.results import JsonObject, Result, ToolError, to_json
 from phpclaw_admin.tools.wordpress.conventions import schema_facts
 from phpclaw_admin.tools.wordpress.logfile import LogReader, lines_in, readable_log, scrubbed, stamp_of
 from phpclaw_admin.tools.wordpress.text import ELLIPSIS, human_size

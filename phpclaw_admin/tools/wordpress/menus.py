@@ -11,10 +11,10 @@ from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.wordpress_tables import posts, term_taxonomy, terms
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.cleaning import decode_entities
-from phpclaw_admin.tools.envelope import JsonObject, Result
 from phpclaw_admin.tools.listing import Column, Filter, ListTool, Page, Query, offset_meta, warn_ignored
 from phpclaw_admin.tools.params import Arguments, Integer, Text
 from phpclaw_admin.tools.public_only import sees_unpublished
+from phpclaw_admin.tools.results import JsonObject, Result
 from phpclaw_admin.tools.wordpress import conventions, menu_items
 from phpclaw_admin.tools.wordpress.menu_items import MenuItem
 from phpclaw_admin.tools.wordpress.permalinks import TERMS

@@ -15,7 +15,6 @@ from phpclaw_admin.sites.secrets.rows import shown_option
 from phpclaw_admin.sites.secrets.text import cut_tokens
 from phpclaw_admin.sites.wordpress_tables import options
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError, to_json
 from phpclaw_admin.tools.listing import (
     AGGREGATE,
     SCHEMA,
@@ -27,6 +26,7 @@ from phpclaw_admin.tools.listing import (
     warn_ignored,
 )
 from phpclaw_admin.tools.params import Arguments, Flag, TextList
+from phpclaw_admin.tools.results import JsonObject, Result, ToolError, to_json
 from phpclaw_admin.tools.wordpress.conventions import schema_facts
 from phpclaw_admin.tools.wordpress.stored import json_safe
 

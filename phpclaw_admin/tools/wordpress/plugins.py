@@ -1,9 +1,9 @@
 """wp_plugins: what is installed, active and out of date."""
 
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.envelope import JsonObject, Result
 from phpclaw_admin.tools.listing import PAGING, Column, Filter, ListTool, Page, Query, search_param
 from phpclaw_admin.tools.params import Arguments, Flag
+from phpclaw_admin.tools.results import JsonObject, Result
 from phpclaw_admin.tools.wordpress import conventions
 from phpclaw_admin.tools.wordpress.inventory import Inventory, Plugin, plugin_inventory
 

@@ -12,7 +12,6 @@ from phpclaw_admin.sites.dates import date_text
 from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.wordpress_tables import posts, term_relationships, term_taxonomy, terms, users
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
 from phpclaw_admin.tools.listing import Column, Filter, Page, Query, Row, search_param, warn_untrusted
 from phpclaw_admin.tools.params import Arguments, Flag, Integer, Param, Text
 from phpclaw_admin.tools.public_only import (
@@ -21,6 +20,7 @@ from phpclaw_admin.tools.public_only import (
     sees_unpublished,
     warn_public_only,
 )
+from phpclaw_admin.tools.results import JsonObject, Result, ToolError
 from phpclaw_admin.tools.tabletool import TableTool, count_by, count_rows, directed
 from phpclaw_admin.tools.wordpress import conventions, visibility
 from phpclaw_admin.tools.wordpress.permalinks import LINK_COLUMNS, TERMS, links_of

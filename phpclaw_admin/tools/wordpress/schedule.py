@@ -12,7 +12,7 @@ from phpclaw_admin.sites.phpvalues import php_array
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.tables import site_table
 from phpclaw_admin.tools.base import ToolContext
-from phpclaw_admin.tools.envelope import JsonObject
+from phpclaw_admin.tools.results import JsonObject
 from phpclaw_admin.tools.wordpress.stored import as_int, option_array
 
 #: Cron runs only when someone visits, so a short delay is normal.

@@ -7,10 +7,10 @@ from sqlalchemy import ColumnElement, Select, case, func, or_, select
 
 from phpclaw_admin.sites.wordpress_tables import term_taxonomy, terms
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.envelope import Result, ToolError
 from phpclaw_admin.tools.listing import Column, Filter, Page, Query, Row, search_param
 from phpclaw_admin.tools.params import Arguments, Flag, Text
 from phpclaw_admin.tools.public_only import sees_everything, sees_unpublished
+from phpclaw_admin.tools.results import Result, ToolError
 from phpclaw_admin.tools.tabletool import TableTool, count_by, directed
 from phpclaw_admin.tools.wordpress import conventions
 from phpclaw_admin.tools.wordpress.keywords import occurs_in

@@ -11,9 +11,9 @@ from phpclaw_admin.sites.expressions import contains
 from phpclaw_admin.sites.secrets.values import reduce_value
 from phpclaw_admin.sites.wordpress_tables import posts, usermeta, users
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
 from phpclaw_admin.tools.listing import PAGING, Column, Filter, Page, Query, Row, search_param
 from phpclaw_admin.tools.params import Arguments, Text
+from phpclaw_admin.tools.results import JsonObject, Result, ToolError
 from phpclaw_admin.tools.tabletool import TableTool, count_by, directed
 from phpclaw_admin.tools.wordpress import conventions
 from phpclaw_admin.tools.wordpress.keywords import occurs_in

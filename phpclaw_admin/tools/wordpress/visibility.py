@@ -13,7 +13,7 @@ from phpclaw_admin.sites.secrets.rows import shown_post_text
 from phpclaw_admin.sites.secrets.text import cut_tokens
 from phpclaw_admin.sites.wordpress_tables import posts
 from phpclaw_admin.tools.base import ToolContext
-from phpclaw_admin.tools.envelope import ToolError
+from phpclaw_admin.tools.results import ToolError
 from phpclaw_admin.tools.wordpress.keywords import holds_keywords, matches_keywords
 from phpclaw_admin.tools.wordpress.registry import public_post_types
 

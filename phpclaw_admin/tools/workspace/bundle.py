@@ -6,7 +6,7 @@ from hashlib import sha256
 from pathlib import PurePosixPath
 
 from phpclaw_admin.tools.base import Proposal, ToolContext
-from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
+from phpclaw_admin.tools.results import JsonObject, Result, ToolError
 from phpclaw_admin.tools.workspace.downloads import new_download, reference_to
 from phpclaw_admin.tools.workspace.paths import MIB, Entry, locate
 from phpclaw_admin.tools.workspace.visible import reveal

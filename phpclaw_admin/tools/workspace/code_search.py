@@ -8,8 +8,8 @@ from io import StringIO
 from itertools import islice
 
 from phpclaw_admin.tools.base import Tool, ToolContext
-from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError, json_size
 from phpclaw_admin.tools.params import Arguments, Flag, Integer, Text
+from phpclaw_admin.tools.results import JsonObject, Result, ToolError, json_size
 from phpclaw_admin.tools.workspace import protected
 from phpclaw_admin.tools.workspace.paths import MAX_PATH_LENGTH, MIB, Entry, locate_own_code
 

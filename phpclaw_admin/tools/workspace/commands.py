@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from phpclaw_admin.tools.base import Workspace
-from phpclaw_admin.tools.envelope import ToolError
+from phpclaw_admin.tools.results import ToolError
 from phpclaw_admin.tools.workspace.paths import MIB, Entry, locate
 from phpclaw_admin.tools.workspace.visible import is_invisible, reveal
 

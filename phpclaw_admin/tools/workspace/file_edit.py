@@ -3,8 +3,8 @@
 import re
 
 from phpclaw_admin.tools.base import Proposal, Tool, ToolContext
-from phpclaw_admin.tools.envelope import Result, ToolError
 from phpclaw_admin.tools.params import Arguments, Text
+from phpclaw_admin.tools.results import Result, ToolError
 from phpclaw_admin.tools.workspace.changes import FileChange, encode_content, locate_changeable, require_size
 from phpclaw_admin.tools.workspace.file_read import was_read
 from phpclaw_admin.tools.workspace.paths import FILE_PATH, MIB

@@ -5,8 +5,8 @@ from io import StringIO
 from itertools import islice
 
 from phpclaw_admin.tools.base import Tool, ToolContext
-from phpclaw_admin.tools.envelope import Result, ToolError
 from phpclaw_admin.tools.params import Arguments, Flag, Integer
+from phpclaw_admin.tools.results import Result, ToolError
 from phpclaw_admin.tools.workspace.paths import FILE_PATH, MIB, Entry, locate_own_code
 
 PAGE_BYTES = 16_384

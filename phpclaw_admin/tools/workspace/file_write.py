@@ -1,8 +1,8 @@
 """file_write: create or replace one file."""
 
 from phpclaw_admin.tools.base import Proposal, Tool, ToolContext
-from phpclaw_admin.tools.envelope import Result, ToolError
 from phpclaw_admin.tools.params import Arguments, Text
+from phpclaw_admin.tools.results import Result, ToolError
 from phpclaw_admin.tools.workspace import protected
 from phpclaw_admin.tools.workspace.changes import FileChange, encode_content, locate_changeable
 from phpclaw_admin.tools.workspace.paths import FILE_PATH, MIB, Entry

@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from phpclaw_admin.tools.base import Proposal, Tool, ToolContext
-from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError, to_json
 from phpclaw_admin.tools.params import Arguments, Choice, Param, Text
+from phpclaw_admin.tools.results import JsonObject, Result, ToolError, to_json
 from phpclaw_admin.tools.workspace.changes import encode_content
 from phpclaw_admin.tools.workspace.paths import MIB
 from phpclaw_admin.tools.workspace.visible import reveal

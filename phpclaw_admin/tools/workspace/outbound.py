@@ -10,7 +10,7 @@ from requests import PreparedRequest
 from phpclaw_admin.net import addresses
 from phpclaw_admin.net.client import Fetched, fetch
 from phpclaw_admin.net.errors import NetError
-from phpclaw_admin.tools.envelope import ToolError
+from phpclaw_admin.tools.results import ToolError
 
 # As browsers decide it: a host whose last label is a number is an address, however it is written.
 _NUMERIC_HOST = re.compile(r".*:.*|(.*\.)?(0x[0-9a-f]*|[0-9]+)\.?")

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from phpclaw_admin.tools.envelope import ToolError
 from phpclaw_admin.tools.params import Text
+from phpclaw_admin.tools.results import ToolError
 from phpclaw_admin.tools.workspace import protected
 from phpclaw_admin.tools.workspace.visible import is_invisible, reveal
 

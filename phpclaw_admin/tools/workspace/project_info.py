@@ -7,8 +7,8 @@ from contextlib import suppress
 from itertools import islice
 
 from phpclaw_admin.tools.base import Example, Tool, ToolContext
-from phpclaw_admin.tools.envelope import JsonObject, Result, ToolError
 from phpclaw_admin.tools.params import Arguments, Integer
+from phpclaw_admin.tools.results import JsonObject, Result, ToolError
 from phpclaw_admin.tools.workspace import protected
 from phpclaw_admin.tools.workspace.paths import MIB, Entry
 from phpclaw_admin.tools.workspace.visible import reveal

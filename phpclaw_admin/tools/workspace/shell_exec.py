@@ -11,8 +11,8 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from phpclaw_admin.tools.base import Proposal, Tool, ToolContext
-from phpclaw_admin.tools.envelope import Result, ToolError
 from phpclaw_admin.tools.params import Arguments, Text
+from phpclaw_admin.tools.results import Result, ToolError
 from phpclaw_admin.tools.workspace.changes import require_person_for_php
 from phpclaw_admin.tools.workspace.commands import Command, vet
 from phpclaw_admin.tools.workspace.downloads import new_download, reference_to

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from phpclaw_admin.sites.spec import Kind
 from phpclaw_admin.tools.base import Proposal, Tool, ToolContext
-from phpclaw_admin.tools.envelope import Result, ToolError
 from phpclaw_admin.tools.params import Arguments, Text
+from phpclaw_admin.tools.results import Result, ToolError
 from phpclaw_admin.tools.workspace.bundle import Bundle
 from phpclaw_admin.tools.workspace.paths import MAX_PATH_LENGTH, locate
 

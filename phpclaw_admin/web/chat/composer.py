@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from phpclaw_admin.chat.endpoints import provider_problem
-from phpclaw_admin.chat.scope import Scope
+from phpclaw_admin.caller import EVERY, Caller
+from phpclaw_admin.calls.scope import Scope
+from phpclaw_admin.reports.words import title_of
+from phpclaw_admin.settings.endpoints import provider_problem
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.tools.base import Tool, runnable_examples
-from phpclaw_admin.tools.caller import EVERY, Caller
-from phpclaw_admin.tools.envelope import JsonObject
-from phpclaw_admin.web.cards.words import title_of
+from phpclaw_admin.tools.results import JsonObject
 
 _SUGGESTIONS = 6
 #: Tools and their examples that make good first questions, best first. Other tools fill any places left.

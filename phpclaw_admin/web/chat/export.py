@@ -8,10 +8,10 @@ from flask import Response, send_file
 from flask_babel import gettext
 from markdown_it import MarkdownIt
 
-from phpclaw_admin.chat.transcript import Entry
+from phpclaw_admin.chat.entries import Entry
+from phpclaw_admin.reports.words import title_of
 from phpclaw_admin.store.models import Conversation
-from phpclaw_admin.tools.envelope import JsonObject, indented_json
-from phpclaw_admin.web.cards.words import title_of
+from phpclaw_admin.tools.results import JsonObject, indented_json
 
 FORMATS = {"md": "text/markdown", "json": "application/json"}
 _PARSER = MarkdownIt("commonmark", {"html": False})

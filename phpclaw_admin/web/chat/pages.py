@@ -7,10 +7,11 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext
 
 from phpclaw_admin.agent.guards import MAX_MESSAGE_CHARACTERS
-from phpclaw_admin.chat.access import granted_sites, may_continue, open_conversation
-from phpclaw_admin.chat.errors import RefusedError
-from phpclaw_admin.chat.scope import open_scope
-from phpclaw_admin.chat.transcript import Entry, entries_of
+from phpclaw_admin.auth.access import granted_sites, may_continue, open_conversation
+from phpclaw_admin.caller import MANAGE_ALL_CONVERSATIONS
+from phpclaw_admin.calls.scope import open_scope
+from phpclaw_admin.chat.entries import Entry, entries_of
+from phpclaw_admin.errors import RefusedError
 from phpclaw_admin.sites.errors import SiteError
 from phpclaw_admin.store.columns import storable
 from phpclaw_admin.store.conversations import (
@@ -20,13 +21,12 @@ from phpclaw_admin.store.conversations import (
     rename_conversation,
 )
 from phpclaw_admin.store.models import Conversation
-from phpclaw_admin.tools.caller import MANAGE_ALL_CONVERSATIONS
 from phpclaw_admin.web.access import current_caller, needs_chat
 from phpclaw_admin.web.chat.composer import Composer, quick_answers, suggestions
 from phpclaw_admin.web.chat.export import FORMATS, export_response
 from phpclaw_admin.web.chat.markdown import render_markdown
 from phpclaw_admin.web.chat.routing import blueprint, number_field, text_field, within_range
-from phpclaw_admin.web.chat.thread import Rest, Stretch
+from phpclaw_admin.web.chat.thread import IdleConversation, Messages
 from phpclaw_admin.web.errors import is_htmx
 
 _LISTED_AT_A_TIME = 30
@@ -55,13 +55,13 @@ def show(conversation_id: str) -> str:
     composer = _composer_for(conversation)
     # The state is read before the entries, so that a turn which ends meanwhile is followed or shown whole.
     is_running, text_so_far = conversation.running_turn is not None, conversation.partial_text
-    stretch = Stretch.latest(caller, conversation)
+    messages = Messages.latest(caller, conversation)
     return render_template(
         "chat/page.html",
         conversation=conversation,
         composer=composer,
-        stretch=stretch,
-        rest=None if is_running else Rest(caller, conversation, stretch.last),
+        messages=messages,
+        idle=None if is_running else IdleConversation(caller, conversation, messages.last),
         text_so_far=render_markdown(text_so_far),
         **_listing(conversation.id),
     )
@@ -94,8 +94,8 @@ def questions() -> str:
 @needs_chat
 def earlier(conversation_id: str) -> str:
     conversation = open_conversation(current_caller(), conversation_id)
-    stretch = Stretch.latest(current_caller(), conversation, number_field("before"))
-    return render_template("chat/stretch.html", stretch=stretch)
+    messages = Messages.latest(current_caller(), conversation, number_field("before"))
+    return render_template("chat/messages.html", messages=messages)
 
 
 @blueprint.get("/<conversation_id>/cards/<int(signed=True):entry_id>")
@@ -106,8 +106,8 @@ def card(conversation_id: str, entry_id: int) -> str:
     entries = [Entry.of(row) for row in found if row.id == entry_id and row.role == "tool"]
     if not entries:
         abort(404, gettext("That result is not stored."))
-    stretch = Stretch(conversation.id, entries, may_continue(current_caller(), conversation))
-    return render_template("chat/card.html", conversation=conversation, stretch=stretch)
+    messages = Messages(conversation.id, entries, may_continue(current_caller(), conversation))
+    return render_template("chat/card.html", conversation=conversation, messages=messages)
 
 
 @blueprint.post("/<conversation_id>/rename")

@@ -3,7 +3,7 @@
 from flask import Blueprint, Response, request
 from flask_babel import gettext
 
-from phpclaw_admin.chat.errors import RefusedError
+from phpclaw_admin.errors import RefusedError
 from phpclaw_admin.store.columns import storable
 from phpclaw_admin.web.errors import failure
 

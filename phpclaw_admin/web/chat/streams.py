@@ -15,17 +15,17 @@ from flask import Response, render_template, stream_with_context, url_for
 from sqlalchemy.exc import SQLAlchemyError
 
 from phpclaw_admin.agent.events import Ending, Failed, TextChunk, ToolStarted
-from phpclaw_admin.chat.access import open_conversation
-from phpclaw_admin.chat.errors import RefusedError
-from phpclaw_admin.chat.transcript import Entry
-from phpclaw_admin.chat.turn import Recorded, Turn, TurnEvent
+from phpclaw_admin.auth.access import open_conversation
+from phpclaw_admin.caller import Caller
+from phpclaw_admin.chat.entries import Entry
+from phpclaw_admin.chat.running import Recorded, Turn, TurnEvent
+from phpclaw_admin.errors import RefusedError
+from phpclaw_admin.reports.words import title_of
 from phpclaw_admin.store.conversations import latest_messages
 from phpclaw_admin.store.database import db
-from phpclaw_admin.tools.caller import Caller
-from phpclaw_admin.web.cards.words import title_of
 from phpclaw_admin.web.chat.composer import Composer
 from phpclaw_admin.web.chat.markdown import render_markdown
-from phpclaw_admin.web.chat.thread import Rest, Stretch
+from phpclaw_admin.web.chat.thread import IdleConversation, Messages
 
 _TICK_SECONDS = 0.1
 _POLL_SECONDS = 0.4
@@ -41,10 +41,12 @@ def stream_turn(turn: Turn, after: int) -> Response:
     try:
         conversation = open_conversation(caller, turn.conversation_id)
         unstored = [entry for entry in (turn.set_aside, turn.question) if entry and entry.id < 0]
-        added = Stretch(conversation.id, unstored) if unstored else Stretch.since(caller, conversation, after)
+        added = (
+            Messages(conversation.id, unstored) if unstored else Messages.since(caller, conversation, after)
+        )
         stream = _TurnStream(turn, added.last.id if added.last else after, added.last)
         opening = stream.update(
-            stretch=added,
+            messages=added,
             begun=conversation if turn.is_new else None,
             composer=Composer.of(turn.scope),
             is_starting=True,
@@ -87,7 +89,7 @@ class _TurnStream:
                 return self.update(activity=title_of(event.call.name))
             case Recorded():
                 self.last, self.after, self.text, self.drawn = event.entry, event.entry.id, "", ""
-                return self.update(stretch=self._stretch_with(event.entry), text="", activity="")
+                return self.update(messages=self._stretch_with(event.entry), text="", activity="")
         waited = time.monotonic() - self.sent_at
         is_due = not self.drawn or waited > _TICK_SECONDS / 2 + len(self.text) * _SECONDS_PER_CHARACTER
         if self.text != self.drawn and is_due:
@@ -95,12 +97,12 @@ class _TurnStream:
             return self.update(text=render_markdown(self.text))
         return _KEEP_ALIVE if waited > _KEEP_ALIVE_SECONDS else None
 
-    def _stretch_with(self, entry: Entry) -> Stretch:
+    def _stretch_with(self, entry: Entry) -> Messages:
         if entry.details.get("replaces"):
             caller = self.turn.scope.caller
             with suppress(RefusedError, SQLAlchemyError), closing(db.session):
-                return Stretch.anew(caller, open_conversation(caller, self.turn.conversation_id), entry.id)
-        return Stretch(self.turn.conversation_id, [entry])
+                return Messages.anew(caller, open_conversation(caller, self.turn.conversation_id), entry.id)
+        return Messages(self.turn.conversation_id, [entry])
 
     def _ending(self, ending: Ending) -> str:
         caller, question = self.turn.scope.caller, self.turn.question
@@ -108,8 +110,10 @@ class _TurnStream:
         problem = ending.message if isinstance(ending, Failed) and not is_saved else None
         unsaved = question.content if question and not self.turn.scope.stores_messages else ""
         try:
-            rest = Rest(caller, open_conversation(caller, self.turn.conversation_id), self.last, unsaved)
-            return self.update(is_over=True, rest=rest, problem=problem)
+            idle = IdleConversation(
+                caller, open_conversation(caller, self.turn.conversation_id), self.last, unsaved
+            )
+            return self.update(is_over=True, idle=idle, problem=problem)
         except (RefusedError, SQLAlchemyError):
             return self.update(is_over=True, problem=problem)
         finally:
@@ -130,15 +134,17 @@ def _follow(caller: Caller, conversation_id: str, after: int) -> Iterator[str]:
             yield _update(conversation_id, is_over=True, problem=str(error))
             return
         is_running, text = conversation.running_turn is not None, conversation.partial_text
-        added = Stretch.since(caller, conversation, after)
+        added = Messages.since(caller, conversation, after)
         if added.last:
             after, text = added.last.id, ""
         if not is_running:
-            rest = Rest(caller, conversation, next(map(Entry.of, latest_messages(conversation, 1)), None))
-            message = _update(conversation_id, stretch=added, is_over=True, rest=rest, after=after)
+            idle = IdleConversation(
+                caller, conversation, next(map(Entry.of, latest_messages(conversation, 1)), None)
+            )
+            message = _update(conversation_id, messages=added, is_over=True, idle=idle, after=after)
         elif added.last or text != drawn:
             # On connecting again, the browser says which entry it had reached.
-            message = f"id: {after}\n" + _update(conversation_id, stretch=added, text=render_markdown(text))
+            message = f"id: {after}\n" + _update(conversation_id, messages=added, text=render_markdown(text))
         else:
             message = _KEEP_ALIVE
         drawn = text

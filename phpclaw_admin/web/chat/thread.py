@@ -1,4 +1,4 @@
-"""A conversation as the page shows it: a stretch of entries, and what may follow the last one."""
+"""A conversation as the page shows it: some of its entries, and what may follow the last one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,15 +8,15 @@ from flask import url_for
 from flask_babel import gettext
 from markupsafe import Markup
 
-from phpclaw_admin.chat.access import may_continue
-from phpclaw_admin.chat.approving import Pending, pending_approval
-from phpclaw_admin.chat.errors import RefusedError
-from phpclaw_admin.chat.scope import open_scope
-from phpclaw_admin.chat.transcript import Entry, entries_of
+from phpclaw_admin.auth.access import may_continue
+from phpclaw_admin.caller import APPROVE_CHANGES, Caller
+from phpclaw_admin.calls.scope import open_scope
+from phpclaw_admin.chat.approvals import Pending, pending_approval
+from phpclaw_admin.chat.entries import Entry, entries_of
+from phpclaw_admin.errors import RefusedError
+from phpclaw_admin.reports.card import Card, build_card
 from phpclaw_admin.store.conversations import latest_messages
 from phpclaw_admin.store.models import Conversation
-from phpclaw_admin.tools.caller import APPROVE_CHANGES, Caller
-from phpclaw_admin.web.cards.card import Card, build_card
 from phpclaw_admin.web.chat.composer import Question, quick_answers
 from phpclaw_admin.web.chat.markdown import Mark, render_markdown
 
@@ -24,7 +24,7 @@ ENTRIES_AT_A_TIME = 20
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Messages:
     conversation_id: str
     entries: Sequence[Entry]
     #: The reader may continue the conversation, and so its downloads are theirs.
@@ -34,17 +34,17 @@ class Stretch:
     is_redrawn: bool = False
 
     @classmethod
-    def latest(cls, caller: Caller, conversation: Conversation, before: int | None = None) -> "Stretch":
+    def latest(cls, caller: Caller, conversation: Conversation, before: int | None = None) -> "Messages":
         entries = list(map(Entry.of, latest_messages(conversation, ENTRIES_AT_A_TIME + 1, before)))
         has_earlier = len(entries) > ENTRIES_AT_A_TIME
         return cls(conversation.id, entries[has_earlier:], may_continue(caller, conversation), has_earlier)
 
     @classmethod
-    def anew(cls, caller: Caller, conversation: Conversation, through: int) -> "Stretch":
+    def anew(cls, caller: Caller, conversation: Conversation, through: int) -> "Messages":
         return replace(cls.latest(caller, conversation, through + 1), is_redrawn=True)
 
     @classmethod
-    def since(cls, caller: Caller, conversation: Conversation, after: int) -> "Stretch":
+    def since(cls, caller: Caller, conversation: Conversation, after: int) -> "Messages":
         """What brings a page up to date whose last entry is `after`."""
         entries = entries_of(conversation, after)
         if len(entries) > ENTRIES_AT_A_TIME or any(entry.details.get("replaces") for entry in entries):
@@ -80,7 +80,7 @@ class Stretch:
 
 
 @dataclass(frozen=True)
-class Rest:
+class IdleConversation:
     """A conversation in which nothing is running."""
 
     caller: Caller

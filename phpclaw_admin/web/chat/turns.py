@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 from flask import Response, abort, make_response, render_template, request
 
-from phpclaw_admin.chat.access import open_conversation
-from phpclaw_admin.chat.approving import ask_later, resume_turn
-from phpclaw_admin.chat.asking import retry_turn, start_quick_answer, start_turn, stop_turn
-from phpclaw_admin.chat.errors import RefusedError
+from phpclaw_admin.auth.access import open_conversation
+from phpclaw_admin.chat.approvals import ask_later, resume_turn
+from phpclaw_admin.chat.turns import retry_turn, start_quick_answer, start_turn, stop_turn
+from phpclaw_admin.errors import RefusedError
 from phpclaw_admin.web.access import current_caller, needs_chat
 from phpclaw_admin.web.chat.routing import blueprint, last_seen, text_field
 from phpclaw_admin.web.chat.streams import follow_turn, stream_turn

@@ -7,11 +7,10 @@ from flask import get_template_attribute
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phpclaw_admin.chat.console import console
-from phpclaw_admin.tools.envelope import Result, ToolError
-from phpclaw_admin.tools.outcome import Evidence, Outcome
-from phpclaw_admin.web.cards.card import Card, build_card
-from phpclaw_admin.web.cards.spreadsheet import to_csv
+from phpclaw_admin.core.console import console
+from phpclaw_admin.reports.card import Card, build_card
+from phpclaw_admin.reports.spreadsheet import to_csv
+from phpclaw_admin.tools.results import Evidence, Outcome, Result, ToolError
 from tests.support.chat_page import MARKUP, having_class, parse, rows_of, text_of
 from tests.support.sites import toolbox_on
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phpclaw_admin.web.charts import Series, bar_chart, column_chart
+from phpclaw_admin.reports.charts import Series, bar_chart, column_chart
 from tests.support.chat_page import MARKUP, parse, text_of
 
 pytestmark = pytest.mark.usefixtures("drawing")

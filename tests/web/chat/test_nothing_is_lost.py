@@ -8,8 +8,8 @@ from datetime import date, timedelta
 import pytest
 from playwright.sync_api import expect
 
-from phpclaw_admin.chat.scope import open_scope
-from phpclaw_admin.tools.caller import CONSOLE
+from phpclaw_admin.caller import CONSOLE
+from phpclaw_admin.calls.scope import open_scope
 from phpclaw_admin.web.chat.composer import quick_answers
 from tests.support.browser import assert_accessible, sign_in_at
 from tests.support.chat_page import ask, post_turn, send

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import case, func, select
 
-from phpclaw_admin.tools.envelope import Result
+from phpclaw_admin.tools.results import Result
 from phpclaw_admin.tools.woocommerce.lag import lag_between
 from phpclaw_admin.tools.woocommerce.order_store import ORDER, REFUND, Condition, OrderRows
 from phpclaw_admin.tools.woocommerce.sales.ledger import Ledger, StoredLedger, stats

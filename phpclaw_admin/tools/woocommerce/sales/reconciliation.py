@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import Executable, Select, Subquery, case, func, literal, select, union_all
 
 from phpclaw_admin.sites.expressions import money, money_sum
-from phpclaw_admin.tools.envelope import JsonObject
+from phpclaw_admin.tools.results import JsonObject
 from phpclaw_admin.tools.woocommerce.order_store import DISCARDED, REFUND, Condition, Expression, OrderRows
 from phpclaw_admin.tools.woocommerce.sales.figures import Figures
 from phpclaw_admin.tools.woocommerce.sales.ledger import Ledger, StoredLedger, stats

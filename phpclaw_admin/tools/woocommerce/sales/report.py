@@ -6,11 +6,11 @@ from typing import Any
 
 from sqlalchemy import func
 
+from phpclaw_admin.caller import READ_UNPUBLISHED
 from phpclaw_admin.sites.dates import as_datetime
 from phpclaw_admin.tools.base import ToolContext
-from phpclaw_admin.tools.caller import READ_UNPUBLISHED
-from phpclaw_admin.tools.envelope import Result
 from phpclaw_admin.tools.params import Arguments
+from phpclaw_admin.tools.results import Result
 from phpclaw_admin.tools.woocommerce.sales.books import Books, open_books
 from phpclaw_admin.tools.woocommerce.sales.definitions import report_definitions
 from phpclaw_admin.tools.woocommerce.sales.figures import Figures, changes, figures, total_sums

@@ -1,0 +1,1 @@
+"""The app without its routes, config.toml and the extension registry."""

@@ -1,7 +1,0 @@
-"""Bringing over what the phpClaw plugin keeps in a site's database. The site is only read."""
-
-from phpclaw_admin.operations.importing.counts import ImportCounts
-from phpclaw_admin.operations.importing.plan import ImportPlan, plan_import, run_import
-from phpclaw_admin.operations.importing.settings import SettingChange
-
-__all__ = ["ImportCounts", "ImportPlan", "SettingChange", "plan_import", "run_import"]

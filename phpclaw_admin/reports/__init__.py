@@ -1,0 +1,1 @@
+"""A tool's result for a person: as a card, a spreadsheet or a digest."""

@@ -7,7 +7,6 @@ from benchmarks.harness import report
 
 NAMES = (
     "turn",
-    "wordpress_rest",
     "large_shop",
     "streams",
     "many_sites",

@@ -47,7 +47,7 @@ class Entry:
 
     @property
     def outcome(self) -> Outcome:
-        evidence = [Evidence(**item) for item in self.details.get("evidence", ())]
+        evidence = [Evidence.from_json(item) for item in self.details.get("evidence", ())]
         return Outcome(envelope_of(Message("tool", self.content)), evidence)
 
     @property

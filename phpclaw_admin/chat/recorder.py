@@ -31,7 +31,7 @@ from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.store.models import StoredMessage
 from phpclaw_admin.store.search import SEARCHED_ROLES, index_text
 from phpclaw_admin.store.usage import add_charges, add_usage
-from phpclaw_admin.tools.results import to_json
+from phpclaw_admin.tools.results import as_stored, to_json
 
 
 @dataclass
@@ -103,7 +103,7 @@ class Recorder:
             "call_id": call.id,
             "batch": self.progress.batch,
             "extra": call.extra,
-            "evidence": [asdict(item) for item in outcome.evidence],
+            "evidence": list(map(as_stored, outcome.evidence)),
             "quick": self.is_quick,
         }
         with self._writing():

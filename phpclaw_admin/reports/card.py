@@ -7,7 +7,7 @@ they work on any page and worker, and with nothing stored.
 import logging
 import secrets
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
@@ -23,7 +23,7 @@ from phpclaw_admin.reports.notes import holds_personal_data, notes_of
 from phpclaw_admin.reports.sales import lay_out_sales, period_of
 from phpclaw_admin.reports.words import CODED_KEYS, label_of, state_of, title_of
 from phpclaw_admin.sites.dates import as_datetime
-from phpclaw_admin.tools.results import Evidence, JsonObject, Outcome
+from phpclaw_admin.tools.results import Evidence, JsonObject, Outcome, as_stored
 
 logger = logging.getLogger(__name__)
 
@@ -47,11 +47,11 @@ class Card:
         """Raises `itsdangerous.BadData` for anything that `packed` did not make."""
         fields = _serializer().loads(packed)
         envelope, evidence = fields["outcome"]["envelope"], fields["outcome"]["evidence"]
-        return cls(**fields | {"outcome": Outcome(envelope, [Evidence(**item) for item in evidence])})
+        return cls(**fields | {"outcome": Outcome(envelope, [Evidence.from_json(item) for item in evidence])})
 
     @property
     def packed(self) -> str:
-        outcome = {"envelope": self.outcome.envelope, "evidence": list(map(asdict, self.outcome.evidence))}
+        outcome = {"envelope": self.outcome.envelope, "evidence": list(map(as_stored, self.outcome.evidence))}
         fields = {"id": self.id, "tool": self.tool, "arguments": self.arguments, "outcome": outcome}
         return _serializer().dumps(fields)
 

@@ -1,16 +1,15 @@
 """Where a result holds a person's details. A tool declares that; nothing guesses it from a key's name."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from phpclaw_admin.sites.secrets import WITHHELD
-from phpclaw_admin.tools.results import JsonObject
+from phpclaw_admin.tools.results import Fields, JsonObject
+from phpclaw_admin.tools.results import PersonalKind as PersonalKind
 
-#: "private" is a value that may be any of the others.
-PersonalKind = Literal["name", "email", "phone", "address", "ip", "private"]
 Change = Callable[[str, PersonalKind], str]
 
 
@@ -21,6 +20,13 @@ class Personal:
     path: tuple[str | int, ...]
     #: For a sentence: a pattern whose matches are the personal part of it.
     part: str = ""
+
+
+def personal_fields(fields: Fields, path: tuple[str, ...] = ("data",)) -> Iterator[Personal]:
+    for key, field in fields.items():
+        if field.personal:
+            yield Personal(field.personal, (*path, key))
+        yield from personal_fields(field.fields, (*path, key))
 
 
 def change_personal(envelope: JsonObject, places: Iterable[Personal], change: Change) -> JsonObject:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Literal
 
 from sqlalchemy import make_url
 
@@ -13,6 +14,9 @@ from phpclaw_admin.sites.profiling import snapshot_moment
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.secrets import scrub_text
 from phpclaw_admin.sites.spec import SiteSpec
+
+#: The ways into a site: its database, its files and its API. It may lack any of them.
+Part = Literal["db", "files", "api"]
 
 _SECRET_SETTING = re.compile(r"pass(word|wd)?$|secret|token$|(salt|key|auth)$", re.IGNORECASE)
 #: Replacing "wordpress" or "2024" wherever it stands would mangle text, and so reveal the password.
@@ -28,6 +32,8 @@ class Site:
         self.kind = spec.kind
         self.folder = Path(spec.path) if spec.path else None
         self.snapshot_at = snapshot_moment(spec)
+        ways: dict[Part, object] = {"db": spec.database_url, "files": spec.path}
+        self.parts = frozenset(part for part, way in ways.items() if way)
         self._known_secrets: tuple[str, ...] | None = None
 
     def reader(self, *, masked: bool = False) -> SiteReader:
@@ -73,6 +79,7 @@ class Site:
 
     def _configured_secrets(self) -> tuple[str, ...]:
         values = {str(value) for name, value in self.settings.items() if _SECRET_SETTING.search(name)}
-        values.add(make_url(self.spec.database_url).password or "")
+        if "db" in self.parts:
+            values.add(make_url(self.spec.database_url).password or "")
         distinctive = (value for value in values if not _ORDINARY_TEXT.fullmatch(value))
         return tuple(sorted(distinctive, key=len, reverse=True))

@@ -6,15 +6,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import Literal
 
 from phpclaw_admin.caller import Caller
 from phpclaw_admin.sites.profile import SiteProfile
 from phpclaw_admin.sites.reader import SiteReader
-from phpclaw_admin.sites.site import Site
+from phpclaw_admin.sites.site import Part, Site
 from phpclaw_admin.sites.spec import Kind
 from phpclaw_admin.tools.params import Arguments, Param
-from phpclaw_admin.tools.personal import Personal, PersonalKind
-from phpclaw_admin.tools.results import JsonObject, Result
+from phpclaw_admin.tools.personal import Personal, personal_fields
+from phpclaw_admin.tools.results import Fields, JsonObject, PersonalKind, Result, Shape
 
 DEFAULT_SHELL_ALLOWLIST = ("ls", "pwd", "df", "wc", "date", "uptime", "hostname", "whoami")
 
@@ -80,6 +81,9 @@ class Tool(ABC):
     name: str
     #: The first sentence must stand alone: small models are sent only that.
     description: str
+    #: What people call its results, and the types of the keys of `data`, for all modes together.
+    title: str = ""
+    fields: Fields = {}
     params: Sequence[Param] = ()
     #: Questions that the tool answers by itself. They become quick answers and Guide entries.
     examples: Sequence[Example] = ()
@@ -93,20 +97,49 @@ class Tool(ABC):
     kind: Kind | None = None
     #: A `SiteProfile` feature that the site must have.
     feature: str | None = None
-    #: It reads one site and nothing else: it can address all sites, and a site's own users may run it.
+    #: What it works on: one site and nothing else, or this machine and what can be reached from it.
+    target: Literal["site", "workspace"] = "workspace"
+    effect: Literal["read", "change"] = "read"
+    #: The parts of a site without which it cannot work.
+    needs: Sequence[Part] = ()
+    #: It only reads one site: it can address all sites, and a site's own users may run it.
     reads_site: bool = False
     #: It can change something, and so needs approval.
     changes: bool = False
     #: Absent unless `opt_in_tools` names it.
     opt_in: bool = False
-    #: The paths in `data` that hold a person's details, such as `{"orders.billing_email": "email"}`.
+    #: Personal paths in `data` that `fields` does not declare, such as `{"members.phone": "phone"}`.
     personal: Mapping[str, PersonalKind] = {}
     #: The argument that is a text of SQL, in which a value must be quoted.
     sql_argument: str | None = None
 
+    def __init_subclass__(cls) -> None:
+        """A tool states `target` and `effect`, or `reads_site` and `changes`. The other pair follows."""
+        stated = set(vars(cls))
+        if "reads_site" in stated and "target" not in stated:
+            cls.target = "site" if cls.reads_site else "workspace"
+        if "changes" in stated and "effect" not in stated:
+            cls.effect = "change" if cls.changes else "read"
+        cls.changes = cls.effect != "read"
+        if "reads_site" not in stated and stated & {"target", "effect"}:
+            cls.reads_site = cls.target == "site" and not cls.changes
+
+    def shape_of(self, result: Result) -> Shape:
+        """What the result is. Go by its `data` and `meta` alone: this is asked of stored results too."""
+        meta = result.meta
+        return Shape(
+            self.title,
+            self.fields,
+            currency=str(meta.get("currency") or ""),
+            as_of=meta.get("snapshot_date", ""),
+            groundwork=meta.get("mode") == "schema",
+        )
+
     def personal_in(self, arguments: JsonObject, envelope: JsonObject) -> Iterable[Personal]:
         """Where one site's answer to this call is personal. It is asked of stored results too."""
-        return [Personal(kind, ("data", *path.split("."))) for path, kind in self.personal.items()]
+        shape = self.shape_of(Result(envelope["data"], envelope["meta"])) if envelope["success"] else Shape()
+        listed = (Personal(kind, ("data", *path.split("."))) for path, kind in self.personal.items())
+        return [*personal_fields(shape.fields), *listed]
 
     def groups_on(self, kind: Kind) -> Sequence[str]:
         return self.groups

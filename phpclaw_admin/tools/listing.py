@@ -93,7 +93,8 @@ class Page:
 class SiteTool(Tool):
     """A tool that reads one site and can describe itself in schema mode."""
 
-    reads_site = True
+    target = "site"
+    needs = ("db",)
     #: Fixed keys for schema mode, such as the capability names.
     schema_facts: Mapping[str, Any] = {}
 

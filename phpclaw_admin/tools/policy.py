@@ -7,6 +7,8 @@ from phpclaw_admin.caller import EVERY, USE_CHAT, Caller
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.tools.base import Tool
 
+_PARTS = {"db": "database", "files": "files", "api": "API"}
+
 
 @dataclass(frozen=True)
 class Policy:
@@ -35,6 +37,8 @@ class GrantedSite:
             return f"{tool.name} is off until opt_in_tools in config.toml names it."
         if self._denies(tool, groups):
             return f"{tool.name} is switched off on this console."
+        if lacking := [_PARTS[part] for part in tool.needs if part not in self.site.parts]:
+            return f"{tool.name} needs the site's {' and '.join(lacking)}, which this console cannot reach."
         return None
 
     def _denies(self, tool: Tool, groups: Collection[str]) -> bool:

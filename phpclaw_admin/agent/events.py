@@ -3,6 +3,7 @@
 A stream ends with exactly one `Ending`.
 """
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -141,3 +142,17 @@ class Failed:
 
 Ending = Finished | Paused | Failed
 Event = TextChunk | CallsRequested | ToolStarted | ToolFinished | Compacted | Notice | Lifecycle | Ending
+_KEYS_OF_A_TOKEN = ("provider", "model", "run_id", "parent_run_id", "conversation_id", "streaming")
+
+
+def announced(events: Iterable[Event], fire: Callable[[str, dict[str, Any]], None]) -> Iterator[Event]:
+    """Pass a run's events on, firing each `Lifecycle`, and `provider.token` for each `TextChunk`."""
+    call: dict[str, Any] = {}
+    for event in events:
+        if isinstance(event, Lifecycle):
+            if event.name == "provider.request":
+                call = {key: event.context.get(key) for key in _KEYS_OF_A_TOKEN}
+            fire(event.name, event.context)
+        elif isinstance(event, TextChunk):
+            fire("provider.token", call | {"token": event.text})
+        yield event

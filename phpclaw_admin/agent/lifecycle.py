@@ -1,15 +1,13 @@
 """Tell listeners and Blinker signals what the engine is doing. They can watch, never veto."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
 
 import blinker
-
-from phpclaw_admin.agent.events import Event, Lifecycle, TextChunk
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +30,6 @@ _NAMES_BY_PREFIX = {
 EVENT_NAMES = tuple(
     f"{prefix}.{name}" for prefix, names in _NAMES_BY_PREFIX.items() for name in names.split()
 )
-_KEYS_OF_A_TOKEN = ("provider", "model", "run_id", "parent_run_id", "conversation_id", "streaming")
 
 Handler = Callable[[dict[str, Any]], object]
 
@@ -49,28 +46,16 @@ class Listener:
 class Dispatcher:
     """With `bridge`, each event is also sent as `blinker.signal(name).send(name, **context)` would."""
 
-    def __init__(self, listeners: Iterable[Listener] = (), bridge: bool = False) -> None:
+    def __init__(self, listeners: Iterable[Listener] = (), bridge: bool = False, **common: str) -> None:
         self._listeners = sorted(listeners, key=lambda listener: ("*" in listener.event, listener.priority))
-        self._bridge = bridge
+        self._bridge, self._common = bridge, common
 
     def fire(self, name: str, context: dict[str, Any]) -> None:
         for handler in self._handlers(name):
             try:
-                handler({"event": name, **context})
+                handler({"event": name, **self._common, **context})
             except Exception:
                 logger.exception("A listener of %s failed", name)
-
-    def watch(self, events: Iterable[Event]) -> Iterator[Event]:
-        """Pass a run's events on, firing each `Lifecycle`, and `provider.token` for each `TextChunk`."""
-        call: dict[str, Any] = {}
-        for event in events:
-            if isinstance(event, Lifecycle):
-                if event.name == "provider.request":
-                    call = {key: event.context.get(key) for key in _KEYS_OF_A_TOKEN}
-                self.fire(event.name, event.context)
-            elif isinstance(event, TextChunk):
-                self.fire("provider.token", call | {"token": event.text})
-            yield event
 
     def _handlers(self, name: str) -> list[Handler]:
         handlers = [listener.handler for listener in self._listeners if fnmatchcase(name, listener.event)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from phpclaw_admin.agent import prompt
-from phpclaw_admin.agent.calls import CallRunner
+from phpclaw_admin.agent.calls import answer_next
 from phpclaw_admin.agent.compaction import compact
 from phpclaw_admin.agent.endings import Steps, run_to_end
 from phpclaw_admin.agent.events import (
@@ -126,10 +126,9 @@ class Agent:
 
     def _converse(self, run: Run) -> Steps:
         asker = Asker(run, self.provider, self.cancellation, self.options.max_token_budget)
-        calls = CallRunner(run, self.toolbox, self.approver)
         while not self.cancellation.cancelled:
             if run.pending:
-                ending = yield from calls.answer_next()
+                ending = yield from answer_next(run, self.toolbox, self.approver)
             else:
                 ending = yield from self._iterate(run, asker)
             if ending:

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from werkzeug.wrappers import Request
 
+from phpclaw_admin.auth.lockout import PAUSE_SECONDS, Lockout
 from phpclaw_admin.auth.site_logins import Credential, caller_from_site, equivalent_permission, find_account
 from phpclaw_admin.caller import USE_CHAT, Caller
 from phpclaw_admin.core.console import console
@@ -17,7 +18,6 @@ from phpclaw_admin.store.users import caller_for, find_user
 
 FAILURES_PER_ACCOUNT = 10
 FAILURES_PER_ADDRESS = 100
-LOCKOUT_SECONDS = 60
 
 #: Everyone has these, so naming one would open the API by mistake.
 _TOO_WEAK = ("", "read", "exist", "level_0")
@@ -34,7 +34,7 @@ class AuthenticationError(Exception):
     @property
     def headers(self) -> dict[str, str]:
         # No Basic challenge: a browser would answer it with a password dialog.
-        by_status = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": str(LOCKOUT_SECONDS)}}
+        by_status = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": str(PAUSE_SECONDS)}}
         return by_status.get(self.status, {})
 
 
@@ -53,17 +53,19 @@ def authenticate(request: Request, site: str | None = None) -> Caller:
     is_ours = credential.secret.startswith(TOKEN_PREFIX)
     if not (is_ours or credential.kind):
         raise AuthenticationError(401, f"That is neither a console token ({TOKEN_PREFIX}…) nor a Joomla one.")
-    failures = _Failures(request, f"{site or ''}:{credential.account}".lower())
-    if is_ours:
-        # A right token is never locked out: it cannot be guessed, and costs next to nothing to check.
-        caller = _console_user(credential)
-    else:
-        failures.refuse_if_too_many()
-        caller = _site_user(request, credential, site)
-    if caller is None:
-        failures.record()
-        raise AuthenticationError(401, "The credential is wrong, revoked, or not accepted for this site.")
-    return caller
+    # A right token is never locked out: it cannot be guessed, and costs next to nothing to check.
+    if is_ours and (caller := _console_user(credential)):
+        return caller
+    # Counted by address, so that a stranger cannot lock an account's owner out.
+    address = f"api-failures:{client_network(request.remote_addr or '')}"
+    account = f"{site or ''}:{credential.account}".lower()[:200]
+    lockout = Lockout({address: FAILURES_PER_ADDRESS, f"{address}:{account}": FAILURES_PER_ACCOUNT})
+    if lockout.is_paused:
+        raise AuthenticationError(429, "Too many failed attempts. Wait a minute, then try again.")
+    if not is_ours and (caller := _site_user(request, credential, site)):
+        return caller
+    lockout.count_failure()
+    raise AuthenticationError(401, "The credential is wrong, revoked, or not accepted for this site.")
 
 
 def admit(caller: Caller) -> Caller:
@@ -144,22 +146,3 @@ def _stayed_on_this_machine(request: Request) -> bool:
     host = urlsplit(f"//{request.host}").hostname
     places = (request.remote_addr or "", host or "", *clients)
     return all(is_loopback(place.strip().removeprefix("::ffff:")) for place in places)
-
-
-class _Failures:
-    """Counted by address, so that a stranger cannot lock an account's owner out."""
-
-    def __init__(self, request: Request, account: str) -> None:
-        self._state = console().state
-        address = f"api-failures:{client_network(request.remote_addr or '')}"
-        self._limits = {address: FAILURES_PER_ADDRESS, f"{address}:{account[:200]}": FAILURES_PER_ACCOUNT}
-
-    def refuse_if_too_many(self) -> None:
-        if any(self._state.get(key) for key in self._limits):
-            raise AuthenticationError(429, "Too many failed attempts. Wait a minute, then try again.")
-
-    def record(self) -> None:
-        self.refuse_if_too_many()
-        for key, per_minute in self._limits.items():
-            if self._state.reserve(key, per_minute, max_wait=0) is None:
-                self._state.set(key, "locked", LOCKOUT_SECONDS)

@@ -1,8 +1,8 @@
-"""Slows the guessing of passwords, across all workers."""
+"""Slows the guessing of passwords and API credentials, across all workers."""
 
 import logging
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from threading import BoundedSemaphore
 from typing import TypeVar
 
@@ -30,24 +30,36 @@ class ThrottledError(InvalidError):
         super().__init__(_("Too many attempts. Wait a minute, then try again."))
 
 
+class Lockout:
+    """`limits` gives the failures a minute that each key is allowed. The last of them starts a pause."""
+
+    def __init__(self, limits: Mapping[str, int]) -> None:
+        self._limits, self._state = limits, console().state
+
+    @property
+    def is_paused(self) -> bool:
+        return any(map(self._state.get, self._limits))
+
+    def count_failure(self) -> None:
+        for key, per_minute in self._limits.items():
+            # One fewer, as it is the failure that finds the bucket empty that starts the pause.
+            if self._state.reserve(key, per_minute - 1, 0) is None:
+                self._state.set(key, "paused", PAUSE_SECONDS)
+
+
 def throttled(username: str, attempt: Callable[[], T]) -> T:
-    """Run `attempt`, unless there have been too many. A false result counts as a failure."""
-    shared, address = console().state, client_network(request.remote_addr or "")
+    """Check a password with `attempt`, unless there have been too many. A false result is a failure."""
+    address = f"sign-in:{client_network(request.remote_addr or '')}"
     name = unicodedata.normalize("NFKC", username).strip().lower()
-    limits = {
-        f"sign-in:{address}:{name}": FAILURES_FROM_AN_ADDRESS,
-        f"sign-in:*:{name}": FAILURES_FROM_ANYWHERE,
-    }
-    if shared.reserve(f"sign-in:{address}", ATTEMPTS_FROM_AN_ADDRESS, 0) is None:
+    lockout = Lockout(
+        {f"{address}:{name}": FAILURES_FROM_AN_ADDRESS, f"sign-in:*:{name}": FAILURES_FROM_ANYWHERE}
+    )
+    if console().state.reserve(address, ATTEMPTS_FROM_AN_ADDRESS, 0) is None:
         raise ThrottledError
     with _checks:
-        if any(shared.get(key) for key in limits):
+        if lockout.is_paused:
             raise ThrottledError
-        if result := attempt():
-            return result
-        logger.warning("Failed sign-in", extra={"address": request.remote_addr})
-        for key, per_minute in limits.items():
-            # One fewer, as it is the failure that finds the bucket empty that starts the pause.
-            if shared.reserve(key, per_minute - 1, 0) is None:
-                shared.set(key, "paused", PAUSE_SECONDS)
+        if not (result := attempt()):
+            logger.warning("Failed sign-in", extra={"address": request.remote_addr})
+            lockout.count_failure()
     return result

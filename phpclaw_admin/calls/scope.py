@@ -2,16 +2,20 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from sqlalchemy import select
+from ulid import ULID
 
+from phpclaw_admin.agent.lifecycle import Dispatcher
 from phpclaw_admin.auth.access import open_sites, require_chat
-from phpclaw_admin.caller import APPROVE_CHANGES, EVERY, USE_CHAT, Caller
+from phpclaw_admin.caller import EVERY, USE_CHAT, Caller
 from phpclaw_admin.core.builtins import tool_named
+from phpclaw_admin.core.configured import RATE_LIMIT_GUARD
 from phpclaw_admin.core.console import console
+from phpclaw_admin.hookspecs import RunContext
 from phpclaw_admin.settings.in_force import Settings
 from phpclaw_admin.settings.saved import CONSOLE_WIDE, read_layers
 from phpclaw_admin.sites.errors import SiteError
@@ -28,8 +32,13 @@ from phpclaw_admin.tools.policy import GrantedSite, Policy
 from phpclaw_admin.tools.results import AuditEntry, JsonObject, Outcome
 from phpclaw_admin.tools.toolbox import Toolbox
 
+# These are slow to load, and a lone call with no model needs none of them.
+if TYPE_CHECKING:
+    from phpclaw_admin.agent.guards import Guard
+    from phpclaw_admin.agent.skills import RemoteStatus, Skill
+    from phpclaw_admin.agent.stand_ins import StandIns
+
 Door = Literal["web", "api", "cli", "mcp", "bridge"]
-_LOAD_SKILL = "load_skill"
 
 
 @dataclass(frozen=True)
@@ -62,13 +71,19 @@ class Scope:
         self,
         *,
         tools: Sequence[Tool] | None = None,
+        skills: "Sequence[Skill] | None" = None,
         conversation_id: str | None = None,
         allow: Collection[str] | None = None,
         deny: Collection[str] = (),
         allow_changes: bool = True,
+        recorded: bool = True,
     ) -> Toolbox:
-        """It writes to the audit log, so run its tools in an app context."""
-        config = console().config
+        """Run its tools in an app context. Unless `recorded`, they leave no audit row and fire no event."""
+        config, tools = console().config, console().registry.tools if tools is None else tools
+        if skills is not None:
+            from phpclaw_admin.agent.skills import LoadSkill
+
+            tools = [LoadSkill(skills), *tools]
 
         def granted(sites: Sequence[ScopedSite]) -> list[GrantedSite]:
             config = console().config
@@ -82,28 +97,53 @@ class Scope:
             caller, sites = self._as_now()
             return caller, granted(sites)
 
-        return Toolbox(
-            console().registry.tools if tools is None else tools,
-            self.caller,
-            granted(self.sites),
-            Workspace(self._workspace_root(), downloads_of(self.caller), config.shell_allowlist),
-            all_sites=self.site == EVERY,
-            audit=partial(self._audit, conversation_id),
-            recheck=recheck,
+        workspace = Workspace(self._workspace_root(), downloads_of(self.caller), config.shell_allowlist)
+        toolbox = Toolbox(
+            tools, self.caller, granted(self.sites), workspace, self.site == EVERY, recheck=recheck
         )
+        if recorded:
+            dispatcher = cache(
+                partial(self.dispatcher, run_id=str(ULID()), conversation_id=conversation_id or "")
+            )
+            toolbox.audit = partial(self._audit, conversation_id)
+            toolbox.fire = lambda event, context: dispatcher().fire(event, context)
+        return toolbox
 
     def run_tool(self, name: str, arguments: JsonObject, approver: Approver = nobody_to_ask) -> Outcome:
-        """Run one tool with no model."""
-        if name == _LOAD_SKILL:
-            from phpclaw_admin.calls.skills import skills_for, tools_with
+        """Run one tool with no model, loading no other if that can be helped."""
+        tools = [tool] if (tool := tool_named(name)) and self._suits(tool) else None
+        skills = self.skills()[0] if name == "load_skill" else None
+        return self.toolbox(tools=tools, skills=skills).run(name, arguments, approver)
 
-            tools = tools_with(skills_for(self)[0])
-        else:
-            tools = [tool] if (tool := tool_named(name)) and self._suits(tool) else console().registry.tools
-        return self.toolbox(tools=tools).run(name, arguments, self.entitled(approver))
+    def skills(self) -> "tuple[list[Skill], list[RemoteStatus]]":
+        """Every skill, and how each remote address fared."""
+        from phpclaw_admin.agent.skills import load_remote, unique
 
-    def entitled(self, approver: Approver) -> Approver:
-        return approver if self.caller.can(APPROVE_CHANGES) else nobody_to_ask
+        remote, statuses = load_remote(self.settings["remote_skill_urls"], console().state)
+        return unique([*console().registry.skills, *remote]), statuses
+
+    def stand_ins(self) -> "StandIns | None":
+        from phpclaw_admin.calls.stand_ins import stand_ins_for
+
+        return stand_ins_for(self.caller, self.door)
+
+    def guards(self, stand_ins: "StandIns | None") -> "list[Guard]":
+        from phpclaw_admin.agent.guards import rate_limit_guard
+
+        guards = console().registry.guards_for(self._run_context(stand_ins))
+        is_limited = RATE_LIMIT_GUARD in console().config.guards
+        return [*guards, rate_limit_guard(console().state, self.caller.id)] if is_limited else guards
+
+    def dispatcher(self, stand_ins: "StandIns | None" = None, **ids: str) -> Dispatcher:
+        """`stand_ins` are the run's, if it has any. Every event gets `ids`."""
+        listeners = console().registry.listeners_for(self._run_context(stand_ins))
+        return Dispatcher(listeners, console().config.events_bridge, source=self.door, **ids)
+
+    def _run_context(self, stand_ins: "StandIns | None") -> RunContext:
+        hiding = cache(lambda: stand_ins or self.stand_ins())
+        return RunContext(
+            self.caller, self.settings, console().config, console().state, self.stores_messages, hiding
+        )
 
     def _as_now(self) -> tuple[Caller, list[ScopedSite]]:
         """What is left of the caller's rights and sites. A right given since counts from the next turn."""

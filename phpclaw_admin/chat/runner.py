@@ -7,14 +7,20 @@ from typing import Any
 
 from ulid import ULID
 
-from phpclaw_admin.agent.events import Event, Failed, Finished, RunTotals, ToolFinished, ToolStarted
+from phpclaw_admin.agent.events import (
+    Event,
+    Failed,
+    Finished,
+    RunTotals,
+    ToolFinished,
+    ToolStarted,
+    announced,
+)
 from phpclaw_admin.agent.lifecycle import Dispatcher
 from phpclaw_admin.agent.loop import Agent, AgentOptions
 from phpclaw_admin.caller import EVERY
 from phpclaw_admin.calls.scope import Scope
-from phpclaw_admin.calls.skills import skills_for, tools_with
-from phpclaw_admin.calls.stand_ins import keep_stand_ins, learn_summarised, stand_ins_for
-from phpclaw_admin.calls.watchers import watchers_for
+from phpclaw_admin.calls.stand_ins import DOORS_WITH_OWN_HISTORY, keep_stand_ins, learn_summarised
 from phpclaw_admin.chat.memory import memory_for
 from phpclaw_admin.chat.running import Turn
 from phpclaw_admin.core.console import console
@@ -33,7 +39,7 @@ def ask_agent(history: Sequence[Message], text: str, approver: Approver, turn: T
     def run(agent: Agent, dispatcher: Dispatcher) -> Iterator[Event]:
         scope = turn.scope
         if turn.is_new:
-            _fire(dispatcher, turn, "conversation.start", metadata={"site": scope.site, "door": scope.door})
+            dispatcher.fire("conversation.start", {"metadata": {"site": scope.site, "door": scope.door}})
         memories = (
             [] if scope.site == EVERY else memory_for(scope.caller, scope.site, dispatcher.fire).recall(text)
         )
@@ -69,41 +75,32 @@ def _with_agent(
     except ProviderError as error:
         yield Failed("not_configured", str(error))
         return
-    if (stand_ins := stand_ins_for(scope)) and not turn.is_new:
+    if (stand_ins := scope.stand_ins()) and not turn.is_new:
         learn_summarised(stand_ins, turn.conversation_id)
         db.session.commit()
-    watchers, (skills, _) = watchers_for(scope, stand_ins), skills_for(scope)
+    skills, _ = scope.skills()
+    dispatcher = scope.dispatcher(stand_ins, run_id=turn.run_id, conversation_id=turn.conversation_id)
     agent = Agent(
         provider,
-        scope.toolbox(tools=tools_with(skills), conversation_id=turn.conversation_id),
+        scope.toolbox(skills=skills, conversation_id=turn.conversation_id),
         options_for(scope),
-        watchers.guards,
+        scope.guards(stand_ins),
         skills,
-        scope.entitled(approver),
+        approver,
         turn.cancellation,
         turn.run_id,
         turn.conversation_id,
         stand_ins,
     )
-    for event in watchers.dispatcher.watch(run(agent, watchers.dispatcher)):
-        if isinstance(event, ToolFinished):
-            keep_stand_ins(scope, stand_ins)
+    for event in announced(run(agent, dispatcher), dispatcher.fire):
+        if isinstance(event, ToolFinished) and scope.door in DOORS_WITH_OWN_HISTORY:
+            keep_stand_ins(scope.caller, stand_ins, scope.stores_messages)
         if isinstance(event, Finished):
-            duration_ms = round((time.perf_counter() - started) * 1000)
-            said = {"message": text, "response": event.text}
-            _fire(
-                watchers.dispatcher,
-                turn,
-                "conversation.end",
-                turn_count=turn_count,
-                duration_ms=duration_ms,
-                **said,
+            said = {"message": text, "response": event.text, "turn_count": turn_count}
+            dispatcher.fire(
+                "conversation.end", said | {"duration_ms": round((time.perf_counter() - started) * 1000)}
             )
         yield event
-
-
-def _fire(dispatcher: Dispatcher, turn: Turn, name: str, **context: Any) -> None:
-    dispatcher.fire(name, {"run_id": turn.run_id, "conversation_id": turn.conversation_id, **context})
 
 
 def options_for(scope: Scope) -> AgentOptions:

@@ -15,7 +15,6 @@ from prompt_toolkit.output import create_output
 from phpclaw_admin.agent.events import Failed
 from phpclaw_admin.caller import EVERY
 from phpclaw_admin.calls.scope import Scope, open_scope
-from phpclaw_admin.calls.skills import skills_for, tools_with
 from phpclaw_admin.cli.dialogue import Dialogue
 from phpclaw_admin.cli.environment import program
 from phpclaw_admin.cli.failures import describe
@@ -129,7 +128,7 @@ class Session:
 
     def _tools(self, _: str) -> None:
         scope = self._scope()
-        tools = scope.toolbox(tools=tools_with(skills_for(scope)[0])).available()
+        tools = scope.toolbox(skills=scope.skills()[0]).available()
         say_table(
             (tool.name, one_line(tool.description.partition(". ")[0].rstrip("."), 76)) for tool in tools
         )

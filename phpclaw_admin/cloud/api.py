@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from phpclaw_admin.cloud import api
+from phpclaw_admin.net import client
 from phpclaw_admin.net.errors import NetError
 from phpclaw_admin.providers.types import SharedState
 
@@ -16,6 +16,11 @@ logger = logging.getLogger(__name__)
 
 DEFAULT_URL = "https://phpclaw.ai/platform/api"
 _MAX_REPLY_BYTES = 262_144
+_FRESH_SECONDS = 3600
+#: After a failure, so that an outage does not delay every message.
+_ASK_AGAIN_SECONDS = 60
+_STALE_SECONDS = 30 * 86_400
+_SCAN_PRIORITY = 50
 
 
 @dataclass(frozen=True)
@@ -35,10 +40,6 @@ class CloudConfig:
         return frozenset(name.strip().lower() for name in self.disable)
 
 
-def fetch_manifest(config: CloudConfig) -> dict[str, Any] | None:
-    return _call(config, "/v1/manifest", None, deadline=4)
-
-
 def scan(config: CloudConfig, message: str, feature: str) -> dict[str, Any] | None:
     return _call(
         config, "/v1/scan", json.dumps({"message": message, "feature": feature}).encode(), deadline=4
@@ -51,8 +52,6 @@ def send_event(config: CloudConfig, payload: bytes) -> None:
 
 def _call(config: CloudConfig, path: str, body: bytes | None, deadline: float) -> dict[str, Any] | None:
     """Only a 200 with a JSON object is an answer."""
-    from phpclaw_admin.net import client  # Slow to import, and not needed without a key.
-
     headers = {"Authorization": f"Bearer {config.key.strip()}", "X-PhpClaw-Version": "1.0"}
     if body:
         headers["Content-Type"] = "application/json"
@@ -72,13 +71,6 @@ def _call(config: CloudConfig, path: str, body: bytes | None, deadline: float) -
     return answer if isinstance(answer, dict) else None
 
 
-_FRESH_SECONDS = 3600
-#: After a failure, so that an outage does not delay every message.
-_ASK_AGAIN_SECONDS = 60
-_STALE_SECONDS = 30 * 86_400
-_SCAN_PRIORITY = 50
-
-
 @dataclass(frozen=True)
 class Manifest:
     """What is left once the disable names are applied."""
@@ -89,7 +81,7 @@ class Manifest:
     scans: dict[str, int]
 
 
-def load_manifest(config: api.CloudConfig, state: SharedState) -> Manifest:
+def load_manifest(config: CloudConfig, state: SharedState) -> Manifest:
     document = _cached_document(config, state)
     dropped = config.disabled & {"scan", "observability"}
     events = frozenset(
@@ -107,13 +99,13 @@ def load_manifest(config: api.CloudConfig, state: SharedState) -> Manifest:
     return Manifest(events, all_events, scans)
 
 
-def _cached_document(config: api.CloudConfig, state: SharedState) -> dict[str, Any]:
+def _cached_document(config: CloudConfig, state: SharedState) -> dict[str, Any]:
     key = "cloud_manifest_" + hashlib.sha256(f"{config.base} {config.key}".encode()).hexdigest()
     kept = json.loads(state.get(key) or "{}")
     document = _section(kept, "document")
     if time.time() < kept.get("fresh_until", 0):
         return document
-    fetched = api.fetch_manifest(config)
+    fetched = _call(config, "/v1/manifest", None, deadline=4)
     if fetched is None:
         logger.warning("phpClaw Cloud did not send its manifest. Check the cloud key.")
     else:

@@ -16,10 +16,15 @@ from phpclaw_admin.cloud.tracing import Payloads, outbox
 from phpclaw_admin.net.addresses import is_loopback
 from phpclaw_admin.providers.types import SharedState
 
+__all__ = ["CloudConfig", "connect"]
+
+logger = logging.getLogger(__name__)
+
 _MAX_REASON = 300
+_LISTENER_PRIORITY = 100
 
 
-def objection(config: api.CloudConfig, feature: str, message: str) -> str | None:
+def objection(config: CloudConfig, feature: str, message: str) -> str | None:
     """Why the message is refused. With no answer it passes: an outage must not close the chat."""
     verdict = api.scan(config, message, feature)
     if verdict is None:
@@ -40,13 +45,6 @@ def objection(config: api.CloudConfig, feature: str, message: str) -> str | None
 
 def _text(value: object) -> str:
     return "" if value is None else str(value).encode(errors="replace").decode()
-
-
-__all__ = ["CloudConfig", "connect"]
-
-logger = logging.getLogger(__name__)
-
-_LISTENER_PRIORITY = 100
 
 
 def connect(

@@ -15,6 +15,10 @@ from typing import Any
 from phpclaw_admin.cloud import api
 from phpclaw_admin.sites.secrets import scrub_text
 
+logger = logging.getLogger(__name__)
+
+_CAPACITY = 1000
+_SECONDS_AT_EXIT = 2.0
 _MAX_STRING_BYTES = 8192
 _MAX_ITEMS = 100
 _MAX_DEPTH = 16
@@ -127,12 +131,6 @@ def _scalar(value: object) -> object:
 
 def _dump(payload: dict[str, Any]) -> bytes:
     return json.dumps(payload, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
-
-
-logger = logging.getLogger(__name__)
-
-_CAPACITY = 1000
-_SECONDS_AT_EXIT = 2.0
 
 
 class Outbox:

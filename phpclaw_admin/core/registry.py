@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import pluggy
 
-from phpclaw_admin import hookspecs
+from phpclaw_admin import cloud, hookspecs
 from phpclaw_admin.caller import TOOL_GROUPS
 from phpclaw_admin.core import builtins, validation
 from phpclaw_admin.core.config import Config
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
-_BUILT_IN, _CONFIGURED = "built-in", "config.toml"
+_BUILT_IN, _CONFIGURED, _CLOUD = _BUNDLED = "built-in", "config.toml", "phpClaw Cloud"
 _KINDS = ("tools", "guards", "listeners", "skills", "memory_drivers", "providers")
 
 
@@ -39,12 +39,13 @@ class Registry:
         self._plugins.add_hookspecs(hookspecs)
         self._plugins.register(builtins, _BUILT_IN)
         self._plugins.register(Configured(config, folder, partial(self._report, _CONFIGURED)), _CONFIGURED)
+        self._plugins.register(cloud, _CLOUD)
         for point in sorted(entry_points(group=hookspecs.PROJECT), key=lambda point: point.name):
             self._load(point)
 
     @property
     def extensions(self) -> list[str]:
-        return [name for name, _ in self._plugins.list_name_plugin() if name not in (_BUILT_IN, _CONFIGURED)]
+        return [name for name, _ in self._plugins.list_name_plugin() if name not in _BUNDLED]
 
     @property
     def problems(self) -> list[str]:
@@ -64,6 +65,12 @@ class Registry:
     @cached_property
     def listeners(self) -> "list[Listener]":
         return [listener for _, listener in self._supplied("hooks", validation.listeners)]
+
+    def guards_for(self, run: hookspecs.RunContext) -> "list[Guard]":
+        return [*self.guards, *(guard for _, (_, guard) in self._supplied("guards", validation.guards, run))]
+
+    def listeners_for(self, run: hookspecs.RunContext) -> "list[Listener]":
+        return [*self.listeners, *(each for _, each in self._supplied("hooks", validation.listeners, run))]
 
     @cached_property
     def skills(self) -> "list[Skill]":
@@ -111,12 +118,16 @@ class Registry:
                 merged[name] = part
         return merged
 
-    def _supplied(self, kind: str, read: Callable[[Any], Iterable[T]]) -> Iterator[tuple[str, T]]:
+    def _supplied(
+        self, kind: str, read: Callable[[Any], Iterable[T]], *run: hookspecs.RunContext
+    ) -> Iterator[tuple[str, T]]:
         """Calls each extension by itself, since pluggy would stop at the first that raises."""
         hook = getattr(self._plugins.hook, f"phpclaw_extra_{kind}")
         for supplier in sorted(hook.get_hookimpls(), key=lambda each: each.plugin_name != _BUILT_IN):
+            if len(supplier.argnames) != len(run):
+                continue
             try:
-                returned = supplier.function()
+                returned = supplier.function(*run)
                 supplied = [] if returned is None else list(read(returned))
             except (Exception, SystemExit) as error:
                 if supplier.plugin_name == _BUILT_IN:
@@ -126,8 +137,9 @@ class Registry:
                 yield from ((supplier.plugin_name, part) for part in supplied)
 
     def _report(self, extension: str, problem: str) -> None:
-        self._problems.append(f"Extension {extension}: {problem}")
-        logger.warning("%s", self._problems[-1])
+        if (line := f"Extension {extension}: {problem}") not in self._problems:
+            self._problems.append(line)
+            logger.warning("%s", line)
 
 
 def _names(tools: Iterable[str], groups: Iterable[str]) -> set[str]:

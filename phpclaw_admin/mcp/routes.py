@@ -1,17 +1,10 @@
 """Streamable HTTP: who may send a message, how many and how large."""
 
 import logging
-import secrets
-from collections.abc import Mapping, MutableMapping
-from typing import Any
+from collections.abc import Mapping
 
-import anyio
 from flask import Blueprint, Response, abort, jsonify, request
-from mcp.server.lowlevel import Server
-from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from sqlalchemy.exc import SQLAlchemyError
-from werkzeug.datastructures import Headers
 from werkzeug.exceptions import HTTPException
 
 from phpclaw_admin.auth.access import open_sites
@@ -20,46 +13,6 @@ from phpclaw_admin.caller import Caller
 from phpclaw_admin.core.console import console
 from phpclaw_admin.errors import RefusedError
 from phpclaw_admin.store.errors import UNAVAILABLE, StoreError, describe_failure
-
-_SESSION_HEADER = "Mcp-Session-Id"
-
-
-def answer(server: Server, received: Headers, body: bytes) -> Response:
-    headers = {name.lower(): value for name, value in received}
-    # Replies are always JSON, and clients of phpClaw were never asked to say that they accept it.
-    headers["accept"] = "application/json"
-    scope = {
-        "type": "http",
-        "method": "POST",
-        "path": "/mcp",
-        "headers": [(name.encode("latin-1"), value.encode("latin-1")) for name, value in headers.items()],
-    }
-    response = anyio.run(_exchange, server, scope, body)
-    if headers.get("mcp-protocol-version") not in MODERN_PROTOCOL_VERSIONS:
-        # Nothing is kept under this id, but clients of phpClaw expect one.
-        response.headers[_SESSION_HEADER] = received.get(_SESSION_HEADER) or secrets.token_hex(16)
-    return response
-
-
-async def _exchange(server: Server, scope: dict[str, Any], body: bytes) -> Response:
-    unread = [{"type": "http.request", "body": body}]
-    sent: list[MutableMapping[str, Any]] = []
-
-    async def receive() -> dict[str, Any]:
-        if not unread:
-            await anyio.sleep_forever()
-        return unread.pop()
-
-    async def send(message: MutableMapping[str, Any]) -> None:
-        sent.append(message)
-
-    manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
-    async with manager.run():
-        await manager.handle_request(scope, receive, send)
-    start, *parts = sent
-    content = b"".join(part.get("body", b"") for part in parts)
-    return Response(content, start["status"], mimetype="application/json")
-
 
 logger = logging.getLogger(__name__)
 
@@ -99,12 +52,12 @@ def _read_body() -> bytes:
 
 
 def _answer(caller: Caller, site: str | None, body: bytes) -> Response:
-    from phpclaw_admin.mcp import routes as exchange
-    from phpclaw_admin.mcp.server import build_server
+    # The SDK is slow to load.
+    from phpclaw_admin.mcp.server import answer_http, build_server
     from phpclaw_admin.mcp.service import open_service
 
     service = open_service(caller, site)
-    return exchange.answer(build_server(lambda: service), request.headers, body)
+    return answer_http(build_server(lambda: service), request.headers, body)
 
 
 @blueprint.errorhandler(AuthenticationError)

@@ -1,18 +1,21 @@
 """The SDK's server, with each method handed to a `Service`."""
 
 import logging
-from collections.abc import Callable
+import secrets
+from collections.abc import Callable, MutableMapping
 from functools import partial
 from typing import Any, TypeVar
 
-from anyio import to_thread
-from flask import current_app
+import anyio
+from flask import Response, current_app
 from mcp import MCPError, types
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 from sqlalchemy.exc import SQLAlchemyError
+from werkzeug.datastructures import Headers
 
 from phpclaw_admin import __version__
 from phpclaw_admin.errors import RefusedError
@@ -28,6 +31,7 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 Context = ServerRequestContext[Any, Any]
 _JSON = "application/json"
+_SESSION_HEADER = "Mcp-Session-Id"
 
 
 def build_server(open_service: Callable[[], Service]) -> Server:
@@ -50,6 +54,43 @@ def build_server(open_service: Callable[[], Service]) -> Server:
     )
     server.middleware.append(_translate_errors)
     return server
+
+
+def answer_http(server: Server, received: Headers, body: bytes) -> Response:
+    headers = {name.lower(): value for name, value in received}
+    # Replies are always JSON, and clients of phpClaw were never asked to say that they accept it.
+    headers["accept"] = "application/json"
+    scope = {
+        "type": "http",
+        "method": "POST",
+        "path": "/mcp",
+        "headers": [(name.encode("latin-1"), value.encode("latin-1")) for name, value in headers.items()],
+    }
+    response = anyio.run(_exchange, server, scope, body)
+    if headers.get("mcp-protocol-version") not in MODERN_PROTOCOL_VERSIONS:
+        # Nothing is kept under this id, but clients of phpClaw expect one.
+        response.headers[_SESSION_HEADER] = received.get(_SESSION_HEADER) or secrets.token_hex(16)
+    return response
+
+
+async def _exchange(server: Server, scope: dict[str, Any], body: bytes) -> Response:
+    unread = [{"type": "http.request", "body": body}]
+    sent: list[MutableMapping[str, Any]] = []
+
+    async def receive() -> dict[str, Any]:
+        if not unread:
+            await anyio.sleep_forever()
+        return unread.pop()
+
+    async def send(message: MutableMapping[str, Any]) -> None:
+        sent.append(message)
+
+    manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
+    async with manager.run():
+        await manager.handle_request(scope, receive, send)
+    start, *parts = sent
+    content = b"".join(part.get("body", b"") for part in parts)
+    return Response(content, start["status"], mimetype="application/json")
 
 
 class _Handlers:
@@ -111,7 +152,7 @@ class _Handlers:
             with current_app.app_context():
                 return work(self._open_service())
 
-        return await to_thread.run_sync(in_thread)
+        return await anyio.to_thread.run_sync(in_thread)
 
 
 def _describe(tool: Tool) -> types.Tool:

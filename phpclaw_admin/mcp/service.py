@@ -4,26 +4,25 @@ import json
 import os
 import re
 from dataclasses import dataclass
-from typing import Any
 from urllib.parse import quote
 
 from ulid import ULID
 
-from phpclaw_admin.agent.calls import tidy
-from phpclaw_admin.agent.consequences import consequences
+from phpclaw_admin.agent.calls import call_from_model
 from phpclaw_admin.agent.guards import screen_arguments
 from phpclaw_admin.agent.results import present
 from phpclaw_admin.caller import APPROVE_CHANGES, EVERY, Caller
 from phpclaw_admin.calls.scope import Scope, caller_now, open_scope
-from phpclaw_admin.calls.stand_ins import keep_stand_ins, stand_ins_for
-from phpclaw_admin.calls.watchers import watchers_for
+from phpclaw_admin.calls.stand_ins import keep_stand_ins
 from phpclaw_admin.core.console import console
 from phpclaw_admin.errors import InvalidError, RefusedError
+from phpclaw_admin.providers.types import ToolCall
 from phpclaw_admin.sites.errors import SiteError
 from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.tools.approval import Decision
 from phpclaw_admin.tools.base import Tool
-from phpclaw_admin.tools.results import AuditEntry, JsonObject, Outcome, ToolError, to_json
+from phpclaw_admin.tools.call import Call
+from phpclaw_admin.tools.results import JsonObject, Outcome, ToolError, to_json
 from phpclaw_admin.tools.toolbox import Toolbox
 
 #: About 12,000 tokens, which clients pass on whole.
@@ -67,57 +66,38 @@ class Service:
             return toolbox.permitted()
 
     def call(self, name: str, arguments: JsonObject) -> Answer:
-        stand_ins = stand_ins_for(self.scope)
-        watchers = watchers_for(self.scope, stand_ins)
-        origin = {"source": "mcp", "run_id": str(ULID())}
-
-        def fire(event: str, context: dict[str, Any]) -> None:
-            watchers.dispatcher.fire(event, origin | context)
-
-        if block := screen_arguments(watchers.guards, arguments):
-            fire(
-                "guard.blocked",
-                {"message": json.dumps(arguments), "reason": block.reason, "guard": block.guard.name},
-            )
-            return self._refused(name, ToolError("GUARD_BLOCKED", block.reason, guard=block.guard.name))
-        if stand_ins:
-            try:
-                arguments = stand_ins.restore_arguments(name, arguments, self.toolbox().dialects)
-            except ToolError as error:
-                return self._refused(name, error)
-        call = {"tool_name": name, "tool_input": arguments, "iteration": 0}
-        fire("tool.before", call)
-        outcome = self._run(name, arguments)
-        envelope = outcome.envelope
-        if stand_ins:
-            envelope = stand_ins.hide_result(name, arguments, envelope)
-            _add_admin_links(envelope, outcome)
-            keep_stand_ins(self.scope, stand_ins)
-        shown = present(name, envelope, MAX_RESULT_BYTES)
-        for event, context in consequences(call, outcome, shown.redacted):
-            fire(event, context)
+        scope, toolbox, stand_ins = self.scope, self.toolbox(), self.scope.stand_ins()
+        toolbox.fire = scope.dispatcher(stand_ins, run_id=str(ULID())).fire
+        if block := screen_arguments(scope.guards(stand_ins), arguments):
+            why = {"reason": block.reason, "guard": block.guard.name}
+            toolbox.fire("guard.blocked", why | {"message": json.dumps(arguments)})
+            refusal = ToolError("GUARD_BLOCKED", block.reason, guard=block.guard.name)
+            return Answer(to_json(toolbox.answer(Call(name, {}, refusal=refusal)).envelope), failed=True)
+        call = call_from_model(ToolCall("", name, arguments), toolbox, stand_ins)
+        outcome = self._perform(toolbox, call)
         if self._is_not_offered(name, outcome):
             raise NotOfferedError(outcome.envelope["error"]["message"])
+        envelope = outcome.envelope
+        if stand_ins:
+            envelope = stand_ins.hide_result(name, call.arguments, envelope)
+            _add_admin_links(envelope, outcome)
+            keep_stand_ins(scope.caller, stand_ins, scope.stores_messages)
+        shown = present(name, envelope, MAX_RESULT_BYTES)
+        for phrase in shown.redacted:
+            toolbox.fire("guard.tool_output_redacted", {"tool_name": name, "pattern": phrase})
         return Answer(shown.content, not json.loads(shown.content)["success"])
 
-    def _run(self, name: str, arguments: JsonObject) -> Outcome:
-        toolbox = self.toolbox()
-        arguments = tidy(arguments, next((tool.params for tool in toolbox.tools if tool.name == name), ()))
+    def _perform(self, toolbox: Toolbox, call: Call) -> Outcome:
         if not self.allows_changes:
-            return toolbox.run(name, arguments)
+            return toolbox.perform(call)
         # `file_edit` asks what was read before, and the read may have been another worker's.
         state, key = console().state, f"mcp-memo:{self.scope.caller.id}:{self.scope.site}"
         remembered = state.get(key) or "{}"
         toolbox.memo = json.loads(remembered)
-        outcome = toolbox.run(name, arguments, lambda request: Decision.WAIVE)
+        outcome = toolbox.perform(call, lambda request: Decision.WAIVE)
         if to_json(toolbox.memo) != remembered:
             state.set(key, to_json(toolbox.memo), _MEMO_SECONDS)
         return outcome
-
-    def _refused(self, name: str, error: ToolError) -> Answer:
-        toolbox = self.toolbox()
-        toolbox.audit([AuditEntry(self.scope.site, name, {}, toolbox.clock(), 0, error.code)])
-        return Answer(to_json(error.envelope()), failed=True)
 
     def _is_not_offered(self, name: str, outcome: Outcome) -> bool:
         """A tool that is offered may still forbid one argument, and that is the model's to correct."""

@@ -1,8 +1,8 @@
-"""The one way to run a tool: grants, roles, deny lists, validation, approval, scrubbing and audit."""
+"""The one way to run a tool: access as it is now, validation, approval, scrubbing, events and audit."""
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache, partial
@@ -20,6 +20,7 @@ from phpclaw_admin.tools.approval import (
     nobody_to_ask,
 )
 from phpclaw_admin.tools.base import Tool, ToolContext, Workspace
+from phpclaw_admin.tools.call import Announcement, Call
 from phpclaw_admin.tools.cleaning import decode_entities, map_strings, well_formed
 from phpclaw_admin.tools.fanout import fan_out
 from phpclaw_admin.tools.fitting import fit
@@ -49,6 +50,7 @@ class Toolbox:
     workspace: Workspace
     all_sites: bool = False
     audit: Callable[[Sequence[AuditEntry]], None] = lambda entries: None
+    fire: Callable[[str, JsonObject], None] = lambda event, context: None
     clock: Callable[[], datetime] = lambda: datetime.now(UTC)
     site_deadline: float = SITE_DEADLINE_SECONDS
     memo: JsonObject = field(default_factory=dict)
@@ -92,14 +94,42 @@ class Toolbox:
         return sorted(allowed, key=lambda tool: tool.name)
 
     def run(self, name: str, arguments: JsonObject, approver: Approver = nobody_to_ask) -> Outcome:
-        """Always return an envelope, except that an approver's LATER raises `ApprovalPendingError`."""
-        started_at, started = self.clock(), time.perf_counter()
-        name, arguments = well_formed(name), well_formed(arguments)
+        """A call from a person or a program, which is taken as it is written."""
+        return self.perform(Call(name, arguments), approver)
+
+    def perform(self, call: Call, approver: Approver = nobody_to_ask) -> Outcome:
+        steps = self.steps(call, approver)
+        while not isinstance(step := next(steps), Outcome):
+            self.fire(*step)
+        return step
+
+    def steps(self, call: Call, approver: Approver) -> Iterator[Announcement | Outcome]:
+        """The call's events as they happen, then its outcome. LATER raises `ApprovalPendingError`."""
+        call = replace(call, name=well_formed(call.name), arguments=well_formed(call.arguments))
+        decisions: list[Decision] = []
+
+        def ask(request: ApprovalRequest) -> Decision:
+            decisions.append(approver(request) if self.caller.can(APPROVE_CHANGES) else Decision.DENY)
+            return decisions[-1]
+
+        yield "tool.before", call.context
+        outcome = self.answer(call, ask)
+        for made in decisions:
+            yield "run.approved", call.context | {"call_id": call.id, "decision": made.value, "reason": None}
+        yield from call.events_after(outcome)
+        yield outcome
+
+    def answer(self, call: Call, approver: Approver = nobody_to_ask) -> Outcome:
+        """The outcome and its audit row, without the events."""
+        started_at, started, name = self.clock(), time.perf_counter(), call.name
         tool = next((tool for tool in self.tools if tool.name == name), None)
+        arguments = call.arguments_for(tool.params if tool else ())
         by_site: dict[str, Outcome] = {}
         place = "*" if self.all_sites or not self.sites else self.sites[0].site.name
         now = self._as_now()
-        if not now.sites:
+        if call.refusal:
+            outcome = Outcome(call.refusal.envelope())
+        elif not now.sites:
             outcome = Outcome(ToolError("FORBIDDEN", _WITHDRAWN if self.sites else _NO_SITE).envelope())
         elif tool is not None and self.all_sites and tool.groups:
             outcome, by_site = now._run_everywhere(tool, arguments)
@@ -107,17 +137,10 @@ class Toolbox:
             outcome = now._run_on(now.sites[0], tool, name, arguments, approver)
         elapsed = round((time.perf_counter() - started) * 1000)
         logged = scrub_value(arguments)
+        entry = partial(AuditEntry, tool=name, arguments=logged, started_at=started_at, duration_ms=elapsed)
         self.audit(
             [
-                AuditEntry(
-                    site,
-                    name,
-                    logged,
-                    started_at,
-                    elapsed,
-                    one.error_code or "ok",
-                    _is_personal(tool, arguments, one),
-                )
+                entry(site, status=one.error_code or "ok", personal=_is_personal(tool, arguments, one))
                 for site, one in (by_site or {place: outcome}).items()
             ]
         )

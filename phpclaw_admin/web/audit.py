@@ -3,7 +3,7 @@
 from flask import Blueprint, render_template, request
 from flask_babel import gettext as _
 
-from phpclaw_admin.calls.skills import tools_with
+from phpclaw_admin.core.console import console
 from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.store.audit import (
     OUTCOMES,
@@ -36,7 +36,7 @@ def show() -> str:
         page, error = audit_page(scope, wanted, before), None
     except InvalidError as refusal:
         wanted, page, error = AuditFilter(tool, door, outcome, personal=personal), None, refusal
-    tools = {name: name for name in sorted(known.name for known in tools_with([]))}
+    tools = {name: name for name in sorted(console().registry.tool_names(groups=False))}
     return render_template(
         filters.page_or_results("audit"),
         scope=scope,

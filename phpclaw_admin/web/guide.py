@@ -14,7 +14,6 @@ from flask_babel import gettext as _
 
 from phpclaw_admin.auth.access import granted_sites, open_site
 from phpclaw_admin.calls.scope import Scope, open_scope
-from phpclaw_admin.calls.skills import skills_for, tools_with
 from phpclaw_admin.core.console import console
 from phpclaw_admin.reports.card import build_card
 from phpclaw_admin.reports.words import title_of
@@ -104,8 +103,8 @@ def show() -> str:
     if not sites:
         return render_template("insight/guide.html", sites=sites)
     scope = _scope(request.args.get("site") or max(sites, key=lambda site: site.is_default).name)
-    skills, remote = skills_for(scope)
-    toolbox = scope.toolbox(tools=tools_with(skills))
+    skills, remote = scope.skills()
+    toolbox = scope.toolbox(skills=skills)
     [granted] = toolbox.sites
     # Which tools apply depends on the site, but a site that is down must not take its Guide along.
     [available] = fan_out({scope.site: partial(_available, toolbox)}, _SITE_SECONDS).values()

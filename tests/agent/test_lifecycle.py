@@ -2,7 +2,7 @@ from pathlib import Path
 
 import blinker
 
-from phpclaw_admin.agent.events import Lifecycle
+from phpclaw_admin.agent.events import Lifecycle, announced
 from phpclaw_admin.agent.lifecycle import EVENT_NAMES, Dispatcher, Listener
 from phpclaw_admin.providers.types import ProviderNotice
 from phpclaw_admin.tools.policy import GrantedSite, Policy
@@ -43,7 +43,11 @@ def test_a_turn_fires_its_events_in_order_with_their_ids(toolbox):
     heard = []
     retry = ProviderNotice("provider.retry", {"attempt": 1, "error": "Busy."})
     provider = ScriptedProvider([lambda: retry, call("echo", limit=2)], "Done.")
-    list(Dispatcher([Listener("*", heard.append)]).watch(agent_for(provider, toolbox).run([], "hello")))
+    list(
+        announced(
+            agent_for(provider, toolbox).run([], "hello"), Dispatcher([Listener("*", heard.append)]).fire
+        )
+    )
     expected = """agent.before stream.start agent.iteration provider.request provider.retry provider.response
         tool.before tool.after agent.iteration provider.request provider.token provider.response stream.end
         agent.after"""

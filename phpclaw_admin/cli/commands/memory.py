@@ -4,7 +4,6 @@ import click
 
 from phpclaw_admin.caller import EVERY
 from phpclaw_admin.calls.scope import Scope, open_scope
-from phpclaw_admin.calls.watchers import watchers_for
 from phpclaw_admin.chat.memory import MAX_TTL, Memory, memory_for
 from phpclaw_admin.cli.context import acting_as, in_console, user_option
 from phpclaw_admin.cli.inputs import read_stdin
@@ -70,4 +69,4 @@ def _open(user: str | None, site: str | None) -> tuple[Scope, Memory]:
     scope = open_scope(acting_as(user), "cli", site)
     if scope.site == EVERY:
         raise click.UsageError("A note belongs to one site.")
-    return scope, memory_for(scope.caller, scope.site, watchers_for(scope).dispatcher.fire)
+    return scope, memory_for(scope.caller, scope.site, scope.dispatcher().fire)

@@ -15,8 +15,8 @@ from phpclaw_admin.agent.guards.personal_data import redact_numbers
 from phpclaw_admin.agent.skills import LoadSkill
 from phpclaw_admin.tools.base import Tool
 from phpclaw_admin.tools.cleaning import map_strings, well_formed
-from phpclaw_admin.tools.personal import Personal, PersonalKind, change_personal
-from phpclaw_admin.tools.results import JsonObject, ToolError, to_json
+from phpclaw_admin.tools.personal import Personal, change_personal
+from phpclaw_admin.tools.results import JsonObject, PersonalKind, ToolError, to_json
 
 EXPLANATION = (
     "Words like Person_… and Email_… stand for private values: use them unchanged, in arguments too."

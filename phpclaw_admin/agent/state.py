@@ -8,8 +8,8 @@ from typing import Any
 
 from phpclaw_admin.agent.events import Lifecycle, RunTotals
 from phpclaw_admin.agent.messages import envelope_of, repair
-from phpclaw_admin.agent.results import Presented, present
 from phpclaw_admin.agent.stand_ins import StandIns
+from phpclaw_admin.agent.view import Presented, present
 from phpclaw_admin.providers.types import Charge, Message, Reply, ToolCall, ToolSpec, Usage
 from phpclaw_admin.tools.results import JsonObject
 

@@ -10,7 +10,7 @@ from ulid import ULID
 
 from phpclaw_admin.agent.calls import call_from_model
 from phpclaw_admin.agent.guards import screen_arguments
-from phpclaw_admin.agent.results import present
+from phpclaw_admin.agent.view import present
 from phpclaw_admin.caller import APPROVE_CHANGES, EVERY, Caller
 from phpclaw_admin.calls.scope import Scope, caller_now, open_scope
 from phpclaw_admin.calls.stand_ins import keep_stand_ins

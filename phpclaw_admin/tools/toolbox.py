@@ -23,11 +23,11 @@ from phpclaw_admin.tools.base import Tool, ToolContext, Workspace
 from phpclaw_admin.tools.call import Announcement, Call
 from phpclaw_admin.tools.cleaning import decode_entities, map_strings, well_formed
 from phpclaw_admin.tools.fanout import fan_out
-from phpclaw_admin.tools.fitting import fit
 from phpclaw_admin.tools.params import Arguments
 from phpclaw_admin.tools.personal import holds_personal
 from phpclaw_admin.tools.policy import GrantedSite
 from phpclaw_admin.tools.results import AuditEntry, Evidence, JsonObject, Outcome, Result, ToolError
+from phpclaw_admin.tools.shortening import fit
 
 logger = logging.getLogger(__name__)
 
@@ -294,7 +294,7 @@ def _finish(tool: Tool, result: Result, context: ToolContext) -> Outcome:
             admin_link = f"{db.profile.admin_url}/{result.admin_link}"
     queries = [site.scrub(query) for query in db.queries]
     ran_at = context.now.isoformat(timespec="seconds")
-    evidence = Evidence(site.name, ran_at, queries, result.definitions, admin_link)
+    evidence = Evidence(site.name, ran_at, queries, result.definitions, admin_link, tool.shape_of(result))
     # Rows repeat many of their values, and scrubbing is a good part of a call's time.
     return Outcome(fit(map_strings(result.envelope(), cache(site.scrub)), MAX_RESULT_BYTES), [evidence])
 

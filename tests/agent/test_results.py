@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phpclaw_admin.agent.events import ToolFinished
-from phpclaw_admin.agent.results import present
+from phpclaw_admin.agent.view import present
 from phpclaw_admin.tools.results import Result, ToolError
 from tests.support.scripted_agent import Events, ScriptedProvider, agent_for, call
 

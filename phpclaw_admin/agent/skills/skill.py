@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from phpclaw_admin.tools.base import Tool, ToolContext
 from phpclaw_admin.tools.params import Arguments, Text
-from phpclaw_admin.tools.results import Result, ToolError
+from phpclaw_admin.tools.results import N_, Result, Shape, ToolError
 
 logger = logging.getLogger(__name__)
 
@@ -45,6 +45,9 @@ class LoadSkill(Tool):
 
     def __init__(self, skills: Iterable[Skill]) -> None:
         self._skills = {_key(skill.name): skill for skill in unique(skills)}
+
+    def shape_of(self, result: Result) -> Shape:
+        return Shape(N_("Skill"), groundwork=True)
 
     def run(self, arguments: Arguments, context: ToolContext) -> Result:
         skill = self._skills.get(_key(arguments["name"]))

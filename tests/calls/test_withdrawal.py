@@ -1,5 +1,9 @@
 """What is withdrawn during a turn counts at the turn's next call."""
 
+import hashlib
+import shutil
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -69,6 +73,39 @@ def test_a_revoked_token_ends_its_turns_access(core, model, bob):
     caller = authenticate(Request.from_values(headers=core.bearer("bob")))
 
     outcomes = two_calls(core, model, caller, lambda core: revoke_token(find_token(core.token("bob"))))
+
+    assert [outcome.error_code for outcome in outcomes] == [None, "FORBIDDEN"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "DELETE FROM wp_usermeta WHERE meta_key = '_application_passwords'",
+        """UPDATE wp_usermeta SET meta_value = 'a:1:{s:6:"editor";b:1;}' WHERE meta_key = 'wp_capabilities'""",
+        "DELETE FROM wp_users WHERE ID = 1",
+        "DROP TABLE wp_usermeta",
+    ],
+    ids=["revoked", "demoted", "deleted", "cannot be checked"],
+)
+def test_what_a_site_takes_from_its_own_user_counts_too(core, model, demo_specs, tmp_path, change):
+    spec = demo_specs["demo-blog"]
+    copy = shutil.copy(spec.database_url.removeprefix("sqlite:///"), tmp_path / "own.db")
+
+    def on_site(sql, *values):
+        with closing(sqlite3.connect(copy)) as site, site:
+            return site.execute(sql, values).fetchone()
+
+    digest = hashlib.md5(b"opensesame").hexdigest()
+    passwords = f'a:1:{{i:0;a:1:{{s:8:"password";s:32:"{digest}";}}}}'
+    on_site("DELETE FROM wp_usermeta WHERE meta_key = '_application_passwords'")
+    on_site("INSERT INTO wp_usermeta VALUES (NULL, 1, '_application_passwords', ?)", passwords)
+    on_site("REPLACE INTO wp_options (option_name, option_value) VALUES ('using_application_passwords', '1')")
+    own = {"path": None, "follows_config": False, "database_url": f"sqlite:///{copy}", "site_logins": True}
+    core.add_site(replace(spec, name="own", **own))
+    (login,) = on_site("SELECT user_login FROM wp_users WHERE ID = 1")
+    caller = authenticate(Request.from_values(base_url="https://a.test", auth=(login, "opensesame")), "own")
+
+    outcomes = two_calls(core, model, caller, lambda core: on_site(change), "own", Call("wp_plugins"))
 
     assert [outcome.error_code for outcome in outcomes] == [None, "FORBIDDEN"]
 

@@ -94,9 +94,9 @@ def audited(cast, door):
 @pytest.mark.parametrize(
     ("user", "site", "tool", "arguments", "status", "event"),
     [
-        ("editor", "demo-blog", "wp_query", {"posts_per_page": 2}, "ok", None),
+        ("editor", "demo-blog", "wp_taxonomy", {"limit": 2}, "ok", None),
         ("manager", "demo-shop", "wc_get_orders", ORDERS, "ok", None),
-        ("editor", "*", "wp_query", {"posts_per_page": 1}, "ok", None),
+        ("editor", "*", "wp_taxonomy", {"limit": 1}, "ok", None),
         ("admin", "demo-blog", "wp_query", {"colour": "red"}, "UNKNOWN_ARGUMENT", "tool.error"),
         ("contributor", "demo-blog", "wp_query", {"post_status": "draft"}, "FORBIDDEN", "tool.error"),
         ("editor", "demo-blog", "wp_users", {}, "FORBIDDEN", "tool.error"),

@@ -81,7 +81,7 @@ def test_a_revoked_token_ends_its_turns_access(core, model, bob):
     "change",
     [
         "DELETE FROM wp_usermeta WHERE meta_key = '_application_passwords'",
-        """UPDATE wp_usermeta SET meta_value = 'a:1:{s:6:"editor";b:1;}' WHERE meta_key = 'wp_capabilities'""",
+        """UPDATE wp_usermeta SET meta_value = 'a:1:{s:6:"editor";b:1;}' WHERE meta_key LIKE 'wp_cap%'""",
         "DELETE FROM wp_users WHERE ID = 1",
         "DROP TABLE wp_usermeta",
     ],
@@ -99,7 +99,7 @@ def test_what_a_site_takes_from_its_own_user_counts_too(core, model, demo_specs,
     passwords = f'a:1:{{i:0;a:1:{{s:8:"password";s:32:"{digest}";}}}}'
     on_site("DELETE FROM wp_usermeta WHERE meta_key = '_application_passwords'")
     on_site("INSERT INTO wp_usermeta VALUES (NULL, 1, '_application_passwords', ?)", passwords)
-    on_site("REPLACE INTO wp_options (option_name, option_value) VALUES ('using_application_passwords', '1')")
+    on_site("REPLACE INTO wp_options VALUES (NULL, 'using_application_passwords', '1', 'no')")
     own = {"path": None, "follows_config": False, "database_url": f"sqlite:///{copy}", "site_logins": True}
     core.add_site(replace(spec, name="own", **own))
     (login,) = on_site("SELECT user_login FROM wp_users WHERE ID = 1")

@@ -14,7 +14,6 @@ from phpclaw_admin.agent.guards import MAX_MESSAGE_CHARACTERS, Block, screen
 from phpclaw_admin.auth.access import open_conversation, open_to_continue, require_chat
 from phpclaw_admin.caller import EVERY, Caller
 from phpclaw_admin.calls.scope import Door, Scope, open_scope
-from phpclaw_admin.calls.watchers import watchers_for
 from phpclaw_admin.chat.entries import Entry, History, entries_of, history_from
 from phpclaw_admin.chat.recorder import Progress, Recorder, add_entry
 from phpclaw_admin.chat.runner import Events, ask_agent, run_one_tool
@@ -166,9 +165,7 @@ def _refuse_private_number(scope: Scope, text: str) -> None:
     """The other guards run in the turn, by when the message is stored and listeners have heard it."""
     if block := private_number_in(text):
         about = {"run_id": "", "conversation_id": "", "message": ""}
-        watchers_for(scope).dispatcher.fire(
-            "guard.blocked", about | {"reason": block.reason, "guard": block.guard.name}
-        )
+        scope.dispatcher().fire("guard.blocked", about | {"reason": block.reason, "guard": block.guard.name})
         raise RefusedError("guard", block.reason)
 
 

@@ -10,8 +10,8 @@ JsonObject = dict[str, Any]
 #: "private" is a value that may be any of the others.
 PersonalKind = Literal["name", "email", "phone", "address", "ip", "private"]
 FieldType = Literal[
-    "plain", "text", "money", "currency", "count", "quantity", "percent", "bytes", "date", "id", "link",
-    "personal", "state", "flag", "html", "listing", "download", "group", "table",
+    "plain", "text", "money", "currency", "count", "quantity", "percent", "bytes", "number", "date", "id",
+    "link", "personal", "state", "flag", "html", "listing", "download", "group", "table",
 ]  # fmt: skip
 
 
@@ -42,7 +42,7 @@ class Field:
     personal: PersonalKind | None = None
     #: For a state: the word for each stored value, such as `{"1": "published"}`.
     codes: Mapping[str, str] = field(default_factory=dict)
-    #: For money: a key beside it, and the value of that key which makes this a percentage instead.
+    #: For money: a key beside it, and a word in its value that makes this a percentage instead.
     percent_if: tuple[str, str] | None = None
     #: For a group or a table: its parts, in the order of reading, and the type of any others.
     fields: Mapping[str, "Field"] = field(default_factory=dict)
@@ -56,10 +56,15 @@ class Field:
     #: For a table: how many rows match, which may be more than it holds; or only that there are `more`.
     total: int | None = None
     more: bool = False
+    #: For a table: how many matching rows come before its first.
+    offset: int = 0
     #: For a table: the dotted path in `data` of the group that holds its columns' totals.
     totals: str = ""
     #: For a table: a row's page in the site's admin, if not the result's `admin_link`.
     link: str = ""
+    #: For a table: the call that lists what is behind a row. Its `tool` is run with its `arguments`, in which
+    #: each dotted path in `row` is set to the row's value of the column that it names.
+    opens: JsonObject = field(default_factory=dict)
 
     def __call__(self, label: str = "", **changes: Any) -> "Field":
         return replace(self, label=label or self.label, **changes)
@@ -87,6 +92,8 @@ PLAIN, TEXT, HIDDEN = Field(), Field("text"), Field(hidden=True)
 MONEY, CURRENCY = Field("money"), Field("currency")
 #: A count is of whole things; a quantity is any other number. A percentage of 12.5 means 12.5%.
 COUNT, QUANTITY, PERCENT, BYTES = Field("count"), Field("quantity"), Field("percent"), Field("bytes")
+#: A number of unknown meaning, as in a SQL result. It is shown as it is.
+NUMBER = Field("number")
 #: A date is a month, a day or a moment, in ISO 8601. A state is a program's word, such as `on-hold`.
 DATE, ID, LINK, STATE, FLAG = Field("date"), Field("id"), Field("link"), Field("state"), Field("flag")
 #: A listing is a file, a log or a command's output. A download is a `TOKEN/name` among the caller's files.
@@ -138,7 +145,9 @@ class Shape:
 def as_stored(value: Any) -> Any:
     """A shape or an `Evidence` as JSON values, without what is unset."""
     if is_dataclass(value):
-        return {key: as_stored(item) for key, item in vars(value).items() if item or type(item) is int}
+        return {
+            key: as_stored(item) for key, item in vars(value).items() if item or key in ("site", "ran_at")
+        }
     return {key: as_stored(item) for key, item in value.items()} if isinstance(value, Mapping) else value
 
 
@@ -203,8 +212,7 @@ class Evidence:
     @classmethod
     def from_json(cls, stored: JsonObject) -> "Evidence":
         shape = Shape(**_revived(stored["shape"])) if stored.get("shape") is not None else None
-        values: JsonObject = {"site": "", **stored, "shape": shape}
-        return cls(**values)
+        return replace(cls(**stored), shape=shape)
 
 
 @dataclass(frozen=True)

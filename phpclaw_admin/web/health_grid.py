@@ -69,8 +69,7 @@ def health_of_sites(scope: Scope, *, patient: bool, afresh: bool) -> list[SiteHe
 
 
 def _ask(scope: Scope, sites: Sequence[ScopedSite], patient: bool) -> list[SiteHealth]:
-    toolbox = replace(scope, sites=sites).toolbox(tools=[TOOLS.named(_TOOL)])
-    toolbox.audit = lambda entries: None  # The console looks by itself: nobody made these calls.
+    toolbox = replace(scope, sites=sites).toolbox(tools=[TOOLS.named(_TOOL)], recorded=False)
     if not patient:
         toolbox.site_deadline = FIRST_WAIT_SECONDS
     outcome, now = toolbox.run(_TOOL, {}), utc_now()

@@ -38,6 +38,8 @@ _NO_ANSWER_YET = "I have no answer yet. What I found so far is in the tool resul
 
 @dataclass(frozen=True)
 class AgentOptions:
+    """Each is the setting of the same name."""
+
     system_prompt: str = ""
     max_iterations: int = 20
     #: 0 for no budget.
@@ -84,7 +86,7 @@ class Agent:
         try:
             run = Run.from_json(state["run"], self.stand_ins)
             run.transcript.learn()
-        except (KeyError, TypeError):
+        except (KeyError, TypeError, ValueError):
             yield Failed("error", "This paused run can no longer be resumed. Send the message again.")
             return
         self.toolbox.memo.update(state["memo"])

@@ -4,13 +4,13 @@ import secrets
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from phpclaw_admin.agent.events import Lifecycle, RunTotals
 from phpclaw_admin.agent.messages import envelope_of, repair
 from phpclaw_admin.agent.stand_ins import StandIns
 from phpclaw_admin.agent.view import Presented, present
-from phpclaw_admin.providers.types import Charge, Message, Reply, ToolCall, ToolSpec, Usage
+from phpclaw_admin.providers.types import Charge, Message, Reply, ToolCall, ToolSpec
 from phpclaw_admin.tools.results import JsonObject
 
 
@@ -97,6 +97,8 @@ class Transcript:
 
 @dataclass
 class Run:
+    __pydantic_config__: ClassVar = {"arbitrary_types_allowed": True}
+
     run_id: str
     conversation_id: str
     #: What the user typed.
@@ -148,36 +150,17 @@ class Run:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any], stand_ins: StandIns | None = None) -> "Run":
-        transcript, totals = stored["transcript"], stored["totals"]
-        if known := transcript.get("stand_ins"):
+        """Raises `KeyError` or `ValueError` for what is not a run."""
+        from pydantic import TypeAdapter  # Slow to import, and few runs pause.
+
+        known = stored["transcript"].get("stand_ins")
+        if known:
             # A run that began with stand-ins needs them to its end, even if they were switched off since.
             stand_ins = stand_ins or StandIns(secrets.token_bytes())
             stand_ins.recall(known)
-        sizes: dict[str, Any] = {
-            name: transcript[name] for name in ("result_bytes", "old_result_bytes", "summary", "covers")
-        }
-        messages: dict[str, Any] = {
-            part: list(map(_message, transcript[part])) for part in ("history", "turn")
-        }
-        # A run that 0.1.0 paused has no charges.
-        charges = (Charge(**one | {"usage": Usage(**one["usage"])}) for one in totals.get("charges", ()))
-        counts = {
-            "usage": Usage(**totals["usage"]),
-            "tools_called": tuple(totals["tools_called"]),
-            "charges": tuple(charges),
-        }
-        parts: dict[str, Any] = {
-            "transcript": Transcript(**sizes | messages, stand_ins=stand_ins),
-            "totals": RunTotals(**totals | counts),
-            "tools": [ToolSpec(**spec) for spec in stored["tools"]],
-            "pending": [ToolCall(**call) for call in stored["pending"]],
-            "failures": dict(stored["failures"]),
-        }
-        if stand_ins and transcript.get("stand_ins") is None:
+        transcript = stored["transcript"] | {"stand_ins": stand_ins}
+        run: Run = TypeAdapter(cls).validate_python(stored | {"transcript": transcript})
+        if stand_ins and known is None:
             # It began without stand-ins, so what the model has signed is about to change.
-            parts["transcript"] = parts["transcript"].unsigned()
-        return cls(**stored | parts)
-
-
-def _message(stored: dict[str, Any]) -> Message:
-    return replace(Message(**stored), tool_calls=tuple(ToolCall(**call) for call in stored["tool_calls"]))
+            run.transcript = run.transcript.unsigned()
+        return run

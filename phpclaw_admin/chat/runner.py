@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import fields
 from typing import Any
 
 from ulid import ULID
@@ -83,7 +84,7 @@ def _with_agent(
     agent = Agent(
         provider,
         scope.toolbox(skills=skills, conversation_id=turn.conversation_id),
-        options_for(scope),
+        AgentOptions(**{option.name: scope.settings[option.name] for option in fields(AgentOptions)}),
         scope.guards(stand_ins),
         skills,
         approver,
@@ -101,17 +102,6 @@ def _with_agent(
                 "conversation.end", said | {"duration_ms": round((time.perf_counter() - started) * 1000)}
             )
         yield event
-
-
-def options_for(scope: Scope) -> AgentOptions:
-    settings = scope.settings
-    return AgentOptions(
-        system_prompt=settings["system_prompt"],
-        max_iterations=settings["max_iterations"],
-        max_token_budget=settings["max_token_budget"],
-        max_tools_per_turn=settings["max_tools_per_turn"],
-        always_include_tools=settings["always_include_tools"],
-    )
 
 
 def provider_for(scope: Scope, provider: str = "", model: str = "", *, fresh: bool = False) -> Provider:

@@ -19,7 +19,8 @@ def phpclaw_extra_hooks(run: RunContext) -> Iterable[Any]:
 def _connect(run: RunContext) -> tuple[Sequence[Any], Sequence[Any]]:
     if not (run.stores_messages and run.settings["cloud_key"]):
         return [], []
-    from phpclaw_admin.cloud.client import CloudConfig, connect
+    from phpclaw_admin.cloud.api import CloudConfig
+    from phpclaw_admin.cloud.client import connect
 
     key, secret, disable = (run.settings[f"cloud_{name}"] for name in ("key", "signing_secret", "disable"))
     return connect(CloudConfig(key, secret, disable, run.config.cloud_url), run.state, run.stand_ins)

@@ -40,17 +40,7 @@ class CloudConfig:
         return frozenset(name.strip().lower() for name in self.disable)
 
 
-def scan(config: CloudConfig, message: str, feature: str) -> dict[str, Any] | None:
-    return _call(
-        config, "/v1/scan", json.dumps({"message": message, "feature": feature}).encode(), deadline=4
-    )
-
-
-def send_event(config: CloudConfig, payload: bytes) -> None:
-    _call(config, "/v1/runs", payload, deadline=0.5)
-
-
-def _call(config: CloudConfig, path: str, body: bytes | None, deadline: float) -> dict[str, Any] | None:
+def call(config: CloudConfig, path: str, body: bytes | None, deadline: float) -> dict[str, Any] | None:
     """Only a 200 with a JSON object is an answer."""
     headers = {"Authorization": f"Bearer {config.key.strip()}", "X-PhpClaw-Version": "1.0"}
     if body:
@@ -105,7 +95,7 @@ def _cached_document(config: CloudConfig, state: SharedState) -> dict[str, Any]:
     document = _section(kept, "document")
     if time.time() < kept.get("fresh_until", 0):
         return document
-    fetched = _call(config, "/v1/manifest", None, deadline=4)
+    fetched = call(config, "/v1/manifest", None, deadline=4)
     if fetched is None:
         logger.warning("phpClaw Cloud did not send its manifest. Check the cloud key.")
     else:

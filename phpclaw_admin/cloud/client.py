@@ -1,13 +1,14 @@
 """The way in: the guards and listeners that a cloud key adds to a run."""
 
 import hmac
+import json
 import logging
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
-from phpclaw_admin.agent.guards.base import Guard
+from phpclaw_admin.agent.guards import Guard
 from phpclaw_admin.agent.lifecycle import Listener
 from phpclaw_admin.agent.stand_ins import StandIns
 from phpclaw_admin.cloud import api
@@ -15,8 +16,6 @@ from phpclaw_admin.cloud.api import CloudConfig, load_manifest
 from phpclaw_admin.cloud.tracing import Payloads, outbox
 from phpclaw_admin.net.addresses import is_loopback
 from phpclaw_admin.providers.types import SharedState
-
-__all__ = ["CloudConfig", "connect"]
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +25,7 @@ _LISTENER_PRIORITY = 100
 
 def objection(config: CloudConfig, feature: str, message: str) -> str | None:
     """Why the message is refused. With no answer it passes: an outage must not close the chat."""
-    verdict = api.scan(config, message, feature)
+    verdict = api.call(config, "/v1/scan", json.dumps({"message": message, "feature": feature}).encode(), 4)
     if verdict is None:
         return None
     allowed = verdict.get("allowed") is None or verdict["allowed"] is True

@@ -161,7 +161,7 @@ class Outbox:
     def _send_all(self) -> None:
         while event := self._take():
             try:
-                api.send_event(*event)
+                api.call(event[0], "/v1/runs", event[1], deadline=0.5)
             except Exception:
                 logger.exception("A trace event could not be sent")
 

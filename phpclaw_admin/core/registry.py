@@ -86,15 +86,13 @@ class Registry:
 
     def tool_names(self, *, groups: bool) -> set[str]:
         """What may stand in a list of tools; with `groups`, also each `group:NAME`."""
-        return _names((tool.name for tool in self.tools), self._groups() if groups else ())
+        known = {*TOOL_GROUPS, *(group for tool in self.tools for group in tool.groups)}
+        return _names((tool.name for tool in self.tools), known if groups else ())
 
     def check_tool_names(self, names: Collection[str], where: str, *, groups: bool = True) -> None:
         """Raises `InvalidError`. Tools are loaded only for a name that is not built in, as that is slow."""
         if names and not _names(builtins.tool_names(), TOOL_GROUPS if groups else ()).issuperset(names):
             refuse_unknown(names, self.tool_names(groups=groups), where)
-
-    def _groups(self) -> set[str]:
-        return {*TOOL_GROUPS, *(group for tool in self.tools for group in tool.groups)}
 
     def _load(self, point: EntryPoint) -> None:
         if self._plugins.has_plugin(point.name):

@@ -47,7 +47,7 @@ def build_server(open_service: Callable[[], Service]) -> Server:
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,
         on_list_resources=handlers.list_resources,
-        on_list_resource_templates=handlers.list_resource_templates,
+        on_list_resource_templates=handlers.list_templates,
         on_read_resource=handlers.read_resource,
         on_list_prompts=handlers.list_prompts,
         on_get_prompt=handlers.get_prompt,
@@ -111,9 +111,7 @@ class _Handlers:
         ]
         return types.ListResourcesResult(resources=resources)
 
-    async def list_resource_templates(
-        self, context: Context, params: object
-    ) -> types.ListResourceTemplatesResult:
+    async def list_templates(self, context: Context, params: object) -> types.ListResourceTemplatesResult:
         return types.ListResourceTemplatesResult(resource_templates=[])
 
     async def read_resource(

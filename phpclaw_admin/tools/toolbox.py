@@ -155,14 +155,10 @@ class Toolbox:
         return now
 
     def _check_still_allowed(self, tool: Tool, site: Site) -> None:
-        if self.recheck is None:
-            return
-        caller, sites = self.recheck()
-        granted = next((each for each in sites if each.site.spec == site.spec), None)
-        if granted is None or granted.refusal(tool, caller) or not caller.can(APPROVE_CHANGES):
-            raise ToolError(
-                "FORBIDDEN", "Your access changed while approval was awaited, so nothing was done."
-            )
+        now = self._as_now()
+        granted = next((each for each in now.sites if each.site.spec == site.spec), None)
+        if granted is None or granted.refusal(tool, now.caller) or not now.caller.can(APPROVE_CHANGES):
+            raise ToolError("FORBIDDEN", "Your access changed while approval was awaited. Nothing was done.")
 
     def _offers(self, tool: Tool, granted: GrantedSite) -> bool:
         if self.all_sites and tool.groups and not tool.reads_site:

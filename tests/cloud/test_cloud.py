@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from phpclaw_admin.agent.guards.base import screen
+from phpclaw_admin.agent.guards import screen
 from phpclaw_admin.agent.lifecycle import Dispatcher
 from phpclaw_admin.cloud.client import CloudConfig, connect
 from phpclaw_admin.cloud.tracing import Outbox, outbox

@@ -1,17 +1,54 @@
 """Checks that a message passes before a model sees it. None may block an ordinary question."""
 
-from collections.abc import Iterable, Iterator
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 
 from phpclaw_admin.agent.events import Lifecycle
 from phpclaw_admin.agent.guards import characters, code, personal_data, phrases
-from phpclaw_admin.agent.guards.base import Block, Guard, screen
 from phpclaw_admin.providers.types import SharedState
 
-__all__ = ["BUILT_IN", "Block", "Guard", "rate_limit_guard", "screen", "screen_arguments"]
+logger = logging.getLogger(__name__)
 
 MAX_MESSAGE_CHARACTERS = 40_000
 _MAX_STRINGS = 500
 _NOT_FOR_ARGUMENTS = ("rate_limit", "message_length", "code_injection", "pii_detection")
+
+
+@dataclass(frozen=True)
+class Guard:
+    name: str
+    #: Returns why the text is refused, as one line for the user, or None to let it pass.
+    check: Callable[[str], str | None]
+    #: Lower runs first.
+    priority: int = 10
+    #: It sees what the user typed, without the memories and skill text added to that.
+    typed_only: bool = False
+    #: Fired on a block, besides `guard.blocked`.
+    announcement: Lifecycle | None = None
+
+
+@dataclass(frozen=True)
+class Block:
+    guard: Guard
+    reason: str
+
+
+def screen(guards: Iterable[Guard], typed: str, full: str | None = None) -> Block | None:
+    """The first guard's objection. `full` is the message as the model would get it, if that differs."""
+    for guard in sorted(guards, key=lambda guard: guard.priority):
+        if reason := _objection(guard, typed if guard.typed_only or full is None else full):
+            return Block(guard, str(reason))
+    return None
+
+
+def _objection(guard: Guard, text: str) -> str | None:
+    try:
+        return guard.check(text)
+    except Exception:
+        # Letting the text through would switch a guard off unnoticed.
+        logger.exception("The guard %s failed", guard.name)
+        return f"The guard {guard.name} failed, so the message was not sent. The console's log has details."
 
 
 def _check_length(text: str) -> str | None:

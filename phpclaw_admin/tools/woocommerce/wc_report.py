@@ -1,11 +1,14 @@
 """Sales for a period, as the shop's Analytics screen shows them."""
 
+from dataclasses import replace
+
 from phpclaw_admin.caller import READ_PERSONAL_DATA
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.listing import SCHEMA
 from phpclaw_admin.tools.params import Arguments, Choice, Flag, Integer, Moment
-from phpclaw_admin.tools.results import Result, ToolError
+from phpclaw_admin.tools.results import N_, Result, Shape, ToolError
 from phpclaw_admin.tools.woocommerce.base import ShopTool, facts
+from phpclaw_admin.tools.woocommerce.sales.definitions import BASES, report_fields
 from phpclaw_admin.tools.woocommerce.sales.groups import GROUPINGS
 from phpclaw_admin.tools.woocommerce.sales.periods import MAX_DAYS, PERIODS
 from phpclaw_admin.tools.woocommerce.sales.report import Report
@@ -15,6 +18,7 @@ _COMPARISONS = ("previous_period", "previous_year")
 
 class WcReport(ShopTool):
     name = "wc_report"
+    title = N_("Sales")
     description = (
         "Sales totals and best sellers for a period, as WooCommerce Analytics shows them. "
         "It works out comparisons, breakdowns and percentages: quote them, never calculate."
@@ -97,3 +101,11 @@ class WcReport(ShopTool):
         if arguments["group_by"] == "country" and not context.caller.can(READ_PERSONAL_DATA):
             raise ToolError("FORBIDDEN", "Your role may not read customers' countries.")
         return Report(arguments, context).build()
+
+    def shape_of(self, result: Result) -> Shape:
+        shape, meta, earlier = super().shape_of(result), result.meta, result.data.get("comparison")
+        if shape.groundwork:
+            return shape
+        period, basis = (meta["date_from"], meta["date_to"]), BASES[meta["date_basis"]]
+        compared = (earlier["date_from"], earlier["date_to"]) if earlier else None
+        return replace(shape, fields=report_fields(result), period=period, compared=compared, basis=basis)

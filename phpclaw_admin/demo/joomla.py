@@ -62,17 +62,22 @@ _HAPPENINGS = (
 _TAGS = ("Volunteering", "Funding", "Families", "Heritage", "Transport")
 
 
-def build_joomla(folder: Path, today: date, seed: int = 1) -> SiteSpec:
+def build_joomla(folder: Path, today: date) -> SiteSpec:
     """Build the site in an empty folder."""
     (folder / "configuration.php").write_text(_CONFIGURATION, encoding="utf-8")
-    url, random, now = f"sqlite:///{folder / 'joomla.sqlite'}", Random(seed), latest_moment(today)
+    url = f"sqlite:///{folder / 'joomla.sqlite'}"
     with SiteWriter(url, PREFIX) as rows:
-        install_joomla(rows, now)
-        _add_users(rows, random, now)
-        _add_categories_and_tags(rows, now - timedelta(days=900))
-        _add_articles(rows, random, now)
-        _add_navigation(rows)
+        add_paper(rows, today)
     return SiteSpec("demo-joomla", "joomla", url, PREFIX, path=str(folder))
+
+
+def add_paper(rows: SiteWriter, today: date) -> None:
+    random, now = Random(1), latest_moment(today)
+    install_joomla(rows, now)
+    _add_users(rows, random, now)
+    _add_categories_and_tags(rows, now - timedelta(days=900))
+    _add_articles(rows, random, now)
+    _add_navigation(rows)
 
 
 def _add_users(rows: SiteWriter, random: Random, now: datetime) -> None:

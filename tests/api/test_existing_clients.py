@@ -7,6 +7,7 @@ import pytest
 
 from phpclaw_admin.store.sites import get_site, set_default_site
 from tests.support.api_calls import JOOMLA_CHAT, JOOMLA_STREAM, REPLY_FIELDS, WP_SEND, WP_STREAM, events_in
+from tests.support.made_sites import MADE
 from tests.support.nginx import Nginx
 from tests.support.servers import program
 
@@ -29,13 +30,22 @@ def as_joomla(url, token, header="Authorization: Bearer"):
     return curl(url, *headers, message="how many articles were published today?")
 
 
-@pytest.fixture(scope="module")
-def sites(shared_site, live):
-    sites = {name: shared_site(name) for name in (*SHOPS, *JOOMLAS)}
+def added(live, shared_site, names):
+    sites = {name: shared_site(name) for name in names}
     for name, site in sites.items():
         source = [*filter(None, [site.spec.path]), "--db-url", site.spec.database_url]
         live.terminal.ok("site", "add", name, *source, "--site-logins")
     return sites
+
+
+@pytest.fixture(scope="module")
+def sites(shared_site, live):
+    return added(live, shared_site, (*SHOPS, *JOOMLAS))
+
+
+@pytest.fixture(scope="module")
+def made(shared_site, live):
+    return {name: site.made for name, site in added(live, shared_site, MADE).items()}
 
 
 def make_default(live, name):
@@ -83,16 +93,18 @@ def test_every_joomla_token_is_treated_as_joomla_treats_it(live, sites, name):
     assert (status, [name for name, _ in events_in(body)]) == (200, ["chunk", "done"])
 
 
-def test_a_credential_opens_its_own_site_only(live, sites):
-    login, token = administrator_of(sites["shop-hpos"]), sites["joomla-pgsql"].truth["logins"][0]["api_token"]
-    for name in (*sites, "demo-blog", "no-such-site", "*"):
+def test_a_credential_opens_its_own_site_only(live, made):
+    user, token = made["made-hpos"].logins["administrator"], made["made-joomla-pgsql"].logins["super"].secret
+    login = user.name, user.secret
+    for name in (*made, "demo-blog", "no-such-site", "*"):
         at = f"{live.url}/s/{name}"
-        assert as_wordpress(at + WP_SEND, *login)[0] == (200 if name == "shop-hpos" else 401)
-        assert as_joomla(at + JOOMLA_CHAT, token)[0] == (200 if name == "joomla-pgsql" else 401)
+        assert as_wordpress(at + WP_SEND, *login)[0] == (200 if name == "made-hpos" else 401)
+        assert as_joomla(at + JOOMLA_CHAT, token)[0] == (200 if name == "made-joomla-pgsql" else 401)
 
 
-def test_behind_nginx_a_sites_credential_needs_https_unless_the_client_is_known_to_be_local(live, sites):
-    path, login = f"/s/shop-hpos{WP_SEND}", administrator_of(sites["shop-hpos"])
+def test_behind_nginx_a_sites_credential_needs_https_unless_the_client_is_known_to_be_local(live, made):
+    user = made["made-hpos"].logins["administrator"]
+    path, login = f"/s/made-hpos{WP_SEND}", (user.name, user.secret)
     from_elsewhere = ["-H", "X-Forwarded-For: 192.0.2.7"]
     with Nginx(live.url) as nginx:
         assert as_wordpress(nginx.url + path, *login)[0] == 200

@@ -1,8 +1,8 @@
-"""API tokens, against the statuses that Joomla itself gave."""
+"""API tokens, signed by Joomla's published algorithm, and against the statuses that Joomla itself gave."""
 
 import base64
-import hmac
 import json
+import subprocess
 
 import pytest
 from hypothesis import given
@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from phpclaw_admin.sites.errors import SiteUnavailableError
 from phpclaw_admin.sites.logins.joomla import ApiToken, account_with_token
 from phpclaw_admin.sites.site import Site
+from tests.support.made_sites import joomla_token
+from tests.support.servers import program
 
 
 def account(site, token, secret=None):
@@ -19,8 +21,36 @@ def account(site, token, secret=None):
         return account_with_token(db, secret, ApiToken.parse(token))
 
 
-def login(site, role):
-    return next(user for user in site.truth["logins"] if user["role"] == role)
+def token_of(site, role):
+    return site.made.logins[role].secret
+
+
+@pytest.mark.parametrize("name", ["made-joomla-mysql", "made-joomla-pgsql"])
+def test_only_an_active_user_of_an_allowed_group_is_accepted(shared_site, name):
+    site = shared_site(name)
+    found = {role: account(site, login.secret) for role, login in site.made.logins.items()}
+    assert {role: (user.name, user.unrestricted) for role, user in found.items() if user} == {
+        "super": ("the_super", True),
+        "second_super": ("the_second_super", True),
+        "administrator": ("the_administrator", False),
+    }
+
+
+@pytest.mark.parametrize("name", ["made-joomla-mysql", "made-joomla-pgsql"])
+def test_a_token_with_another_signature_is_refused(shared_site, name):
+    site = shared_site(name)
+    genuine = base64.b64decode(token_of(site, "super"))
+    forged = genuine[:-1] + (b"1" if genuine.endswith(b"0") else b"0")
+    assert account(site, base64.b64encode(forged).decode()) is None
+    assert account(site, token_of(site, "super"), secret="another site's") is None
+
+
+def test_a_token_that_php_signed_is_accepted(shared_site):
+    site = shared_site("made-joomla-mysql")
+    user, secret = site.made.logins["super"].id, site.made.site_secret
+    seed = next(row["profile_value"] for row in site.made.rows("user_profiles") if row["user_id"] == user)
+    code = f"echo base64_encode('sha256:{user}:' . hash_hmac('sha256', base64_decode('{seed}'), '{secret}'));"
+    assert account(site, subprocess.check_output([program("php"), "-r", code], text=True)).id == user
 
 
 @pytest.mark.parametrize("name", ["joomla-mysql", "joomla-pgsql"])
@@ -41,7 +71,7 @@ def test_other_text_is_no_token(text):
 
 @pytest.fixture(scope="module")
 def own_copy(fresh_site):
-    return fresh_site("joomla-mysql")
+    return fresh_site("made-joomla-mysql")
 
 
 @pytest.fixture
@@ -83,19 +113,16 @@ def allowed_groups(groups):
 )
 def test_joomlas_settings_decide(joomla, change, super_user, administrator):
     joomla.sql(change)
-    accepted = [
-        bool(account(joomla, login(joomla, role)["api_token"])) for role in ("super", "administrator")
-    ]
+    accepted = [bool(account(joomla, token_of(joomla, role))) for role in ("super", "administrator")]
     assert accepted == [super_user, administrator]
 
 
 def signed(site, user_id, algorithm, seed):
-    signature = hmac.new(site.truth["site_secret"].encode(), seed, algorithm).hexdigest()
-    return base64.b64encode(f"{algorithm}:{user_id}:{signature}".encode()).decode()
+    return joomla_token(site.made.site_secret, user_id, seed, algorithm)
 
 
 def test_sha512_is_accepted_too_but_no_other_algorithm_or_user(joomla):
-    user, other = login(joomla, "super")["id"], login(joomla, "installer_super")["id"]
+    user, other = (joomla.made.logins[role].id for role in ("super", "second_super"))
     own_seed = f"FROM x7k2q_user_profiles WHERE user_id = {user} AND profile_key = 'joomlatoken.token'"
     seed = base64.b64decode(joomla.sql(f"SELECT profile_value {own_seed}"))
     assert account(joomla, signed(joomla, user, "sha512", seed)).id == user
@@ -106,7 +133,7 @@ def test_sha512_is_accepted_too_but_no_other_algorithm_or_user(joomla):
 
 
 def test_the_chat_action_is_read_from_the_components_rules(joomla):
-    token = login(joomla, "administrator")["api_token"]
+    token = token_of(joomla, "administrator")
     assert not account(joomla, token).may("phpclaw.chat.use")
     rules = json.dumps({"phpclaw.chat.use": {"6": 1}, "phpclaw.chat.manageall": {"7": 0}})
     joomla.sql(f"UPDATE x7k2q_assets SET name = 'com_phpclaw', rules = '{rules}' WHERE name = 'com_banners'")
@@ -114,6 +141,6 @@ def test_the_chat_action_is_read_from_the_components_rules(joomla):
 
 
 def test_without_the_sites_secret_nothing_can_be_checked(shared_site):
-    site = shared_site("joomla-mysql")
+    site = shared_site("made-joomla-mysql")
     with pytest.raises(SiteUnavailableError, match=r"configuration\.php"):
-        account(site, login(site, "super")["api_token"], secret="")
+        account(site, token_of(site, "super"), secret="")

@@ -11,7 +11,7 @@ from phpclaw_admin.store.roles import get_role, save_role
 from phpclaw_admin.store.sites import get_site
 from tests.support.servers import free_port
 
-SITE = "shop-hpos"
+SITE = "made-hpos"
 
 
 @pytest.fixture
@@ -23,11 +23,11 @@ def shop(api, shared_site):
 
 @pytest.fixture
 def call(api, shop):
-    """`call(role, path)` is a request by the site's first user with that WordPress role."""
+    """`call(role, path)` is a request by the site's user with that WordPress role."""
 
     def call(role, path="sites", method="GET", site=SITE, password=None, **options):
-        user = next(user for user in shop.truth["logins"] if role in user["roles"])
-        login = user["login"], password or user["application_passwords"][0]["password"]
+        user = shop.made.logins[role]
+        login = user.name, password or user.secret
         return api.call(method, f"/api/v1/{path}", None, auth=login, query_string={"site": site}, **options)
 
     return call
@@ -153,16 +153,25 @@ def test_a_site_that_is_down_is_a_503_that_tells_a_stranger_nothing(api, shop, c
 
 
 def test_a_change_on_the_site_counts_at_once(api, fresh_site):
-    joomla = fresh_site("joomla-mysql")
+    joomla = fresh_site("made-joomla-mysql")
     api.cast.add_site(replace(joomla.spec, site_logins=True))
-    user = next(user for user in joomla.truth["logins"] if user["role"] == "administrator")
+    user = joomla.made.logins["administrator"]
 
     def listing():
-        return api.call("GET", "/api/v1/tools?site=joomla-mysql", None, {"X-Joomla-Token": user["api_token"]})
+        return api.call("GET", "/api/v1/tools?site=made-joomla-mysql", None, {"X-Joomla-Token": user.secret})
 
     assert listing().status_code == 403
     rules = json.dumps({"phpclaw.chat.use": {"7": 1}})
     joomla.sql(f"UPDATE x7k2q_assets SET name = 'com_phpclaw', rules = '{rules}' WHERE name = 'com_banners'")
     assert tools(listing()) == tools(api.get("/api/v1/tools", "editor", site="demo-joomla"))
-    joomla.sql(f"UPDATE x7k2q_users SET block = 1 WHERE id = {user['id']}")
+    joomla.sql(f"UPDATE x7k2q_users SET block = 1 WHERE id = {user.id}")
     assert listing().status_code == 401
+
+
+def test_a_password_opens_its_own_account_on_its_own_site_only(api, shop, call, shared_site):
+    other = shared_site("made-legacy")
+    api.cast.add_site(replace(other.spec, site_logins=True))
+    assert call("administrator", password=shop.made.logins["editor"].secret).status_code == 401
+    assert call("administrator", site=other.name).status_code == 401
+    own = other.made.logins["administrator"].secret
+    assert call("administrator", site=other.name, password=own).status_code == 200

@@ -11,7 +11,7 @@ import pytest
 from phpclaw_admin.settings.in_force import settings_for
 from tests.cli.stored import conversation_in, questions_in, stored_messages
 from tests.support.model_server import HANG, Call, Error
-from tests.support.sites import shared_data
+from tests.support.sites import dump_file
 
 UP, LEFT = "\x1b[A", "\x1b[D"
 # The editor turns bracketed paste on once it is reading keys.
@@ -208,8 +208,8 @@ def test_a_typed_password_is_asked_twice_and_not_shown(keyboard):
     assert "secret" not in add.seen.getvalue()
 
 
-def test_a_dump_shows_its_progress(keyboard):
-    add = keyboard("site", "add", "copy", "--dump", str(shared_data("sites", "shop-hpos", "dump.sql.gz")))
+def test_a_dump_shows_its_progress(keyboard, tmp_path):
+    add = keyboard("site", "add", "copy", "--dump", str(dump_file("made-hpos", tmp_path)))
     add.until("Importing")
     add.until("100%")
     add.until("This is a snapshot")

@@ -1,7 +1,6 @@
 """`site`, `tool`, `digest` and `doctor`."""
 
 import email
-import gzip
 import json
 from dataclasses import replace
 
@@ -9,7 +8,7 @@ import pytest
 from sqlalchemy import make_url
 
 from tests.support.servers import free_port
-from tests.support.sites import shared_data
+from tests.support.sites import dump_of
 
 TITLE = ("tool", "wp_option", '{"option_name": "blogname"}')
 
@@ -63,7 +62,7 @@ def test_a_database_password_is_read_from_stdin_and_never_printed(cli, shared_si
 
 
 def test_a_cut_off_dump_is_refused(cli, tmp_path):
-    whole = gzip.decompress(shared_data("sites", "shop-hpos", "dump.sql.gz").read_bytes())
+    whole = dump_of("made-hpos")
     (tmp_path / "cut.sql").write_bytes(whole[: len(whole) // 4])
     assert "line" in cli.fails("site", "add", "copy", "--dump", tmp_path / "cut.sql")
     assert "copy" not in cli.ok("site", "list")

@@ -175,7 +175,7 @@ def test_stopped_and_hanging_sites_are_problems(core, stopped_site, hanging_site
 
 
 def test_an_account_that_can_write_is_a_warning(core, shared_site, mariadb):
-    shop = shared_site("shop-hpos")
+    shop = shared_site("made-hpos")
     for name, privileges in (("doctor-reads", "SELECT"), ("doctor-writes", "SELECT, UPDATE")):
         mariadb.sql(f"GRANT {privileges} ON {shop.database}.* TO '{name}'@'127.0.0.1' IDENTIFIED BY '{KEY}'")
         url = make_url(shop.spec.database_url).set(username=name, password=KEY)

@@ -1,10 +1,13 @@
 import html
+from datetime import UTC
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from phpclaw_admin.caller import USE_CHAT
 from tests.support.joomla import ARTICLES, CATEGORIES, all_rows, data, ids, local, pick, warning_codes
-from tests.support.sites import caller_with
+from tests.support.made_sites import JOOMLA_ZONE
+from tests.support.sites import NOW, caller_with
 
 CONTRIBUTOR = caller_with(USE_CHAT)
 STATES = "published unpublished archived trashed"
@@ -88,11 +91,24 @@ def test_live_is_what_a_guest_sees(any_joomla):
     assert data(any_joomla, ARTICLES, aggregate=True)["by_visibility"]["live"] == known["guest_count"]
 
 
-@pytest.mark.parametrize("kind", ["scheduled", "expired", "archived", "trashed"])
-def test_the_reason_why_an_article_is_not_live(any_joomla, kind):
-    assert (
-        ids(any_joomla, ARTICLES, visibility=kind) == any_joomla.truth["planted"]["article_ids_by_kind"][kind]
-    )
+def test_the_reason_why_an_article_is_not_live(any_joomla):
+    known = pick(any_joomla.truth["planted"]["article_ids_by_kind"], "scheduled expired archived trashed")
+    assert {kind: ids(any_joomla, ARTICLES, visibility=kind) for kind in known} == known
+
+
+def test_a_contributor_sees_only_published_articles_in_open_categories(made_joomla):
+    made = made_joomla.made
+    closed = {row["id"] for row in made.rows("categories") if (row["published"], row["access"]) != (1, 1)}
+    live = [
+        row["id"]
+        for row in made.rows("content")
+        if row["state"] == 1
+        and row["catid"] not in closed
+        and row["publish_up"].replace(tzinfo=UTC) <= NOW <= (row["publish_down"] or NOW)
+    ]
+    listed = made_joomla.call(ARTICLES, {"all_states": True, "limit": 100, "columns": "id"}, CONTRIBUTOR)
+    assert sorted(row["id"] for row in listed["data"]["articles"]) == live
+    assert made_joomla.call(ARTICLES, {"state": 0}, CONTRIBUTOR)["error"]["code"] == "FORBIDDEN"
 
 
 def test_counts_by_category(any_joomla):
@@ -119,29 +135,41 @@ def test_counts_by_author_language_and_tag(any_joomla):
         assert len(ids(any_joomla, ARTICLES, tag=tag["title"].upper())) == tag["articles"]["published"]
 
 
-@pytest.mark.parametrize(
-    ("arguments", "matches"),
-    [
-        ({"featured": "1"}, lambda article: article["featured"]),
-        ({"featured": False}, lambda article: True),
-        ({"min_hits": 100}, lambda article: article["hits"] >= 100),
-        ({"language": "*"}, lambda article: article["language"] == "*"),
-        ({"category_id": "9"}, lambda article: article["catid"] == 9),
-        ({"has_meta_description": False}, lambda article: not article["has_metadesc"]),
-        ({"search": "  "}, lambda article: True),
-        ({"search": "ÉTÉ À"}, lambda article: "été à" in article["title"]),
-        ({"search": "C:\\notes"}, lambda article: "C:\\notes" in article["title"]),
-        ({"search": "opening%h_urs"}, lambda article: "Opening hours" in article["title"]),
-        ({"created_after": "1 Jan 2025"}, lambda article: article["created_site_time"] >= "2025"),
-        (
-            {"created_before": "2025-01-01"},
-            lambda article: article["created_site_time"] <= "2025-01-01 00:00:00",
-        ),
-    ],
-)
-def test_filters(any_joomla, arguments, matches):
-    expected = [article["id"] for article in any_joomla.truth["articles"] if matches(article)]
-    assert ids(any_joomla, ARTICLES, all_states=True, **arguments) == expected
+FILTERS = [
+    ({"featured": "1"}, lambda article: article["featured"]),
+    ({"featured": False}, lambda article: True),
+    ({"min_hits": 100}, lambda article: article["hits"] >= 100),
+    ({"language": "*"}, lambda article: article["language"] == "*"),
+    ({"category_id": "9"}, lambda article: article["catid"] == 9),
+    ({"has_meta_description": False}, lambda article: not article["has_metadesc"]),
+    ({"search": "  "}, lambda article: True),
+    ({"search": "ÉTÉ À"}, lambda article: "été à" in article["title"]),
+    ({"search": "C:\\notes"}, lambda article: "C:\\notes" in article["title"]),
+    ({"search": "opening%h_urs"}, lambda article: "Opening hours" in article["title"]),
+    ({"created_after": "1 Jan 2025"}, lambda article: article["created_site_time"] >= "2025"),
+    (
+        {"created_before": "2025-01-01"},
+        lambda article: article["created_site_time"] <= "2025-01-01 00:00:00",
+    ),
+    ({"category_id": 5}, lambda article: article["catid"] == 5),
+    ({"created_after": "1 Jul 2026"}, lambda article: article["created_site_time"] >= "2026-07"),
+]
+
+
+@pytest.mark.parametrize(("arguments", "matches"), FILTERS)
+def test_filters(made_joomla, arguments, matches):
+    def known(row):
+        created = row["created"].replace(tzinfo=UTC).astimezone(ZoneInfo(JOOMLA_ZONE))
+        return row | {"has_metadesc": row["metadesc"], "created_site_time": f"{created:%Y-%m-%d %H:%M:%S}"}
+
+    expected = [row["id"] for row in made_joomla.made.rows("content") if matches(known(row))]
+    assert ids(made_joomla, ARTICLES, all_states=True, **arguments) == expected
+
+
+def test_filters_find_what_joomla_lists(any_joomla):
+    for arguments, matches in FILTERS:
+        expected = [article["id"] for article in any_joomla.truth["articles"] if matches(article)]
+        assert ids(any_joomla, ARTICLES, all_states=True, **arguments) == expected, arguments
 
 
 def test_a_date_is_meant_on_the_sites_clock(any_joomla):
@@ -151,10 +179,10 @@ def test_a_date_is_meant_on_the_sites_clock(any_joomla):
 
 
 def test_a_zero_date_is_no_date(fresh_site):
-    site = fresh_site("joomla-mysql")
-    site.sql("SET sql_mode = ''; UPDATE x7k2q_content SET publish_down = '0000-00-00 00:00:00' WHERE id = 5")
-    rows = data(site, ARTICLES, id=5, columns="publish_down, visibility")["articles"]
-    assert rows == [{"id": 5, "publish_down": None, "visibility": "live"}]
+    site = fresh_site("made-joomla-mysql")
+    site.sql("SET sql_mode = ''; UPDATE x7k2q_content SET publish_down = '0000-00-00 00:00:00' WHERE id = 81")
+    rows = data(site, ARTICLES, id=81, columns="publish_down, visibility")["articles"]
+    assert rows == [{"id": 81, "publish_down": None, "visibility": "live"}]
 
 
 def test_a_contributor_sees_only_what_a_guest_does(any_joomla):
@@ -179,16 +207,17 @@ def test_a_contributor_sees_only_what_a_guest_does(any_joomla):
 
 
 def test_custom_fields_keep_to_the_role_and_hold_no_secret(fresh_site):
-    site = fresh_site("joomla-mysql")
+    site = fresh_site("made-joomla-mysql")
     site.sql("""
         SET sql_mode = '';
         INSERT INTO x7k2q_fields (id, context, name, state, access) VALUES
             (2, 'com_content.article', 'staff-note', 1, 3), (3, 'com_content.article', 'wifi-password', 1, 1),
             (4, 'com_users.user', 'phone', 1, 1), (5, 'com_content.article', 'days', 1, 1);
         INSERT INTO x7k2q_fields_values VALUES
-            (2, '5', 'Check this'), (3, '5', 'hunter2'), (4, '5', '555'), (5, '5', 'Sat'), (5, '5', 'Sun');
+            (1, '81', '8'), (2, '81', 'Check this'), (3, '81', 'hunter2'),
+            (4, '81', '555'), (5, '81', 'Sat'), (5, '81', 'Sun');
     """)
-    asked = {"id": 5, "columns": ["fields"]}
-    public = {"reading-minutes": "8", "wifi-password": "***withheld***", "days": "Sat, Sun"}
+    asked = {"id": 81, "columns": ["fields"]}
+    public = {"minutes": "8", "wifi-password": "***withheld***", "days": "Sat, Sun"}
     assert site.call(ARTICLES, asked, CONTRIBUTOR)["data"]["articles"][0]["fields"] == public
     assert data(site, ARTICLES, **asked)["articles"][0]["fields"] == public | {"staff-note": "Check this"}

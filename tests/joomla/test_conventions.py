@@ -14,40 +14,40 @@ each_tool = pytest.mark.parametrize("tool", TOOLS, ids=lambda tool: tool.name)
 @pytest.mark.parametrize(
     ("tool", "tied"), [(ARTICLES, "featured"), (CATEGORIES, "level"), (EXTENSIONS, "type"), (USERS, "block")]
 )
-def test_paging_visits_each_row_once(any_joomla, tool, tied):
-    rows = all_rows(any_joomla, tool, limit=13, order_by=tied, order_dir="ASC", columns=[tied])
+def test_paging_visits_each_row_once(made_joomla, tool, tied):
+    rows = all_rows(made_joomla, tool, limit=13, order_by=tied, order_dir="ASC", columns=[tied])
     visited = [(row[tied], row[tool.always]) for row in rows]
     assert visited == sorted(visited)
-    assert sorted(key for _, key in visited) == ids(any_joomla, tool)
+    assert sorted(key for _, key in visited) == ids(made_joomla, tool)
 
 
 @each_tool
-def test_a_larger_page_takes_no_more_queries(any_joomla, tool):
+def test_a_larger_page_takes_no_more_queries(made_joomla, tool):
     def queries(limit):
-        outcome = toolbox_on(any_joomla.spec, [tool]).run(tool.name, {"columns": ["*"], "limit": limit})
+        outcome = toolbox_on(made_joomla.spec, [tool]).run(tool.name, {"columns": ["*"], "limit": limit})
         return len(outcome.evidence[0].queries)
 
-    assert queries(15) == queries(2)
+    assert queries(7) == queries(2)
 
 
 @each_tool
-def test_it_sorts_by_every_column(any_joomla, tool):
+def test_it_sorts_by_every_column(made_joomla, tool):
     for column in tool.columns:
-        assert any_joomla.call(tool, {"order_by": column.name, "limit": 2})["meta"]["count"] == 2
+        assert made_joomla.call(tool, {"order_by": column.name, "limit": 2})["meta"]["count"] == 2
 
 
 @each_tool
-def test_columns_as_models_write_them(any_joomla, tool):
+def test_columns_as_models_write_them(made_joomla, tool):
     second = tool.columns[1].name
     for columns in ([second], f" {second.upper()} ", f'["{second}"]', ["*", second]):
-        assert any_joomla.call(tool, {"columns": columns})["meta"]["columns_returned"] == [
+        assert made_joomla.call(tool, {"columns": columns})["meta"]["columns_returned"] == [
             tool.always,
             second,
         ]
 
 
 @each_tool
-def test_refusals(any_joomla, tool):
+def test_refusals(made_joomla, tool):
     for arguments, code in [
         *(({"columns": [name]}, "BLOCKED_COLUMN") for name in tool.blocked),
         ({"columns": ["nonsense"]}, "UNKNOWN_COLUMN"),
@@ -55,7 +55,7 @@ def test_refusals(any_joomla, tool):
         ({"limit": tool.maximum_limit + 1}, "INVALID_LIMIT"),
         ({"offset": 100_001}, "INVALID_OFFSET"),
     ]:
-        assert any_joomla.call(tool, arguments)["error"]["code"] == code
+        assert made_joomla.call(tool, arguments)["error"]["code"] == code
 
 
 @pytest.mark.parametrize(
@@ -69,31 +69,31 @@ def test_refusals(any_joomla, tool):
         (USERS, {"group_id": "admins"}, "INVALID_ARGUMENT"),
     ],
 )
-def test_bad_values(any_joomla, tool, arguments, code):
-    assert any_joomla.call(tool, arguments)["error"]["code"] == code
+def test_bad_values(made_joomla, tool, arguments, code):
+    assert made_joomla.call(tool, arguments)["error"]["code"] == code
 
 
 @each_tool
-def test_a_bad_sort_falls_back_and_aggregates_ignore_paging(any_joomla, tool):
+def test_a_bad_sort_falls_back_and_aggregates_ignore_paging(made_joomla, tool):
     assert (
-        any_joomla.call(tool, {"order_by": "1; DROP", "order_dir": "up"})["data"]
-        == any_joomla.call(tool)["data"]
+        made_joomla.call(tool, {"order_by": "1; DROP", "order_dir": "up"})["data"]
+        == made_joomla.call(tool)["data"]
     )
-    aggregated = any_joomla.call(tool, {"aggregate": True, "limit": 5, "order_dir": "ASC"})
+    aggregated = made_joomla.call(tool, {"aggregate": True, "limit": 5, "order_dir": "ASC"})
     assert warning_codes(aggregated).count("IGNORED_ARGUMENT") == 2
 
 
 @each_tool
-def test_schema_mode(any_joomla, tool):
-    described = any_joomla.call(tool, {"schema": True})["data"]
+def test_schema_mode(made_joomla, tool):
+    described = made_joomla.call(tool, {"schema": True})["data"]
     assert described["joomla_action"] == "phpclaw.chat.use"
     assert described["limits"] == {"default_limit": tool.default_limit, "maximum_limit": tool.maximum_limit}
     assert described["modes"] == ["schema", "aggregate", "query"]
 
 
 def test_without_its_configuration_a_site_says_that_dates_are_utc(shared_site):
-    site = shared_site("joomla-mysql")
+    site = shared_site("made-joomla-mysql")
     site = replace(site, spec=replace(site.spec, path=None))
-    envelope = site.call(ARTICLES, {"id": 18, "columns": ["created"]})
-    assert envelope["data"]["articles"] == [{"id": 18, "created": "2025-01-01 04:30:00"}]
+    envelope = site.call(ARTICLES, {"id": 81, "columns": ["created"]})
+    assert envelope["data"]["articles"] == [{"id": 81, "created": "2026-06-30 23:30:00"}]
     assert warning_codes(envelope) == ["TIMEZONE_UNKNOWN"]

@@ -25,9 +25,14 @@ def demo(tmp_path_factory):
 
 
 @pytest.mark.parametrize(("tool", "example"), EXAMPLES)
-def test_every_example_finds_something(demo, any_joomla, tool, example):
-    for site in (demo, any_joomla):
+def test_every_example_finds_something(demo, made_joomla, tool, example):
+    for site in (demo, made_joomla):
         assert all(data(site, tool, **example.arguments).values())
+
+
+def test_every_example_finds_something_on_a_site_that_joomla_wrote(any_joomla):
+    for tool, example in (case.values for case in EXAMPLES):
+        assert all(data(any_joomla, tool, **example.arguments).values()), example.prompt
 
 
 def test_it_has_something_to_find_out(demo):

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from phpclaw_admin.demo.joomla_install import JOOMLA_VERSION
 from phpclaw_admin.tools.joomla.updates import version_order
 from tests.support.joomla import EXTENSIONS, all_rows, data, ids, pick
 
@@ -14,14 +15,14 @@ def test_every_extension_is_as_joomla_lists_it(any_joomla):
     assert {row["extension_id"]: pick(row, same) for row in rows} == known
 
 
-def test_the_manifest_becomes_three_fields(any_joomla):
-    envelope = any_joomla.call(EXTENSIONS, {"search": "FILES_JOOMLA"})
+def test_the_manifest_becomes_three_fields(made_joomla):
+    envelope = made_joomla.call(EXTENSIONS, {"search": "FILES_JOOMLA"})
     [row] = envelope["data"]["extensions"]
     assert list(row) == envelope["meta"]["columns_returned"]
     assert list(row)[-4:] == ["access", "version", "author", "description"]
-    assert row["version"] == any_joomla.truth["site"]["joomla_version"]
+    assert row["version"] == JOOMLA_VERSION
     assert envelope["meta"]["untrusted_fields_returned"] == ["name", "version", "author", "description"]
-    assert any_joomla.call(EXTENSIONS, {"columns": ["version"]})["error"]["code"] == "UNKNOWN_COLUMN"
+    assert made_joomla.call(EXTENSIONS, {"columns": ["version"]})["error"]["code"] == "UNKNOWN_COLUMN"
 
 
 def test_counts_by_type(any_joomla):
@@ -47,23 +48,30 @@ def test_pending_updates_include_joomlas_own(any_joomla):
     assert len(data(any_joomla, EXTENSIONS, aggregate=True)["pending_updates"]) == len(known)
 
 
-@pytest.mark.parametrize(
-    ("arguments", "matches"),
-    [
-        ({"third_party": True}, lambda row: not row["core"]),
-        ({"type": "Template"}, lambda row: row["type"] == "template"),
-        ({"type": ["file", "library"]}, lambda row: row["type"] in ("file", "library")),
-        ({"type": "nonsense"}, lambda row: False),
-        (
-            {"enabled": False, "folder": "system"},
-            lambda row: not row["enabled"] and row["folder"] == "system",
-        ),
-        ({"client_id": 0}, lambda row: row["client_id"] == 0),
-    ],
-)
-def test_filters(any_joomla, arguments, matches):
-    expected = sorted(row["id"] for row in any_joomla.truth["extensions"] if matches(row))
-    assert ids(any_joomla, EXTENSIONS, **arguments) == expected
+FILTERS = [
+    ({"third_party": True}, lambda row: not row["core"]),
+    ({"type": "Template"}, lambda row: row["type"] == "template"),
+    ({"type": ["file", "library"]}, lambda row: row["type"] in ("file", "library")),
+    ({"type": "nonsense"}, lambda row: False),
+    (
+        {"enabled": False, "folder": "system"},
+        lambda row: not row["enabled"] and row["folder"] == "system",
+    ),
+    ({"client_id": 0}, lambda row: row["client_id"] == 0),
+]
+
+
+@pytest.mark.parametrize(("arguments", "matches"), FILTERS)
+def test_filters(made_joomla, arguments, matches):
+    rows = made_joomla.made.rows("extensions")
+    expected = [row["extension_id"] for row in rows if matches(row | {"core": row["locked"]})]
+    assert ids(made_joomla, EXTENSIONS, **arguments) == expected
+
+
+def test_filters_find_what_joomla_lists(any_joomla):
+    for arguments, matches in FILTERS:
+        expected = sorted(row["id"] for row in any_joomla.truth["extensions"] if matches(row))
+        assert ids(any_joomla, EXTENSIONS, **arguments) == expected, arguments
 
 
 def test_versions_compare_as_numbers():

@@ -41,10 +41,10 @@ def test_members_of_each_group(any_joomla):
     ]
 
 
-def test_an_unknown_group_lists_the_real_ones(any_joomla):
-    error = any_joomla.call(USERS, {"group": "Wizards"})["error"]
+def test_an_unknown_group_lists_the_real_ones(made_joomla):
+    error = made_joomla.call(USERS, {"group": "Wizards"})["error"]
     assert error["code"] == "UNKNOWN_GROUP"
-    assert error["user_groups"] == [pick(group, "id title") for group in any_joomla.truth["users_by_group"]]
+    assert error["user_groups"] == [pick(group, "id title") for group in made_joomla.made.rows("usergroups")]
 
 
 def test_permissions_are_joomlas_own(any_joomla):
@@ -59,27 +59,27 @@ def test_permissions_are_joomlas_own(any_joomla):
             assert ids(any_joomla, USERS, can=f"{action} on {asset}") == allowed
 
 
-def test_never_sorts_as_the_oldest_visit(any_joomla):
-    visits = [row["lastvisitDate"] or "" for row in all_rows(any_joomla, USERS, order_by="lastvisitDate")]
+def test_never_sorts_as_the_oldest_visit(made_joomla):
+    visits = [row["lastvisitDate"] or "" for row in all_rows(made_joomla, USERS, order_by="lastvisitDate")]
     assert visits == sorted(visits, reverse=True)
 
 
-def test_the_sensitive_warning_needs_a_row(any_joomla):
-    assert any_joomla.call(USERS)["meta"]["sensitive_fields_returned"] == [
+def test_the_sensitive_warning_needs_a_row(made_joomla):
+    assert made_joomla.call(USERS)["meta"]["sensitive_fields_returned"] == [
         "username",
         "email",
         "lastvisitDate",
     ]
-    assert "SENSITIVE_DATA" not in warning_codes(any_joomla.call(USERS, {"search": "nobody at all"}))
+    assert "SENSITIVE_DATA" not in warning_codes(made_joomla.call(USERS, {"search": "nobody at all"}))
 
 
-def test_personal_data_cannot_be_read_searched_or_sorted_without_the_capability(any_joomla):
+def test_personal_data_cannot_be_read_searched_or_sorted_without_the_capability(made_joomla):
     def ask(**arguments):
-        return any_joomla.call(USERS, arguments, caller_with(USE_CHAT))
+        return made_joomla.call(USERS, arguments, caller_with(USE_CHAT))
 
-    someone = any_joomla.truth["users"][0]
+    someone = made_joomla.made.rows("users")[0]
     assert list(ask()["data"]["users"][0]) == ["id", "name", "registerDate", "block"]
-    assert ids(any_joomla, USERS, search=someone["email"]) == [someone["id"]]
+    assert ids(made_joomla, USERS, search=someone["email"]) == [someone["id"]]
     assert ask(search=someone["email"])["meta"]["total"] == 0
     assert ask(search=someone["name"])["meta"]["total"] > 0
     for arguments in ({"order_by": "email"}, {"last_visit_after": "2025-01-01"}, {"never_logged_in": True}):

@@ -42,9 +42,10 @@ def said(conversation_id):
 
 
 @pytest.mark.parametrize(
-    ("name", "kind"), [("shop-legacy", "postgresql"), ("joomla-pgsql", "mariadb"), ("joomla-mysql", "sqlite")]
+    ("name", "kind"),
+    [("made-legacy", "postgresql"), ("made-joomla-pgsql", "mariadb"), ("made-joomla-mysql", "sqlite")],
 )
-def test_a_real_site_comes_over_once(fresh_site, new_store, name, kind):
+def test_a_site_comes_over_once(fresh_site, new_store, name, kind):
     site = fresh_site(name)
     plugin, columns = Plugin(site.spec), "id, username" if "joomla" in name else "ID, user_login"
     user_id, login = site.sql(f"SELECT {columns} FROM {site.spec.prefix}users ORDER BY 1 LIMIT 1").split("\t")

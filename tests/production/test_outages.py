@@ -16,7 +16,7 @@ from tests.support.console import Cast
 from tests.support.model_server import HANG, Call
 from tests.support.processes import Terminal
 from tests.support.servers import wait_until
-from tests.support.sites import load_site, shared_data
+from tests.support.sites import load_site
 
 
 @contextmanager
@@ -87,18 +87,17 @@ def test_redis_restarting(fleet, setting):
 
 
 def test_a_sites_database_restarting(fleet, mariadb, tmp_path):
-    shared_data()
     api = fleet.apis[0]
-    fleet.cast.add_site(load_site("shop-hpos", mariadb, tmp_path).spec)
+    fleet.cast.add_site(load_site("made-hpos", mariadb, tmp_path).spec)
 
     def last_result():
         fleet.model.script(Call("wp_comments"), "Done.")
-        return api.chat("comments?", site="shop-hpos").json()["tool_calls"][0]["tool_result"]
+        return api.chat("comments?", site="made-hpos").json()["tool_calls"][0]["tool_result"]
 
     before = last_result()
     with stopped(mariadb):
-        failed = api.request("POST", "/tools/wp_comments?site=shop-hpos", json={})
-        api.chat("while it is down", site="shop-hpos")
+        failed = api.request("POST", "/tools/wp_comments?site=made-hpos", json={})
+        api.chat("while it is down", site="made-hpos")
 
     assert (failed.status_code, failed.json()["error"]["code"]) == (503, "SITE_UNAVAILABLE")
     assert api.said_in(api.latest_conversation())[0] == ("user", "while it is down")

@@ -69,7 +69,7 @@ def wordpress(mariadb, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def joomla(fresh_site):
-    site = fresh_site("joomla-mysql")
+    site = fresh_site("made-joomla-mysql")
     prefix = site.spec.prefix
     add_tables(site, planted.JOOMLA_TABLES)
     script = ["SET sql_mode = ''"]

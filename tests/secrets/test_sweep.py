@@ -1,4 +1,4 @@
-"""No tool, mode, column or query reveals a secret of a site that the real CMS wrote.
+"""No tool, mode, column or query reveals a secret of a site, whether the real CMS or our generator wrote it.
 
 The calls are found from the tools' declarations, so a new tool or argument is swept without being named.
 """
@@ -16,7 +16,7 @@ from phpclaw_admin.tools.results import to_json
 from tests.support.site_tools import SITE_TOOLS
 from tests.support.sites import toolbox_on
 
-SITES = ["shop-hpos", "shop-legacy", "joomla-mysql", "joomla-pgsql"]
+SITES = ["shop-hpos", "shop-legacy", "joomla-mysql", "joomla-pgsql", "made-hpos", "made-joomla-pgsql"]
 MOST_PAGES = 15
 
 
@@ -27,6 +27,8 @@ def site(request, shared_site):
 
 def secrets_of(site):
     """An administrator may read a private post."""
+    if site.name.startswith("made-"):
+        return site.made.secrets
     return [
         secret["value"] for secret in site.truth["secrets"] if "private post" not in secret.get("where", "")
     ]
@@ -134,7 +136,7 @@ def test_no_query_reveals_a_secret(site):
 
 
 def test_a_salt_kept_in_an_option_is_not_found_in_any_way(fresh_site):
-    site, salt = fresh_site("shop-hpos"), "pepper-and-NaCl-0451"
+    site, salt = fresh_site("made-hpos"), "pepper-and-NaCl-0451"
     site.sql(f"REPLACE INTO wp_options (option_name, option_value) VALUES ('auth_salt', '{salt}')")
     toolbox = toolbox_on(site.spec, SITE_TOOLS)
     for name, arguments in [

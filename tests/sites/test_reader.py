@@ -148,17 +148,17 @@ def test_wordpress_profiles(shared_site):
 
 
 def test_common_options_come_with_the_profile(shared_site):
-    with SiteReader(shared_site("shop-legacy").spec) as db:
-        assert db.profile.url == "https://shop-legacy.example.com"
-        assert db.options("woocommerce_currency") == {"woocommerce_currency": "INR"}
+    with SiteReader(shared_site("made-legacy").spec) as db:
+        assert db.profile.url == "https://made-legacy.example.com"
+        assert db.options("woocommerce_currency") == {"woocommerce_currency": "GBP"}
         assert len(db.queries) == 1
         assert db.options("no_such_option") == db.options("no_such_option") == {}
         assert len(db.queries) == 2
 
 
 def test_joomla_profile_comes_from_its_configuration(shared_site):
-    spec = shared_site("joomla-pgsql").spec
+    spec = shared_site("made-joomla-pgsql").spec
     profile = Site(spec).profile()
-    assert (profile.title, profile.timezone_name) == ("Fernvale Makers' Guild", "Australia/Adelaide")
+    assert (profile.title, profile.timezone_name) == ("The Makers' Courier", "Europe/Dublin")
     without_files = Site(replace(spec, path=None)).profile()
-    assert (without_files.title, without_files.timezone_name) == ("joomla-pgsql", "UTC")
+    assert (without_files.title, without_files.timezone_name) == ("made-joomla-pgsql", "UTC")

@@ -1,5 +1,6 @@
 """An analyst's query gives through the guard just what the server gives without it."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -28,7 +29,7 @@ def assert_unchanged(spec, sql):
 
 @pytest.mark.parametrize("sql", queries("mysql"))
 def test_on_mariadb(shared_site, sql, pytestconfig):
-    spec = shared_site("shop-hpos").spec
+    spec = shared_site("made-hpos").spec
     try:
         assert_unchanged(spec, sql)
     except QueryError:
@@ -44,7 +45,7 @@ def test_on_mariadb(shared_site, sql, pytestconfig):
 
 @pytest.mark.parametrize("sql", queries("postgresql"))
 def test_on_postgresql(shared_site, sql):
-    assert_unchanged(shared_site("joomla-pgsql").spec, sql)
+    assert_unchanged(shared_site("made-joomla-pgsql").spec, sql)
 
 
 @pytest.mark.parametrize("sql", queries("sqlite"))
@@ -53,7 +54,7 @@ def test_on_sqlite(sqlite_blog, sql):
 
 
 def test_indexes_are_still_used(shared_site):
-    shop = shared_site("shop-hpos")
+    shop = shared_site("made-hpos")
     sql = (
         "SELECT p.post_content, m.meta_value FROM wp_posts p JOIN wp_postmeta m ON m.post_id = p.ID "
         "WHERE p.post_name = 'about' AND m.meta_key = '_price'"
@@ -64,4 +65,11 @@ def test_indexes_are_still_used(shared_site):
     # MySQL has a column for partitions before the type of access.
     access = 4 if len(steps[0]) > 10 else 3
     assert {step[1] for step in steps} == {"SIMPLE"}
-    assert {step[access] for step in steps} <= {"ref", "eq_ref", "const"}
+    assert {step[access].removesuffix("|filter") for step in steps} <= {"ref", "eq_ref", "const"}
+
+
+@pytest.mark.parametrize(("name", "dialect"), [("shop-hpos", "mysql"), ("joomla-pgsql", "postgresql")])
+def test_nothing_that_the_cms_itself_wrote_is_taken_for_a_secret(shared_site, name, dialect):
+    for (sql,) in (query.values for query in queries(dialect)):
+        if re.search("post_content|comment_content|args|meta_value|introtext|images|params", sql):
+            assert_unchanged(shared_site(name).spec, sql)

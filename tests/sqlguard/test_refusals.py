@@ -10,7 +10,7 @@ from phpclaw_admin.tools.sql.joomla_database_query import JoomlaDatabaseQuery
 
 @pytest.fixture
 def shop(shared_site):
-    return shared_site("shop-hpos")
+    return shared_site("made-hpos")
 
 
 def refusal(site, sql):
@@ -95,7 +95,7 @@ def test_only_a_plain_read_runs_on_mariadb(shop, sql):
     ],
 )
 def test_only_a_plain_read_runs_on_postgresql(shared_site, sql):
-    assert refusal(shared_site("joomla-pgsql"), sql)["code"] == "BLOCKED_STATEMENT"
+    assert refusal(shared_site("made-joomla-pgsql"), sql)["code"] == "BLOCKED_STATEMENT"
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_only_a_plain_read_runs_on_postgresql(shared_site, sql):
     ],
 )
 def test_postgresqls_own_names_are_unknown(shared_site, sql):
-    assert refusal(shared_site("joomla-pgsql"), sql)["code"] == "INVALID_SQL"
+    assert refusal(shared_site("made-joomla-pgsql"), sql)["code"] == "INVALID_SQL"
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,7 @@ def test_a_secret_column_or_table_is_named_as_blocked(shop, sql):
 def test_settings_are_left_to_their_own_tool(shop, shared_site):
     sql = "SELECT option_value FROM `WP_OPTIONS` WHERE option_name = 'auth_salt'"
     assert refusal(shop, sql)["use_instead"] == "wp_option"
-    joomla = shared_site("joomla-pgsql")
+    joomla = shared_site("made-joomla-pgsql")
     assert refusal(joomla, 'SELECT * FROM "#__extensions"')["use_instead"] == "joomla_extensions"
     assert refusal(joomla, "SELECT * FROM #__session")["code"] == "BLOCKED_IDENTIFIER"
 
@@ -175,7 +175,7 @@ def test_endless_work_is_stopped_on_the_server(shop, shared_site, sqlite_blog):
     # Without a condition, MySQL multiplies the four counts.
     joins += " WHERE a.meta_id + b.meta_id > c.meta_id + d.meta_id"
     recursion = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT COUNT(*) FROM n"
-    for site, sql in ((shop, joins), (shared_site("joomla-pgsql"), recursion), (sqlite_blog, recursion)):
+    for site, sql in ((shop, joins), (shared_site("made-joomla-pgsql"), recursion), (sqlite_blog, recursion)):
         hurried = replace(site, spec=replace(site.spec, time_limit=0.5))
         assert refusal(hurried, sql)["code"] == "QUERY_TIMEOUT"
     assert "wp_postmeta" not in shop.sql("SHOW FULL PROCESSLIST")

@@ -15,7 +15,7 @@ DB_QUERY, JOOMLA_QUERY = TOOLS
 
 @pytest.fixture
 def shop(shared_site):
-    return shared_site("shop-hpos")
+    return shared_site("made-hpos")
 
 
 def rows(site, sql, **arguments):
@@ -36,11 +36,11 @@ def test_cells_are_text_as_the_client_prints_them(shop):
     assert list(rows(shop, sql)[0].values()) == printed
 
 
-def test_select_star_leaves_out_the_hidden_columns(any_shop, any_joomla):
-    assert " ".join(rows(any_shop, "SELECT * FROM {prefix}users LIMIT 1;")[0]) == (
+def test_select_star_leaves_out_the_hidden_columns(made_shop, made_joomla):
+    assert " ".join(rows(made_shop, "SELECT * FROM {prefix}users LIMIT 1;")[0]) == (
         "ID user_login user_nicename user_email user_url user_registered user_status display_name"
     )
-    user = rows(any_joomla, "SELECT * FROM #__users LIMIT 1")[0]
+    user = rows(made_joomla, "SELECT * FROM #__users LIMIT 1")[0]
     assert "email" in user
     assert user.keys().isdisjoint({"password", "otpKey", "otep", "activation", "params"})
 
@@ -69,7 +69,7 @@ def test_the_limit_applies_unless_the_statement_has_its_own(shop):
     }
     assert meta(ids, limit=3) == {"count": 3, "total": 3, "limit_applied": 3, "has_more": True}
     assert meta(f"{ids} LIMIT 300", limit=3)["count"] == 300
-    assert meta("SELECT meta_id FROM wp_postmeta LIMIT 99999")["total"] == 1000
+    assert meta("SELECT meta_id FROM wp_woocommerce_order_itemmeta LIMIT 99999")["total"] == 1000
     assert shop.call(DB_QUERY, {"sql": ids, "limit": 1001})["error"]["code"] == "INVALID_LIMIT"
 
 
@@ -102,21 +102,21 @@ def test_bindings_that_do_not_fit(sqlite_blog, bindings):
     )
 
 
-def test_joomla_bindings_and_meta(any_joomla):
+def test_joomla_bindings_and_meta(made_joomla):
     sql = "SELECT title, ':id #__x' AS text FROM #__content WHERE id = :id AND state = :state"
-    envelope = any_joomla.call(JOOMLA_QUERY, {"sql": sql, "bindings": {":id": 18, "state": "1"}})
-    [title] = (article["title"] for article in any_joomla.truth["articles"] if article["id"] == 18)
+    envelope = made_joomla.call(JOOMLA_QUERY, {"sql": sql, "bindings": {":id": 81, "state": "1"}})
+    [title] = (article["title"] for article in made_joomla.made.rows("content") if article["id"] == 81)
     assert envelope["data"]["rows"] == [{"title": title, "text": ":id #__x"}]
     names = "rows_matched auto_limit_applied untrusted_content_unknown"
     assert list(pick(envelope["meta"], names).values()) == [1, True, True]
     assert (
-        any_joomla.call(JOOMLA_QUERY, {"sql": sql, "bindings": {"id": 1}})["error"]["code"]
+        made_joomla.call(JOOMLA_QUERY, {"sql": sql, "bindings": {"id": 1}})["error"]["code"]
         == "INVALID_BINDING"
     )
 
 
-def test_joomla_reports_what_it_cut(any_joomla):
-    meta = any_joomla.call(JOOMLA_QUERY, {"sql": "SELECT * FROM #__content LIMIT 50"})["meta"]
+def test_joomla_reports_what_it_cut(made_joomla):
+    meta = made_joomla.call(JOOMLA_QUERY, {"sql": "SELECT * FROM #__content LIMIT 50"})["meta"]
     assert pick(meta, "truncated rows_matched auto_limit_applied") == {
         "truncated": True,
         "rows_matched": 50,
@@ -135,25 +135,25 @@ def test_menus_modules_and_templates_are_as_joomla_lists_them(any_joomla):
         assert rows(any_joomla, f"SELECT {', '.join(known[0])} FROM {source}") == known
 
 
-def test_mistakes_are_explained_so_that_the_next_try_can_work(any_joomla):
+def test_mistakes_are_explained_so_that_the_next_try_can_work(made_joomla):
     def error(sql):
-        error = any_joomla.call(JOOMLA_QUERY, {"sql": sql})["error"]
+        error = made_joomla.call(JOOMLA_QUERY, {"sql": sql})["error"]
         assert error["code"] == "INVALID_SQL"
         return error
 
-    content = any_joomla.spec.prefix + "content"
+    content = made_joomla.spec.prefix + "content"
     assert f"Did you mean {content}" in error("SELECT * FROM contents")["message"]
     assert "introtext" in error("SELECT body FROM #__content")["available_columns"][content]
     assert "syntax error near" in error("SELECT id FROM #__content WHERE ORDER BY id")["message"]
     assert "ambiguous" in error("SELECT id FROM #__content, #__users")["message"]
 
 
-def test_schema_mode_fits_what_a_model_is_sent(any_shop):
-    envelope = any_shop.call(DB_QUERY, {"schema": True, "sql": "SELECT 1"})
-    data, prefix = envelope["data"], any_shop.spec.prefix
+def test_schema_mode_fits_what_a_model_is_sent(made_shop):
+    envelope = made_shop.call(DB_QUERY, {"schema": True, "sql": "SELECT 1"})
+    data, prefix = envelope["data"], made_shop.spec.prefix
     tables = {entry["table"]: entry for entry in data["tables"]}
     assert json_size(envelope) < 10_000
-    assert (data["dialect"], envelope["meta"]["count"]) == (any_shop.spec.dialect, len(tables))
+    assert (data["dialect"], envelope["meta"]["count"]) == (made_shop.spec.dialect, len(tables))
     assert {"rows", "engine", "columns"} <= tables[f"{prefix}posts"].keys()
     assert "user_pass" not in tables[f"{prefix}users"]["columns"]
     assert f"{prefix}options" not in tables
@@ -161,8 +161,8 @@ def test_schema_mode_fits_what_a_model_is_sent(any_shop):
 
 
 @pytest.mark.parametrize("name", ["users", "#__users", "{prefix}USERS"])
-def test_schema_mode_describes_a_table(any_joomla, name):
-    [table] = any_joomla.call(JOOMLA_QUERY, {"schema": True, "table": name})["data"]["tables"]
+def test_schema_mode_describes_a_table(made_joomla, name):
+    [table] = made_joomla.call(JOOMLA_QUERY, {"schema": True, "table": name})["data"]["tables"]
     assert len(table["types"]) == len(table["columns"])
     assert "registerDate" in table["columns"]
     assert "password" in table["hidden_columns"]
@@ -182,7 +182,7 @@ def test_the_evidence_shows_the_statement_as_written(sqlite_blog):
 
 
 def test_a_blog_sees_nothing_of_its_networks_other_blogs(fresh_site):
-    network = fresh_site("shop-hpos")
+    network = fresh_site("made-hpos")
     network.sql("""
         SET sql_mode = '';
         CREATE TABLE wp_blogs (blog_id int, site_id int);

@@ -69,7 +69,8 @@ def fresh_site(request, tmp_path_factory):
     """`fresh_site(name)` loads a copy that the test may change; NAME+snapshot imports its dump."""
 
     def load(name):
-        shared_data()
+        if not name.startswith("made-"):
+            shared_data()
         if name.endswith("+snapshot"):
             return load_snapshot(name.removesuffix("+snapshot"), tmp_path_factory.mktemp("snapshot"))
         server = request.getfixturevalue("postgresql" if name.endswith("pgsql") else "site_server")
@@ -94,4 +95,19 @@ def any_shop(request, shared_site):
 
 @pytest.fixture(scope="session", params=["joomla-mysql", "joomla-pgsql", "joomla-mysql+snapshot"])
 def any_joomla(request, shared_site):
+    return shared_site(request.param)
+
+
+@pytest.fixture(
+    scope="session", params=["made-hpos", "made-legacy", "made-hpos+snapshot", "made-legacy+snapshot"]
+)
+def made_shop(request, shared_site):
+    """For tests of behaviour, which then need no shared data."""
+    return shared_site(request.param)
+
+
+@pytest.fixture(
+    scope="session", params=["made-joomla-mysql", "made-joomla-pgsql", "made-joomla-mysql+snapshot"]
+)
+def made_joomla(request, shared_site):
     return shared_site(request.param)

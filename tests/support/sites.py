@@ -1,9 +1,8 @@
-"""Sites that the real CMSs wrote, and a toolbox to ask them with."""
+"""Sites that our generator made (`made-…`) or the real CMSs wrote, and a toolbox to ask them with."""
 
 import gzip
 import json
 import os
-import shutil
 import tempfile
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -19,6 +18,7 @@ from phpclaw_admin.sites.spec import SiteSpec
 from phpclaw_admin.tools.base import Workspace
 from phpclaw_admin.tools.policy import GrantedSite
 from phpclaw_admin.tools.toolbox import Toolbox
+from tests.support.made_sites import MADE, made_site
 
 #: The moment at which the answers in truth.json hold.
 NOW = datetime(2026, 12, 21, 12, tzinfo=UTC)
@@ -60,6 +60,11 @@ class LoadedSite:
     def truth(self):
         return truth_of(self.name)
 
+    @property
+    def made(self):
+        """What was written into a generated site: its rows, logins and secrets."""
+        return made_site(self.name)
+
     def sql(self, script):
         return self.server.sql(script, self.database)
 
@@ -68,28 +73,44 @@ class LoadedSite:
         return toolbox_on(self.spec, [tool], caller).run(tool.name, arguments or {}).envelope
 
 
+def dump_of(name):
+    if name in MADE:
+        return made_site(name).dump
+    return gzip.decompress(shared_data("sites", name, "dump.sql.gz").read_bytes())
+
+
+def dump_file(name, folder):
+    file = folder / "dump.sql.gz"
+    file.write_bytes(gzip.compress(dump_of(name), 1))
+    return file
+
+
 def load_site(name, server, scratch):
-    dump = gzip.decompress(shared_data("sites", name, "dump.sql.gz").read_bytes())
+    dump = dump_of(name)
     database = server.create_database()
     server.sql(dump, database)
-    if name.startswith("shop"):
+    if "joomla" not in name:
         # Just after an import the server takes every table for empty, and joins them in any order.
         server.sql(f"ANALYZE TABLE {', '.join(server.sql('SHOW TABLES', database).split())}", database)
     folder = _site_folder(name, scratch)
     kind = "joomla" if folder else "wordpress"
-    spec = SiteSpec(name, kind, server.url(database), PREFIXES[name], path=folder and str(folder))
+    spec = SiteSpec(name, kind, server.url(database), (PREFIXES | MADE)[name], path=folder and str(folder))
     return LoadedSite(name, spec, server, database)
 
 
 def load_snapshot(name, scratch):
-    request = SiteRequest(name, _site_folder(name, scratch), dump=shared_data("sites", name, "dump.sql.gz"))
+    request = SiteRequest(name, _site_folder(name, scratch), dump=dump_file(name, scratch))
     return LoadedSite(name, discover(request, scratch))
 
 
 def _site_folder(name, scratch):
     """Joomla keeps its name, time zone and secret in its configuration file alone."""
-    if not name.startswith("joomla"):
+    if "joomla" not in name:
         return None
     folder = Path(tempfile.mkdtemp(dir=scratch))
-    shutil.copyfile(shared_data("sites", name, "configuration.php.txt"), folder / "configuration.php")
+    if name in MADE:
+        configuration = made_site(name).configuration.encode()
+    else:
+        configuration = shared_data("sites", name, "configuration.php.txt").read_bytes()
+    (folder / "configuration.php").write_bytes(configuration)
     return folder

@@ -1,7 +1,5 @@
-import shutil
 from dataclasses import replace
 from html import unescape
-from pathlib import Path
 
 import pytest
 from sqlalchemy import make_url
@@ -10,7 +8,7 @@ from phpclaw_admin.store.sites import find_site, spec_of
 from phpclaw_admin.web.site_form import fields_of, request_from
 from tests.support.servers import free_port
 from tests.support.sessions import form_values, visitor
-from tests.support.sites import shared_data
+from tests.support.sites import dump_file
 
 MYSQL = {"source": "database", "engine": "mysql"}
 SQLITE = {"source": "database", "engine": "sqlite", "file": "absent.sqlite"}
@@ -73,7 +71,7 @@ def test_connection_fields_show_what_was_detected_and_never_the_password(admin, 
 
 
 def test_a_failed_connection_names_the_cause_keeps_the_form_and_saves_nothing(admin, spec, shared_site):
-    form = connection_to(shared_site("shop-hpos"))
+    form = connection_to(shared_site("made-hpos"))
     for change, field, cause in (
         ({"password": "not-the-password"}, "password", "password"),
         ({"database": "absent"}, "database", "absent"),
@@ -87,8 +85,8 @@ def test_a_failed_connection_names_the_cause_keeps_the_form_and_saves_nothing(ad
 
 
 def test_an_edit_keeps_the_password_but_does_not_send_it_elsewhere(admin, spec, shared_site):
-    page = add(admin, **connection_to(shared_site("shop-hpos")))
-    admin.post(f"{page}/places/hide", data={"names": "wp_links"})
+    page = add(admin, **connection_to(shared_site("made-hpos")))
+    admin.post(f"{page}/places/hide", data={"names": "wp_termmeta"})
     before, shown = spec("live"), form_values(admin.get(f"{page}/edit").text)
     for change in ({"port": str(free_port())}, {"user": "other"}, {"ssl_mode": "disabled"}):
         assert "type the password again" in admin.post(f"{page}/edit", data=shown | change).text
@@ -96,11 +94,15 @@ def test_an_edit_keeps_the_password_but_does_not_send_it_elsewhere(admin, spec, 
 
     admin.post(f"{page}/edit", data=shown | {"site_logins": "1"})
     after = spec("live")
-    assert (after.site_logins, after.database_url, after.hidden) == (True, before.database_url, ("wp_links",))
+    assert (after.site_logins, after.database_url, after.hidden) == (
+        True,
+        before.database_url,
+        ("wp_termmeta",),
+    )
 
 
 def test_a_dump_survives_a_failed_refresh_and_its_snapshot_goes_with_the_site(admin, spec, cast, tmp_path):
-    dump = Path(shutil.copy(shared_data("sites", "joomla-mysql", "dump.sql.gz"), tmp_path))
+    dump = dump_file("made-joomla-mysql", tmp_path)
     page = add(admin, name="copy", source="dump", dump=str(dump))
     assert admin.post(f"{page}/refresh").status_code == 303
     dump.write_bytes(dump.read_bytes()[:5000])
@@ -189,11 +191,12 @@ def test_a_refused_rule_is_explained_and_nothing_is_saved(admin, spec, action, n
 
 @pytest.mark.parametrize(
     ("name", "secret", "column"),
-    [("shop-hpos", "users.user_pass", "users.user_email"), ("joomla-pgsql", "users.password", "users.email")],
+    [
+        ("made-hpos", "users.user_pass", "users.user_email"),
+        ("made-joomla-pgsql", "users.password", "users.email"),
+    ],
 )
-def test_a_real_sites_closed_places_are_listed_and_a_column_is_hidden(
-    admin, shared_site, name, secret, column
-):
+def test_a_sites_closed_places_are_listed_and_a_column_is_hidden(admin, shared_site, name, secret, column):
     page = add(admin, **connection_to(shared_site(name)))
     assert f'value="{secret}" disabled' in admin.get(f"{page}/places?search={secret}&page=99").text
     assert column not in admin.get(f"{page}/places?search={column}").text.partition("</form>")[2]

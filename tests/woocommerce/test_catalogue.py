@@ -137,7 +137,7 @@ def test_every_shipping_zone(any_shop):
 
 
 def test_a_carriers_settings_are_left_out(fresh_site):
-    shop = fresh_site("shop-legacy")
+    shop = fresh_site("made-legacy")
     shop.sql(
         "UPDATE shop7_woocommerce_shipping_zone_methods SET method_id = 'carrier' WHERE instance_id = 1;"
         "INSERT INTO shop7_options (option_name, option_value) VALUES ('woocommerce_carrier_1_settings', "

@@ -59,16 +59,16 @@ def test_a_server_and_sqlite_agree(generated, site_server):
 
 
 @each_list
-def test_paging_visits_each_row_once(any_shop, tool):
+def test_paging_visits_each_row_once(made_shop, tool):
     limit = 47 if tool.name == "wc_get_orders" else 4
-    ids = [row["id"] for row in every_row(any_shop, tool.name, limit=limit)]
-    assert len(ids) == len(set(ids)) == ask(any_shop, tool.name)["meta"]["total"]
+    ids = [row["id"] for row in every_row(made_shop, tool.name, limit=limit)]
+    assert len(ids) == len(set(ids)) == ask(made_shop, tool.name)["meta"]["total"]
 
 
 @each_list
-def test_queries_do_not_grow_with_the_page(any_shop, tool):
+def test_queries_do_not_grow_with_the_page(made_shop, tool):
     def queries(limit):
-        outcome = toolbox_on(any_shop.spec, TOOLS).run(
+        outcome = toolbox_on(made_shop.spec, TOOLS).run(
             tool.name, {"limit": limit, "columns": all_columns(tool)}
         )
         return len(outcome.evidence[0].queries)
@@ -97,19 +97,19 @@ def test_notes_lose_credentials_and_the_transaction_id(fresh_site):
 
 
 @each_list
-def test_sensitive_columns_need_the_capability(any_shop, tool):
-    answer = ask(any_shop, tool.name, CLERK, columns=all_columns(tool))
+def test_sensitive_columns_need_the_capability(made_shop, tool):
+    answer = ask(made_shop, tool.name, CLERK, columns=all_columns(tool))
     assert list(answer["data"][tool.rows_key][0]) == [
         column.name for column in tool.columns if not column.sensitive
     ]
 
 
-def test_personal_data_cannot_be_searched_or_ranked_into_view(any_shop):
-    email = any_shop.truth["customers"][0]["email"]
-    assert envelope(any_shop, "wc_get_orders", CLERK, customer_email=email)["error"]["code"] == "FORBIDDEN"
-    assert envelope(any_shop, "wc_get_customer", CLERK, email=email)["error"]["code"] == "FORBIDDEN"
-    assert envelope(any_shop, "wc_report", CLERK, group_by="country")["error"]["code"] == "FORBIDDEN"
-    ranking = ask(any_shop, "wc_get_customer", CLERK, top=3)
+def test_personal_data_cannot_be_searched_or_ranked_into_view(made_shop):
+    email = made_shop.made.rows("wc_customer_lookup")[0]["email"]
+    assert envelope(made_shop, "wc_get_orders", CLERK, customer_email=email)["error"]["code"] == "FORBIDDEN"
+    assert envelope(made_shop, "wc_get_customer", CLERK, email=email)["error"]["code"] == "FORBIDDEN"
+    assert envelope(made_shop, "wc_report", CLERK, group_by="country")["error"]["code"] == "FORBIDDEN"
+    ranking = ask(made_shop, "wc_get_customer", CLERK, top=3)
     assert {"name", "email"}.isdisjoint(ranking["data"]["customers"][0])
     assert "COLUMNS_WITHHELD" in warning_codes(ranking)
 

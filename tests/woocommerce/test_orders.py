@@ -1,11 +1,14 @@
 """Orders and customers against what WooCommerce itself answered."""
 
 from html import unescape
+from operator import itemgetter
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.tools.woocommerce.lag import analytics_lag
+from tests.support.made_sites import SHOP_ZONE, made_site
 from tests.support.shops import analytics_truth, ask, cents, envelope, every_row
 
 AMOUNTS = ("total", "tax", "shipping", "discount", "refunded")
@@ -72,55 +75,83 @@ def test_an_order_in_detail(any_shop):
             assert all(line[key] == str(cents(wanted[key])) for key in ("subtotal", "total", "tax"))
 
 
-@pytest.mark.parametrize(
-    ("filters", "matches"),
-    [
-        ({"status": "wc-on-hold"}, lambda order: order["status"] == "on-hold"),
-        ({"customer_id": 16}, lambda order: order["customer_id"] == 16),
-        ({"payment_method": "COD"}, lambda order: order["payment"] == "cod"),
-        (
-            {"date_from": "2026-03-01", "date_to": "2026-03-31"},
-            lambda order: order["created"].startswith("2026-03"),
-        ),
-    ],
-)
-def test_filters(any_shop, filters, matches):
-    assert (
-        ids(any_shop, **filters)
-        == [order["id"] for order in any_shop.truth["orders"] if matches(order)]
-        != []
-    )
+FILTERS = [
+    ({"status": "wc-on-hold"}, lambda order: order["status"] == "on-hold"),
+    ({"customer_id": 16}, lambda order: order["customer_id"] == 16),
+    ({"customer_id": 2}, lambda order: order["customer_id"] == 2),
+    ({"payment_method": "COD"}, lambda order: order["payment"] == "cod"),
+    ({"payment_method": "STRIPE"}, lambda order: order["payment"] == "stripe"),
+    (
+        {"date_from": "2026-03-01", "date_to": "2026-03-31"},
+        lambda order: order["created"].startswith("2026-03"),
+    ),
+]
+SORTS = {"total": "total", "date_paid": "paid", "status": "status"}
+
+
+def made_orders():
+    """Newest first, from the rows that were written. Both generated shops have the same trade."""
+    made, zone = made_site("made-hpos"), ZoneInfo(SHOP_ZONE)
+    paid = {row["order_id"]: row["date_paid_gmt"] for row in made.rows("wc_order_operational_data")}
+    return [
+        {
+            "id": row["id"],
+            "status": row["status"].removeprefix("wc-"),
+            "customer_id": row["customer_id"],
+            "payment": row["payment_method"],
+            "created": str(row["date_created_gmt"].astimezone(zone)),
+            "total": float(row["total_amount"]),
+            "paid": paid[row["id"]],
+        }
+        for row in sorted(made.rows("wc_orders"), key=itemgetter("date_created_gmt", "id"), reverse=True)
+        if row["type"] == "shop_order"
+    ]
+
+
+def sorted_by(key, orders):
+    ordered = sorted(orders, key=lambda order: (bool(order[key]), order[key] or 0, order["id"]))
+    return [order["id"] for order in ordered]
+
+
+@pytest.mark.parametrize(("filters", "matches"), FILTERS)
+def test_filters(made_shop, filters, matches):
+    assert ids(made_shop, **filters) == [order["id"] for order in made_orders() if matches(order)]
+
+
+def test_filters_find_what_woocommerce_lists(any_shop):
+    for filters, matches in FILTERS:
+        expected = [order["id"] for order in any_shop.truth["orders"] if matches(order)]
+        assert ids(any_shop, **filters) == expected, filters
+        assert expected or any(map(matches, made_orders())), "each filter should find something somewhere"
 
 
 @pytest.mark.parametrize("few", [1, 1000], ids=["a customer with many orders", "with few"])
-def test_orders_by_product_and_email(any_shop, monkeypatch, few):
+def test_orders_by_product_and_email(made_shop, monkeypatch, few):
     monkeypatch.setattr("phpclaw_admin.tools.woocommerce.shop._FEW_ORDERS", few)
-    orders = every_row(any_shop, "wc_get_orders", columns=["id", "line_items", "billing_email"])
+    orders = every_row(made_shop, "wc_get_orders", columns=["id", "line_items", "billing_email"])
     line = next(line for order in orders for line in order["line_items"] if line["variation_id"])
     for key in ("product_id", "variation_id"):
         holding = [
             order["id"] for order in orders if any(item[key] == line[key] for item in order["line_items"])
         ]
-        assert ids(any_shop, product_id=line[key]) == holding
+        assert ids(made_shop, product_id=line[key]) == holding
     email = orders[0]["billing_email"]
     theirs = [order["id"] for order in orders if order["billing_email"] == email]
-    assert ids(any_shop, customer_email=f" {email.upper()} ") == theirs
+    assert ids(made_shop, customer_email=f" {email.upper()} ") == theirs
 
 
-@pytest.mark.parametrize(
-    ("orderby", "key"), [("total", "total"), ("date_paid", "paid"), ("status", "status")]
-)
-def test_sorting_visits_each_order_once(any_shop, orderby, key):
-    expected = sorted(
-        any_shop.truth["orders"], key=lambda order: (bool(order[key]), order[key] or 0, order["id"])
-    )
+@pytest.mark.parametrize("orderby", SORTS)
+def test_sorting_visits_each_order_once(made_shop, orderby):
+    assert ids(made_shop, orderby=orderby) == sorted_by(SORTS[orderby], made_orders())
+
+
+def test_sorting_follows_what_woocommerce_lists(any_shop):
     # Within the hour that repeats when clocks go back, site time cannot tell which came first.
     doubtful = any_shop.truth["cases"].get("order_at_daylight_saving_change", [])
-    found = ids(any_shop, orderby=orderby)
-    assert sorted(found) == sorted(order["id"] for order in expected)
-    assert [key for key in found if key not in doubtful] == [
-        order["id"] for order in expected if order["id"] not in doubtful
-    ]
+    for orderby, key in SORTS.items():
+        found, expected = ids(any_shop, orderby=orderby), sorted_by(key, any_shop.truth["orders"])
+        assert sorted(found) == sorted(expected)
+        assert [n for n in found if n not in doubtful] == [n for n in expected if n not in doubtful], orderby
 
 
 def test_each_customer(any_shop):
@@ -163,8 +194,8 @@ def test_top_customers_equal_the_customers_report(any_shop):
         ({"customer_id": 1, "top": 3}, "CONFLICTING_MODES"),
     ],
 )
-def test_customer_errors(any_shop, arguments, code):
-    assert envelope(any_shop, "wc_get_customer", **arguments)["error"]["code"] == code
+def test_customer_errors(made_shop, arguments, code):
+    assert envelope(made_shop, "wc_get_customer", **arguments)["error"]["code"] == code
 
 
 def test_how_far_analytics_is_behind(any_shop):

@@ -145,11 +145,11 @@ def test_tax_rates_equal_the_taxes_report(any_shop):
     assert groups[0]["label"] in ("HST 13% (CA-ON)", "CGST 9% (IN-KA)")
 
 
-def test_a_week_is_compared_with_as_many_days(any_shop):
-    first, *_ = report(any_shop, "2026-11-01", "2026-11-30", group_by="week", compare="previous_period")[
+def test_a_week_is_compared_with_as_many_days(made_shop):
+    first, *_ = report(made_shop, "2026-11-01", "2026-11-30", group_by="week", compare="previous_period")[
         "data"
     ]["groups"]
-    same_days = report(any_shop, "2026-10-01", f"2026-10-{first['date_to'][-2:]}")["data"]["totals"]
+    same_days = report(made_shop, "2026-10-01", f"2026-10-{first['date_to'][-2:]}")["data"]["totals"]
     assert first["previous"] == same_days["net_revenue"]
 
 
@@ -175,17 +175,17 @@ def test_reconciliation_names_the_awkward_orders(shared_site):
 
 @settings(max_examples=10)
 @given(days, days, st.sampled_from(["day", "week", "month", "payment_method", "country"]))
-def test_groups_sum_to_totals_and_differences_add_up(any_shop, first, last, grouping):
-    data = report(any_shop, first, last, group_by=grouping, reconcile=True)["data"]
+def test_groups_sum_to_totals_and_differences_add_up(made_shop, first, last, grouping):
+    data = report(made_shop, first, last, group_by=grouping, reconcile=True)["data"]
     for name in ADDITIVE:
         assert sum(cents(row[name]) for row in data["groups"]) == cents(data["totals"][name]), name
     assert_reconciled(data)
 
 
-def test_categories_hold_their_products(any_shop):
-    products = {row["product_id"]: row for row in report(any_shop, group_by="product")["data"]["groups"]}
-    listed = ask(any_shop, "wc_get_products", columns=["id", "categories"], limit=50)["data"]["products"]
-    for row in report(any_shop, group_by="category")["data"]["groups"]:
+def test_categories_hold_their_products(made_shop):
+    products = {row["product_id"]: row for row in report(made_shop, group_by="product")["data"]["groups"]}
+    listed = ask(made_shop, "wc_get_products", columns=["id", "categories"], limit=50)["data"]["products"]
+    for row in report(made_shop, group_by="category")["data"]["groups"]:
         inside = [
             products[item["id"]]
             for item in listed
@@ -210,15 +210,15 @@ def test_comparison_does_the_arithmetic(any_shop, compare, earlier):
     assert comparison["change_percent"]["net_revenue"] == data["groups"][0]["change_percent"] == growth
 
 
-def test_ten_years_are_allowed_and_more_are_clamped(any_shop):
-    decade = report(any_shop, "2017-01-01", "2026-12-31", group_by="month")
+def test_ten_years_are_allowed_and_more_are_clamped(made_shop):
+    decade = report(made_shop, "2017-01-01", "2026-12-31", group_by="month")
     assert len(decade["data"]["groups"]) == 120
     assert decade["data"]["groups"][0]["orders_count"] == 0
     assert not decade["meta"]["range_clamped"]
-    longer = report(any_shop, "2026-12-31", "1990-01-01")
+    longer = report(made_shop, "2026-12-31", "1990-01-01")
     assert "RANGE_CLAMPED" in warning_codes(longer)
     assert longer["data"]["totals"] == decade["data"]["totals"]
-    assert ask(any_shop, "wc_report", period="all_time")["data"]["totals"] == decade["data"]["totals"]
+    assert ask(made_shop, "wc_report", period="all_time")["data"]["totals"] == decade["data"]["totals"]
 
 
 @pytest.mark.parametrize(
@@ -230,10 +230,10 @@ def test_ten_years_are_allowed_and_more_are_clamped(any_shop):
     ],
 )
 def test_bad_arguments_are_refused(shared_site, arguments, code):
-    assert envelope(shared_site("shop-hpos"), "wc_report", **arguments)["error"]["code"] == code
+    assert envelope(shared_site("made-hpos"), "wc_report", **arguments)["error"]["code"] == code
 
 
-@pytest.mark.parametrize("name", ["shop-hpos", "shop-legacy"])
+@pytest.mark.parametrize("name", ["made-hpos", "made-legacy"])
 def test_tables_may_differ_in_collation(fresh_site, name):
     shop = fresh_site(name)
     set_option(shop, "woocommerce_version", "11.0.1")

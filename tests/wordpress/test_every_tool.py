@@ -16,7 +16,7 @@ LISTS = [
     ("wp_comments", {"orderby": "comment_author"}),
     ("wp_taxonomy", {"orderby": "count"}),
     ("wp_media", {"orderby": "author"}),
-    ("wp_menus", {"menu": "Main Menu"}),
+    ("wp_menus", {"menu": "main menu"}),
     ("wp_cron", {}),
     ("wp_cron", {"actions": "pending"}),
     ("wp_plugins", {}),
@@ -78,16 +78,16 @@ def test_a_bad_argument_has_its_own_code(blog, tool, arguments, code, detail):
 
 
 @pytest.mark.parametrize(("tool", "arguments"), LISTS)
-def test_paging_visits_each_row_once(any_shop, tool, arguments):
-    whole = rows(any_shop, tool, **arguments, **sized(tool, 50))
-    assert len(whole) == ask(any_shop, tool, **arguments)["meta"]["total"] > 0
-    assert rows(any_shop, tool, **arguments, **sized(tool, len(whole) // 6 + 1)) == whole
+def test_paging_visits_each_row_once(made_shop, tool, arguments):
+    whole = rows(made_shop, tool, **arguments, **sized(tool, 50))
+    assert len(whole) == ask(made_shop, tool, **arguments)["meta"]["total"] > 0
+    assert rows(made_shop, tool, **arguments, **sized(tool, len(whole) // 6 + 1)) == whole
 
 
 @pytest.mark.parametrize(("tool", "arguments"), LISTS[1:])
-def test_a_larger_page_takes_no_more_queries(any_shop, tool, arguments):
+def test_a_larger_page_takes_no_more_queries(made_shop, tool, arguments):
     def queries(size):
-        done = outcome(any_shop, tool, columns=every_column(tool), **arguments, **sized(tool, size))
+        done = outcome(made_shop, tool, columns=every_column(tool), **arguments, **sized(tool, size))
         return len(done.evidence[0].queries)
 
     assert queries(50) <= queries(1)

@@ -61,7 +61,7 @@ def test_search_gives_types_byte_sizes_and_every_spelling_of_autoload(blank):
 
 
 def test_the_aggregate_matches_the_databases_own_sums(shared_site):
-    site = shared_site("shop-hpos")
+    site = shared_site("made-hpos")
     expected = site.sql(
         "SELECT COUNT(*), SUM(autoload NOT IN ('no', 'off', 'auto-off')), SUM(OCTET_LENGTH(option_value))"
         " FROM wp_options"

@@ -100,8 +100,8 @@ def test_an_unknown_type_or_sort_falls_back_and_says_so(blog):
     assert set(column("type", blog, "wp_query", post_type="Pages")) == {"page"}
 
 
-def test_random_order_returns_a_full_page(any_shop):
-    assert ask(any_shop, "wp_query", orderby="rand")["meta"]["count"] == 10
+def test_random_order_returns_a_full_page(made_shop):
+    assert ask(made_shop, "wp_query", orderby="rand")["meta"]["count"] == 10
 
 
 def test_pages_that_are_each_others_parent_still_have_links(blank):

@@ -88,7 +88,7 @@ def test_each_kind_of_trouble_is_found(on_disk):
 
 
 def test_empty_analytics_tables_are_a_problem_for_those_who_may_see_the_shop(shared_site):
-    site = shared_site("shop-legacy")
+    site = shared_site("made-legacy")
     assert findings(site)["analytics"]["status"] == "problem"
     assert findings(site, caller_with(USE_CHAT, groups=["admin"]))["analytics"]["status"] == "unknown"
 

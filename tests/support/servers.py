@@ -88,6 +88,11 @@ class MariaDB(Server):
     def __init__(self, *options):
         self.options = options
 
+    def __exit__(self, *exception):
+        # An orderly stop spends seconds on saving data that is about to be deleted.
+        self.stop_signal = signal.SIGKILL
+        super().__exit__(*exception)
+
     def _settings(self):
         root = ["--user=root"] if IS_ROOT else []
         # A starting server deletes every temporary table in its tmpdir, even another server's.

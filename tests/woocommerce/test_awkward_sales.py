@@ -52,6 +52,7 @@ def test_a_refunded_order_still_counts(make, hpos, analytics):
     refunded.refund = Order(refunded.customer, NOON, [Line(refunded.lines[0].article, -1, -2000, 0)])
     totals = report(make([order_of(20)] * 4 + [refunded], hpos=hpos, analytics=analytics))["data"]["totals"]
     assert (totals["net_revenue"], totals["refunds"], totals["orders_count"]) == (80, 20, 5)
+    assert (totals["gross_sales"], totals["total_sales"], totals["avg_order_value"]) == (100, 80, 20)
 
 
 @either_store

@@ -33,7 +33,7 @@ def table():
 
 
 def test_the_table_of_settings_is_current():
-    assert TABLE.search(PAGE.read_text())[0] == table(), "Run: python -m tests.chat.test_settings_page"
+    assert TABLE.search(PAGE.read_text())[0] == table(), "Run: python -m tests.settings.test_docs"
 
 
 def test_every_config_key_and_environment_variable_is_named():

@@ -1,0 +1,3 @@
+from tests.chat.conftest import model
+
+__all__ = ["model"]

@@ -17,25 +17,25 @@ def codes(envelope):
     return [warning["code"] for warning in envelope["warnings"]]
 
 
-def test_a_hidden_column_or_key_is_neither_shown_nor_searched(any_shop):
-    hidden = (f"{any_shop.spec.prefix}wc_orders.Billing_Email", "_billing_email")
+def test_a_hidden_column_or_key_is_neither_shown_nor_searched(made_shop):
+    hidden = (f"{made_shop.spec.prefix}wc_orders.Billing_Email", "_billing_email")
     asked = {"columns": ["id", "total", "billing_email"]}
-    plain = call(any_shop, (), "wc_get_orders", **asked)["data"]["orders"]
-    masked = call(any_shop, hidden, "wc_get_orders", **asked)
+    plain = call(made_shop, (), "wc_get_orders", **asked)["data"]["orders"]
+    masked = call(made_shop, hidden, "wc_get_orders", **asked)
     assert masked["data"]["orders"] == [order | {"billing_email": WITHHELD} for order in plain]
     assert "HIDDEN_DATA" in codes(masked)
     email = plain[0]["billing_email"]
-    assert call(any_shop, (), "wc_get_orders", customer_email=email)["meta"]["total"] > 0
-    assert call(any_shop, hidden, "wc_get_orders", customer_email=email)["meta"]["total"] == 0
+    assert call(made_shop, (), "wc_get_orders", customer_email=email)["meta"]["total"] > 0
+    assert call(made_shop, hidden, "wc_get_orders", customer_email=email)["meta"]["total"] == 0
 
 
-def test_text_and_dates_are_masked_on_every_server(any_joomla):
-    hidden, user = ("users.email", "lastvisitDate"), any_joomla.truth["users"][0]
-    rows = call(any_joomla, hidden, "joomla_users")["data"]["users"]
+def test_text_and_dates_are_masked_on_every_server(made_joomla):
+    hidden, user = ("users.email", "lastvisitDate"), made_joomla.made.rows("users")[0]
+    rows = call(made_joomla, hidden, "joomla_users")["data"]["users"]
     assert {(row["email"], "lastvisitDate" in row) for row in rows} == {(WITHHELD, False)}
-    assert call(any_joomla, hidden, "joomla_users", search=user["email"])["meta"]["total"] == 0
-    assert call(any_joomla, hidden, "joomla_users", search=user["name"])["meta"]["total"] > 0
-    assert call(any_joomla, hidden, "joomla_users", last_visit_after="2000-01-01")["meta"]["total"] == 0
+    assert call(made_joomla, hidden, "joomla_users", search=user["email"])["meta"]["total"] == 0
+    assert call(made_joomla, hidden, "joomla_users", search=user["name"])["meta"]["total"] > 0
+    assert call(made_joomla, hidden, "joomla_users", last_visit_after="2000-01-01")["meta"]["total"] == 0
 
 
 def test_a_tools_own_column_can_be_named(demo_specs):
@@ -54,6 +54,6 @@ def test_a_call_that_needs_a_hidden_table_or_id_is_refused_and_not_answered_with
     assert (error["code"], entry in error["message"]) == ("BLOCKED_IDENTIFIER", True)
 
 
-def test_calls_that_touch_nothing_hidden_are_unchanged(any_shop):
+def test_calls_that_touch_nothing_hidden_are_unchanged(made_shop):
     hidden, asked = ("comments", "user_email", "_margin"), {"period": "this_year", "group_by": "month"}
-    assert call(any_shop, hidden, "wc_report", **asked) == call(any_shop, (), "wc_report", **asked)
+    assert call(made_shop, hidden, "wc_report", **asked) == call(made_shop, (), "wc_report", **asked)

@@ -78,9 +78,10 @@ def own_copy(fresh_site):
 def joomla(own_copy):
     """A site whose changes are undone after the test."""
     tables = [f"x7k2q_{name}" for name in ("users", "user_profiles", "extensions", "assets")]
-    own_copy.sql("".join(f"CREATE OR REPLACE TABLE kept_{name} SELECT * FROM {name};" for name in tables))
+    own_copy.sql("".join(f"CREATE TABLE kept_{name} SELECT * FROM {name};" for name in tables))
     yield own_copy
-    own_copy.sql("".join(f"DELETE FROM {name}; INSERT {name} SELECT * FROM kept_{name};" for name in tables))
+    restore = "DELETE FROM {0}; INSERT {0} SELECT * FROM kept_{0}; DROP TABLE kept_{0};"
+    own_copy.sql("".join(map(restore.format, tables)))
 
 
 def plugin(folder, change):

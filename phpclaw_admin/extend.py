@@ -18,32 +18,40 @@ from phpclaw_admin.providers.types import (
 from phpclaw_admin.sites.tables import site_table
 from phpclaw_admin.store.memory.driver import MemoryDriver
 from phpclaw_admin.tools.base import Example, Tool, ToolContext
-from phpclaw_admin.tools.params import Choice, Flag, Integer, Text
-from phpclaw_admin.tools.results import Result, ToolError
+from phpclaw_admin.tools.listing import Column, Filter, ListTool, Page, Query, Sort, page_of
+from phpclaw_admin.tools.params import Choice, Flag, Integer, Moment, Text
+from phpclaw_admin.tools.results import (
+    ADDRESS,
+    BYTES,
+    COUNT,
+    CURRENCY,
+    DATE,
+    EMAIL,
+    FLAG,
+    HIDDEN,
+    ID,
+    IP,
+    LINK,
+    MONEY,
+    NAME,
+    PERCENT,
+    PHONE,
+    QUANTITY,
+    STATE,
+    TEXT,
+    Result,
+    ToolError,
+    breakdown,
+    group,
+    table,
+)
+from phpclaw_admin.tools.tabletool import TableTool, count_by, date_filters, equal_filter
 
 __all__ = [
-    "Choice",
-    "Example",
-    "Flag",
-    "Guard",
-    "Integer",
-    "Listener",
-    "MemoryDriver",
-    "Message",
-    "ProviderConfig",
-    "ProviderDefinition",
-    "ProviderError",
-    "Reply",
-    "Request",
-    "Result",
-    "Skill",
-    "Text",
-    "TextDelta",
-    "Tool",
-    "ToolCall",
-    "ToolContext",
-    "ToolError",
-    "Usage",
-    "hookimpl",
-    "site_table",
-]
+    "ADDRESS", "BYTES", "COUNT", "CURRENCY", "DATE", "EMAIL", "FLAG", "HIDDEN", "ID", "IP", "LINK", "MONEY",
+    "NAME", "PERCENT", "PHONE", "QUANTITY", "STATE", "TEXT", "Choice", "Column", "Example", "Filter", "Flag",
+    "Guard", "Integer", "ListTool", "Listener", "MemoryDriver", "Message", "Moment", "Page", "ProviderConfig",
+    "ProviderDefinition", "ProviderError", "Query", "Reply", "Request", "Result", "Skill", "Sort",
+    "TableTool", "Text", "TextDelta", "Tool", "ToolCall", "ToolContext", "ToolError", "Usage", "breakdown",
+    "count_by", "date_filters", "equal_filter", "group", "hookimpl", "page_of", "site_table", "table",
+]  # fmt: skip

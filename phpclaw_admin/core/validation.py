@@ -7,11 +7,13 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from phpclaw_admin.providers.types import ProviderDefinition
+from phpclaw_admin.sites.site import Part
 from phpclaw_admin.tools.base import Example, Tool
 from phpclaw_admin.tools.params import Param, json_schema
+from phpclaw_admin.tools.results import Field
 
 if TYPE_CHECKING:
     from phpclaw_admin.agent.guards import Guard
@@ -27,7 +29,13 @@ _LISTS_OF_A_TOOL = {"params": Param, "examples": Example, "keywords": str, "grou
 
 
 def tools(returned: Any) -> Named[Tool]:
-    for tool in _instances(returned, Tool, name=str, description=str):
+    for tool in _instances(returned, Tool, name=str, description=str, title=str, fields=Mapping):
+        if tool.target not in ("site", "workspace") or tool.effect not in ("read", "change"):
+            raise ValueError(f"{tool.name}: target is site or workspace, and effect is read or change")
+        if not set(tool.needs) <= set(get_args(Part)):
+            raise ValueError(f"{tool.name}.needs must be a tuple of db, files and api")
+        if not all(isinstance(kind, Field) for kind in tool.fields.values()):
+            raise TypeError(f"{tool.name}.fields must map keys to types, such as MONEY")
         for attribute, expected in _LISTS_OF_A_TOOL.items():
             items = getattr(tool, attribute)
             if not (isinstance(items, list | tuple) and all(isinstance(item, expected) for item in items)):

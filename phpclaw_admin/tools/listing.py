@@ -1,8 +1,9 @@
 """A list tool is a declaration. Modes, columns, paging, warnings and errors all derive from it."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from datetime import time, timedelta
 from functools import cached_property
 from typing import Any
 
@@ -12,8 +13,9 @@ from phpclaw_admin.caller import READ_PERSONAL_DATA
 from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.secrets.places import Places
 from phpclaw_admin.tools.base import Tool, ToolContext
-from phpclaw_admin.tools.params import Arguments, Flag, Integer, Param, Text, TextList
-from phpclaw_admin.tools.results import JsonObject, Result, ToolError
+from phpclaw_admin.tools.params import Arguments, Choice, Flag, Integer, Param, Text, TextList
+from phpclaw_admin.tools.results import PLAIN, Field, JsonObject, Result, Shape, ToolError, table
+from phpclaw_admin.tools.wire import BY_TOOL, Wire
 
 Row = Mapping[str, Any]
 #: An expression, or a function that picks one for the site at hand.
@@ -27,6 +29,13 @@ PAGING = ("columns", "limit", "offset")
 
 def search_param(help: str) -> Text:
     return Text("search", help, error="INVALID_SEARCH", too_long_error="SEARCH_TOO_LONG", refuse_blank=True)
+
+
+def status_param(name: str, statuses: Iterable[str], **aliases: str) -> Choice:
+    """The first status is the default."""
+    values = list(statuses)
+    errors: dict[str, Any] = {"error": "INVALID_STATUS", "error_key": "valid_statuses"}
+    return Choice(name, values=values, default=values[0], aliases=aliases, **errors)
 
 
 def offset_params(default_limit: int, maximum_limit: int, maximum_offset: int = 10_000) -> Sequence[Param]:
@@ -49,6 +58,12 @@ class Column:
     sql: Sql | None = None
     show: Callable[[Any], Any] | None = None
     _: KW_ONLY
+    #: Its label and type, such as `MONEY("Balance")`.
+    type: Field = PLAIN
+    #: For a `TableTool`: what to sort by, if not by `sql`.
+    sort: Sql | None = None
+    #: For a `TableTool`: a date that is stored in UTC, to be shown in the site's time.
+    utc: bool = False
     #: For a `TableTool`: one value for each row of the page, found in a fixed number of queries.
     load: Callable[[Sequence[Row], ToolContext], Sequence[Any]] | None = None
     default: bool = False
@@ -58,6 +73,20 @@ class Column:
     sensitive: bool = False
     #: Free text that someone other than the owner may have written.
     untrusted: bool = False
+
+
+def columns(names: str, type: Field = PLAIN, **flags: Any) -> list[Column]:
+    """Space-separated columns that share their type and flags."""
+    return [Column(name, type=type, **flags) for name in names.split()]
+
+
+@dataclass(frozen=True)
+class Sort:
+    """A `TableTool`'s usual order, and the keys that a caller may choose: by default, its SQL columns."""
+
+    default: str
+    direction: str = "DESC"
+    keys: Mapping[str, Sql] | None = None
 
 
 @dataclass(frozen=True)
@@ -90,13 +119,31 @@ class Page:
     warnings: list[JsonObject] = field(default_factory=list)
 
 
+def page_of(rows: Sequence[Row], query: Query) -> Page:
+    """For rows that are all in memory."""
+    return Page(rows[query.offset : query.offset + query.limit], len(rows))
+
+
 class SiteTool(Tool):
     """A tool that reads one site and can describe itself in schema mode."""
 
     target = "site"
     needs = ("db",)
-    #: Fixed keys for schema mode, such as the capability names.
+    #: Fixed keys for schema mode, such as the statuses.
     schema_facts: Mapping[str, Any] = {}
+    #: The two `Moment` arguments that bound a period, and in words, the date that they go by.
+    period_params: tuple[str, str] | None = None
+    basis = ""
+
+    @property
+    def wire(self) -> Wire:
+        return BY_TOOL.get(self.name) or Wire()
+
+    def shape_of(self, result: Result) -> Shape:
+        shape, meta = super().shape_of(result), result.meta
+        if self.period_params and "date_from" in meta:
+            return replace(shape, period=(meta["date_from"], meta["date_to"]), basis=self.basis)
+        return shape
 
     def describe(self, arguments: Arguments, context: ToolContext) -> JsonObject:
         """The `data` of schema mode."""
@@ -107,16 +154,28 @@ class SiteTool(Tool):
             "risk": "read",
             "idempotent": True,
             "arguments": {param.name: param.help for param in self.params},
+            **self.wire.facts,
             **self.schema_facts,
         }
 
     def run(self, arguments: Arguments, context: ToolContext) -> Result:
         if not arguments.get("schema"):
-            return self.read(arguments, context)
+            result = self.read(arguments, context)
+            result.meta |= self._period(arguments, context)
+            return result
         if arguments.get("aggregate"):
             raise ToolError("CONFLICTING_MODES", "Send schema or aggregate, not both.")
         meta = {"mode": "schema", "database_query_performed": False}
         return Result(self.describe(arguments, context), meta)
+
+    def _period(self, arguments: Arguments, context: ToolContext) -> JsonObject:
+        """Only a span of whole days is called a period."""
+        if not (self.period_params and arguments.given.issuperset(self.period_params)):
+            return {}
+        start, end = (context.site_time(arguments[name]) for name in self.period_params)
+        end -= timedelta(microseconds=1)
+        is_whole = start.time() == time.min and end.time() > time(23, 59, 58) and start < end
+        return {"date_from": str(start.date()), "date_to": str(end.date())} if is_whole else {}
 
     @abstractmethod
     def read(self, arguments: Arguments, context: ToolContext) -> Result: ...
@@ -127,16 +186,15 @@ class ListTool(SiteTool):
     rows_key: str
     columns: Sequence[Column]
     filters: Sequence[Filter] = ()
-    #: Arguments that are not filters, such as sorting.
+    #: The column that names a row, and so links to the site's admin.
+    names = ""
+    sort: Sort | None = None
+    #: Arguments that neither filter nor sort.
     options: Sequence[Param] = ()
     default_limit = 20
     maximum_limit = 50
-    maximum_offset = 10_000
     #: A column that is returned whether asked for or not.
     always: str | None = None
-    blocked: Collection[str] = ()
-    blocked_prefixes: Sequence[str] = ()
-    star_includes_sensitive = True
     #: None if the tool has no aggregate mode; else the arguments which that mode ignores.
     aggregate_ignores: Sequence[str] | None = None
     definitions: Sequence[str] = ()
@@ -152,10 +210,28 @@ class ListTool(SiteTool):
     @cached_property
     def params(self) -> Sequence[Param]:  # type: ignore[override]
         modes = (SCHEMA,) if self.aggregate_ignores is None else (AGGREGATE, SCHEMA)
-        return (*(item.param for item in self.filters), *self.options, *self.paging_params(), COLUMNS, *modes)
+        filters = (item.param for item in self.filters)
+        return (*filters, *self.options, *self._sort_params(), *self.paging_params(), COLUMNS, *modes)
+
+    @cached_property
+    def sort_keys(self) -> Mapping[str, Sql]:
+        if self.sort and self.sort.keys:
+            return self.sort.keys
+        keys = {column.name: column.sql if column.sort is None else column.sort for column in self.columns}
+        return {name: key for name, key in keys.items() if key is not None}
+
+    def _sort_params(self) -> Sequence[Param]:
+        if self.sort is None:
+            return ()
+        wire, lenient = self.wire, self.wire.bad_sort_falls_back
+        key, direction = (None, None) if wire.named_sort_ascends else (self.sort.default, self.sort.direction)
+        return (
+            replace(wire.sort_by, values=tuple(self.sort_keys), default=key, fall_back=lenient),
+            replace(wire.direction, default=direction, fall_back=lenient),
+        )
 
     def paging_params(self) -> Sequence[Param]:
-        return offset_params(self.default_limit, self.maximum_limit, self.maximum_offset)
+        return offset_params(self.default_limit, self.maximum_limit, self.wire.maximum_offset)
 
     def window(self, arguments: Arguments) -> tuple[int, int]:
         """The page's limit and offset."""
@@ -163,6 +239,19 @@ class ListTool(SiteTool):
 
     def paging_meta(self, query: Query, page: Page) -> JsonObject:
         return offset_meta(query.limit, query.offset, len(page.rows), page.total)
+
+    def page_meta(self, query: Query, rows: Sequence[Row], context: ToolContext) -> JsonObject:
+        return {}
+
+    def shape_of(self, result: Result) -> Shape:
+        shape, rows = super().shape_of(result), result.data.get(self.rows_key)
+        if not isinstance(rows, list):
+            return shape
+        every = self.choose_columns([column.name for column in self.columns])
+        types = {column.name: column.type for column in every if not rows or column.name in rows[0]}
+        by = next((name for name in (self.names, self.always) if name in types), None)
+        listed = table(types, by=by or "", total=result.meta.get("total"))
+        return replace(shape, fields={self.rows_key: listed, **shape.fields})
 
     def describe(self, arguments: Arguments, context: ToolContext) -> JsonObject:
         columns = self.columns
@@ -172,7 +261,8 @@ class ListTool(SiteTool):
             "sensitive_columns": [column.name for column in columns if column.sensitive],
             "untrusted_columns": [column.name for column in columns if column.untrusted],
             "expensive_columns": [column.name for column in columns if column.costly],
-            "blocked_columns": list(self.blocked),
+            "blocked_columns": list(self.wire.blocked),
+            **({"sortable_fields": list(self.sort_keys)} if self.sort else {}),
             "filters": [item.param.name for item in self.filters],
             "pagination": {"type": "offset"},
             "limits": {"default_limit": self.default_limit, "maximum_limit": self.maximum_limit},
@@ -206,7 +296,7 @@ class ListTool(SiteTool):
             f"{self.rows_key}.{name}" for name in names if any(WITHHELD in str(row[name]) for row in rows)
         )
         meta = {"mode": "query", "total": page.total, "count": len(rows), **self.paging_meta(query, page)}
-        meta |= {"columns_returned": names, **page.meta}
+        meta |= {"columns_returned": names, **page.meta, **self.page_meta(query, page.rows, context)}
         result = Result({self.rows_key: rows}, meta, page.warnings, admin_link=self.admin_link)
         if withheld := [column.name for column in asked if column.name not in names]:
             result.meta["withheld_columns"] = withheld
@@ -219,7 +309,7 @@ class ListTool(SiteTool):
         """Add the warnings about what the rows hold."""
         if page.rows:
             warn_untrusted(result, [column.name for column in query.columns if column.untrusted])
-        warn_sensitive(result, [column.name for column in query.columns if column.sensitive])
+            warn_sensitive(result, [column.name for column in query.columns if column.sensitive])
 
     def columns_for(self, arguments: Arguments) -> list[Column]:
         return self.choose_columns(arguments["columns"] or ())
@@ -233,6 +323,7 @@ class ListTool(SiteTool):
         }
         by_name |= {column.name.lower(): column for column in self.columns}
         named = [name for name in names if name != "*"]
+        names = (named or names) if self.wire.star_yields_to_names else names
         self._refuse_blocked(named)
         if unknown := [name for name in named if name.lower() not in by_name]:
             available = [column.name for column in self.columns]
@@ -247,13 +338,13 @@ class ListTool(SiteTool):
 
     def _is_implied(self, column: Column, names: Sequence[str]) -> bool:
         if "*" in names:
-            return not column.costly and (self.star_includes_sensitive or not column.sensitive)
+            return not column.costly and (self.wire.star_includes_sensitive or not column.sensitive)
         return column.default and not names
 
     def _refuse_blocked(self, names: Sequence[str]) -> None:
-        exact, prefixes = {name.lower() for name in self.blocked}, tuple(self.blocked_prefixes)
+        exact, prefixes = {name.lower() for name in self.wire.blocked}, tuple(self.wire.blocked_prefixes)
         if refused := [name for name in names if name.lower() in exact or name.lower().startswith(prefixes)]:
-            details = {"blocked_columns": list(self.blocked)}
+            details = {"blocked_columns": list(self.wire.blocked)}
             if prefixes:
                 details["blocked_prefixes"] = list(prefixes)
             raise ToolError(

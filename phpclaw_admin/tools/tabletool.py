@@ -1,26 +1,43 @@
 """A list tool whose rows are one SELECT, built from its declared columns, filters and sort keys."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, func
+from sqlalchemy import ColumnElement, Select, case, func, or_
 
+from phpclaw_admin.caller import READ_PERSONAL_DATA
+from phpclaw_admin.sites.dates import date_text, local_to_utc, utc_to_local
+from phpclaw_admin.sites.expressions import resembles
+from phpclaw_admin.sites.secrets.values import scrub_content
 from phpclaw_admin.tools.base import ToolContext
-from phpclaw_admin.tools.listing import Column, ListTool, Page, Query, Row, Sql
-from phpclaw_admin.tools.params import Arguments
+from phpclaw_admin.tools.listing import Column, Filter, ListTool, Page, Query, Row, Sql
+from phpclaw_admin.tools.params import Arguments, Moment, Param, Text
+from phpclaw_admin.tools.results import JsonObject, ToolError
 
 AnySelect = Select[*tuple[Any, ...]]
+Condition = ColumnElement[bool]
+#: Before Joomla 4, "no date" was this on PostgreSQL and all zeros on MySQL. Upgraded sites keep some.
+EPOCH = "1970-01-01 00:00:00"
+_NARROW_LOOK_AHEAD = 1000
 
 
 class TableTool(ListTool):
-    @abstractmethod
-    def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
-        """The tables and fixed conditions. What it selects is in every row that a `Column.load` sees."""
+    #: Slow filters that match few rows: reading past the page saves running them again for the total.
+    narrow_filters: Sequence[str] = ()
 
     @abstractmethod
+    def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
+        """The tables and fixed conditions. Select a unique key first, then what `load` and `details` need."""
+
     def ordering(self, arguments: Arguments, context: ToolContext) -> Sequence[ColumnElement[Any]]:
-        """End with a unique key, so that paging visits each row once."""
+        """An order that `sort` cannot express. End with a unique key, so that paging visits each row once."""
+        return ()
+
+    def details(self, rows: Sequence[Row], query: Query, context: ToolContext) -> Sequence[Row]:
+        """The page's rows with the columns that have no `sql` or `load`, in a fixed number of queries."""
+        return rows
 
     def matching(
         self, arguments: Arguments, context: ToolContext, *, without: Sequence[str] = ()
@@ -35,13 +52,94 @@ class TableTool(ListTool):
     def fetch(self, query: Query, context: ToolContext) -> Page:
         matching = self.matching(query.arguments, context)
         selected = (resolve(c.sql, context).label(_label(c)) for c in query.columns if c.sql is not None)
-        ordered = matching.add_columns(*selected).order_by(*self.ordering(query.arguments, context))
-        found = context.db.rows(ordered.limit(query.limit).offset(query.offset))
-        is_last_page = len(found) < query.limit and (bool(found) or not query.offset)
+        order = self.ordering(query.arguments, context) or self._order(matching, query.arguments, context)
+        is_narrow = not query.arguments.given.isdisjoint(self.narrow_filters)
+        limit = max(_NARROW_LOOK_AHEAD * is_narrow, query.limit)
+        found = context.db.rows(
+            matching.add_columns(*selected).order_by(*order).limit(limit).offset(query.offset)
+        )
+        is_last_page = len(found) < limit and (bool(found) or not query.offset)
         total = query.offset + len(found) if is_last_page else count_rows(matching, context)
+        page = Page(self._filled(found[: query.limit], query, context), total)
+        if any(column.utc for column in query.columns):
+            page.meta["timezone"] = context.profile.timezone_name
+            if context.site.kind == "joomla" and "files" not in context.profile.features:
+                message = "Dates are in UTC: the site's zone is in configuration.php, unseen."
+                page.warnings.append({"code": "TIMEZONE_UNKNOWN", "message": message})
+        return page
+
+    def _filled(self, found: Sequence[Row], query: Query, context: ToolContext) -> Sequence[Row]:
+        if not (found and query.columns):
+            return found
+        found = self.details(found, query, context)
         values = {column.name: _values(column, found, context) for column in query.columns}
-        rows = [{**row, **{name: values[name][i] for name in values}} for i, row in enumerate(found)]
-        return Page(rows, total)
+        return [{**row, **{name: values[name][i] for name in values}} for i, row in enumerate(found)]
+
+    def _order(
+        self, matching: AnySelect, arguments: Arguments, context: ToolContext
+    ) -> list[ColumnElement[Any]]:
+        unique, wire = matching.selected_columns[0], self.wire
+        if self.sort is None:
+            return [unique]
+        name = arguments[wire.sort_by.name]
+        direction = arguments[wire.direction.name] or ("ASC" if name else self.sort.direction)
+        name = name or self.sort.default
+        is_sensitive = any(column.sensitive and column.name == name for column in self.columns)
+        if is_sensitive and not context.caller.can(READ_PERSONAL_DATA):
+            raise ToolError("FORBIDDEN", f"Your role may not sort by {name}.")
+        order, tie = directed(direction, resolve(self.sort_keys[name], context), unique)
+        if context.db.dialect == "postgresql":
+            # It alone takes NULL for the highest value, which would make "never" the latest visit.
+            order = order.nulls_first() if direction == "ASC" else order.nulls_last()
+        return [order, unique if wire.ties_ascend else tie]
+
+
+def search_filter(help: str, columns: Callable[[ToolContext], Sequence[ColumnElement[Any]]]) -> Filter:
+    return Filter(
+        Text("search", help, max_length=10_000, error="INVALID_SEARCH", too_long_error="SEARCH_TOO_LONG"),
+        lambda text, context: or_(*(resembles(column, f"%{text}%") for column in columns(context))),
+    )
+
+
+def equal_filter(param: Param, column: ColumnElement[Any]) -> Filter:
+    """A flag is stored as 0 or 1."""
+    return Filter(param, lambda value, _: column == (int(value) if isinstance(value, bool) else value))
+
+
+def either_filter(
+    param: Param, condition: Callable[[ToolContext], Condition], *, sensitive: bool = False
+) -> Filter:
+    """For a flag: the rows that meet the condition, or those that do not."""
+    return Filter(
+        param, lambda wanted, context: condition(context) if wanted else ~condition(context), sensitive
+    )
+
+
+def date_filters(column: ColumnElement[Any], *, utc: bool = False) -> Sequence[Filter]:
+    """`date_after` and `date_before`, both inclusive and in the site's time."""
+    after, before = (
+        Moment("date_after", "YYYY-MM-DD, inclusive."),
+        Moment("date_before", "Inclusive.", end_of_day=True),
+    )
+    return (
+        Filter(after, lambda moment, context: column >= stored_date(moment, context, utc=utc)),
+        Filter(before, lambda moment, context: column <= stored_date(moment, context, utc=utc)),
+    )
+
+
+def stored_date(moment: datetime, context: ToolContext, *, utc: bool) -> str | None:
+    if not utc:
+        return date_text(context.site_time(moment))
+    return date_text(moment if moment.tzinfo else local_to_utc(moment, context.profile.timezone))
+
+
+def as_flag(condition: Condition) -> ColumnElement[int]:
+    return case((condition, 1), else_=0)
+
+
+def first_characters(count: int) -> Callable[[Any], str | None]:
+    # Scrubbed first, since half a secret would no longer be recognised.
+    return lambda text: None if text is None else scrub_content(str(text))[:count]
 
 
 def count_rows(statement: AnySelect, context: ToolContext) -> int:
@@ -53,6 +151,33 @@ def count_by(statement: AnySelect, key: ColumnElement[Any], context: ToolContext
         key.label("value"), func.count().label("found"), maintain_column_froms=True
     )
     return {row["value"]: row["found"] for row in context.db.rows(counted.group_by(key))}
+
+
+def tally(
+    statement: Select[Any],
+    amounts: Mapping[str, ColumnElement[Any]],
+    context: ToolContext,
+    by: Sequence[ColumnElement[Any]] = (),
+) -> list[JsonObject]:
+    """`total` and the sum of each amount, for each value of `by` in order, or once for all rows."""
+    sums = {"total": func.count(), **{name: func.sum(amount) for name, amount in amounts.items()}}
+    selected = (amount.label(f"sum_{name}") for name, amount in sums.items())
+    grouped = (
+        statement.with_only_columns(*by, *selected, maintain_column_froms=True).group_by(*by).order_by(*by)
+    )
+    return [
+        {key.name: row[key.name] for key in by} | {name: int(row[f"sum_{name}"] or 0) for name in sums}
+        for row in context.db.rows(grouped)
+    ]
+
+
+def titles_by_owner(pairs: Select[Any], rows: Sequence[Row], context: ToolContext) -> list[list[str]]:
+    """For each row, the titles that `pairs` selects beside its id."""
+    owner = pairs.selected_columns[0]
+    titles: dict[int, list[str]] = {row["id"]: [] for row in rows}
+    for pair in context.db.rows(pairs.where(owner.in_(list(titles)))):
+        titles[pair[owner.name]].append(pair["title"])
+    return list(titles.values())
 
 
 def resolve(sql: Sql, context: ToolContext) -> ColumnElement[Any]:
@@ -68,7 +193,20 @@ def _label(column: Column) -> str:
 
 
 def _values(column: Column, found: Sequence[Row], context: ToolContext) -> Sequence[Any]:
-    if not found:
-        return []
-    values = column.load(found, context) if column.load else [row[_label(column)] for row in found]
-    return [column.show(value) for value in values] if column.show else values
+    key = column.name if column.sql is None else _label(column)
+    values = column.load(found, context) if column.load else [row[key] for row in found]
+    if column.utc:
+        return [_in_site_time(value, context) for value in values]
+    show = column.show or (date_text if column.type.type == "date" and column.sql is not None else None)
+    return list(map(show, values)) if show else values
+
+
+def _in_site_time(stored: object, context: ToolContext) -> str | None:
+    text = date_text(stored)
+    if text is None or text == EPOCH:
+        return None
+    try:
+        return date_text(utc_to_local(stored, context.profile.timezone))
+    except OverflowError:
+        # Some extensions write the year 1 or 9999 for "always".
+        return text

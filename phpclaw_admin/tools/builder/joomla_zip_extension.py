@@ -11,7 +11,7 @@ from phpclaw_admin.tools.builder.packager import Packager, folder_param
 from phpclaw_admin.tools.builder.php_checks import check_php_files
 from phpclaw_admin.tools.builder.php_source import PhpSource, descendants, field_text, text_of
 from phpclaw_admin.tools.builder.problems import Problem
-from phpclaw_admin.tools.results import JsonObject
+from phpclaw_admin.tools.results import N_, JsonObject
 from phpclaw_admin.tools.workspace.bundle import Bundle
 
 _DECLARATIONS = ("class_declaration", "interface_declaration", "trait_declaration", "enum_declaration")
@@ -65,6 +65,7 @@ def _check_joomla_3_habits(source: PhpSource) -> Iterator[Problem]:
 
 class JoomlaZipExtension(Packager):
     name = "joomla_zip_extension"
+    title = N_("Extension package")
     description = "Check a Joomla extension in the workspace and pack it as a ZIP. A person approves it."
     params = (folder_param("extension_dir"),)
     examples = (

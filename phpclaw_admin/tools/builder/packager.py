@@ -9,7 +9,7 @@ from phpclaw_admin.tools.base import Proposal, Tool, ToolContext
 from phpclaw_admin.tools.builder.problems import Problem
 from phpclaw_admin.tools.params import Arguments, Text
 from phpclaw_admin.tools.results import JsonObject, Result, ToolError
-from phpclaw_admin.tools.workspace.bundle import Bundle
+from phpclaw_admin.tools.workspace.bundle import PACKAGE_FIELDS, Bundle
 from phpclaw_admin.tools.workspace.paths import Entry
 
 
@@ -21,7 +21,8 @@ def folder_param(name: str) -> Text:
 class Packager(Tool):
     """Its one parameter is a `folder_param`."""
 
-    changes = True
+    effect = "change"
+    fields = PACKAGE_FIELDS
     not_found_error: str
     validation_error: str
     meta: JsonObject

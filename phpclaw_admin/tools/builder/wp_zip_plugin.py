@@ -8,7 +8,7 @@ from phpclaw_admin.tools.builder.packager import Packager, folder_param
 from phpclaw_admin.tools.builder.php_checks import check_php_files
 from phpclaw_admin.tools.builder.php_source import PhpSource
 from phpclaw_admin.tools.builder.problems import HEADER_BYTES, Problem
-from phpclaw_admin.tools.results import JsonObject
+from phpclaw_admin.tools.results import N_, JsonObject
 from phpclaw_admin.tools.workspace.bundle import Bundle
 
 # As WordPress reads it: first on its line but for comment marks, and with a value.
@@ -43,6 +43,7 @@ def _check_guard(source: PhpSource) -> Iterator[Problem]:
 
 class WpZipPlugin(Packager):
     name = "wp_zip_plugin"
+    title = N_("Plugin package")
     description = "Check a WordPress plugin in the workspace and pack it as a ZIP. A person approves it."
     params = (folder_param("plugin_dir"),)
     examples = (Example("validate and package the plugin I just generated", {"plugin_dir": "my-plugin"}),)

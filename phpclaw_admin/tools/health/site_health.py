@@ -11,10 +11,16 @@ from phpclaw_admin.tools.health.findings import Check, Finding, Status
 from phpclaw_admin.tools.listing import SCHEMA, SiteTool
 from phpclaw_admin.tools.params import Arguments, Choice
 from phpclaw_admin.tools.personal import Personal
-from phpclaw_admin.tools.results import JsonObject, Result
+from phpclaw_admin.tools.results import COUNT, N_, STATE, TEXT, JsonObject, Result, table
 
 _CHECKS = {"wordpress": wordpress.CHECKS, "joomla": joomla.CHECKS}
-_NAMES = list(wordpress.CHECKS | joomla.CHECKS)
+_LABELS = {
+    "versions": N_("Versions"), "updates": N_("Updates"), "cron": N_("Scheduled tasks"),
+    "action_scheduler": N_("Background jobs"), "analytics": N_("Shop Analytics"), "autoload": N_("Autoload"),
+    "fatal_errors": N_("Fatal errors"), "administrators": N_("New admins"),
+}  # fmt: skip
+_NAMES = list(_LABELS)
+_ROW = {"check": STATE(codes=_LABELS), "status": STATE, "summary": TEXT, "count": COUNT(hidden=True)}
 _DEFINITIONS = {
     "updates": "Updates are those that the site itself found at its last check.",
     "cron": "Overdue means more than an hour late.",
@@ -35,6 +41,7 @@ def _attempt(check: Check, context: ToolContext) -> Finding | None:
 
 class SiteHealth(SiteTool):
     name = "site_health"
+    title = N_("Site health")
     description = (
         "Check a site's health: versions, pending updates, stalled tasks, fatal errors, new administrators. "
         "Send check to run only one."
@@ -51,6 +58,7 @@ class SiteHealth(SiteTool):
     )
     params = (Choice("check", values=_NAMES, error_key="valid_checks"), SCHEMA)
     schema_facts = {"checks": _NAMES, "statuses": list(get_args(Status))}
+    fields = {"checks": table(_ROW, by="check")}
 
     def personal_in(self, arguments: JsonObject, envelope: JsonObject) -> Iterable[Personal]:
         for index, row in enumerate((envelope["data"] or {}).get("checks", ())):

@@ -1,6 +1,7 @@
 """joomla_articles: the site's articles."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, func, select
@@ -20,14 +21,26 @@ from phpclaw_admin.sites.joomla_tables import (
 from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.secrets.places import Places
 from phpclaw_admin.sites.secrets.values import shown_value
+from phpclaw_admin.tools import results as t
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.joomla import dates
-from phpclaw_admin.tools.joomla.conventions import (
-    PERMISSION_FACTS,
+from phpclaw_admin.tools.joomla.visibility import (
+    ARTICLES,
+    STATE_CODES,
+    STATES,
+    VISIBILITIES,
+    article_visibility,
+    is_live,
+)
+from phpclaw_admin.tools.listing import PAGING, Column, Filter, Page, Query, Row, Sort
+from phpclaw_admin.tools.params import Arguments, Choice, Flag, Integer, Text
+from phpclaw_admin.tools.public_only import require_unpublished, sees_unpublished, warn_public_only
+from phpclaw_admin.tools.results import N_, JsonObject, Result, Shape
+from phpclaw_admin.tools.tabletool import (
     Condition,
-    JoomlaListTool,
-    Truthy,
+    TableTool,
     as_flag,
+    count_by,
     either_filter,
     equal_filter,
     first_characters,
@@ -35,18 +48,7 @@ from phpclaw_admin.tools.joomla.conventions import (
     tally,
     titles_by_owner,
 )
-from phpclaw_admin.tools.joomla.visibility import (
-    ARTICLES,
-    STATES,
-    VISIBILITIES,
-    article_visibility,
-    is_live,
-)
-from phpclaw_admin.tools.listing import Column, Filter, Page, Query, Row
-from phpclaw_admin.tools.params import Arguments, Choice, Flag, Integer, Text
-from phpclaw_admin.tools.public_only import require_unpublished, sees_unpublished, warn_public_only
-from phpclaw_admin.tools.results import JsonObject, Result
-from phpclaw_admin.tools.tabletool import count_by
+from phpclaw_admin.tools.wire import Truthy
 
 _LONGEST_VALUE = 300
 
@@ -128,31 +130,22 @@ def _state_of(arguments: Arguments) -> int | None:
     return None if is_open else STATES["published"]
 
 
-class JoomlaArticles(JoomlaListTool):
+class JoomlaArticles(TableTool):
     name = "joomla_articles"
+    title = N_("Articles")
     description = (
         "List, search or count a Joomla site's articles. "
         "Published is not the same as visible: live=true keeps to what a guest can really see now."
     )
+    kind = "joomla"
     groups = ("content",)
     keywords = (
-        *(
-            "article",
-            "post",
-            "content",
-            "page",
-            "story",
-            "news",
-            "latest",
-            "recent",
-            "published",
-            "unpublished",
-        ),
-        *("draft", "trash", "archived", "featured", "front page", "popular", "most read", "hits", "views"),
+        *("article", "post", "content", "page", "story", "news", "latest", "recent", "published"),
+        *("unpublished", "draft", "trash", "archived", "featured", "front page", "popular", "most read"),
+        *("hits", "views"),
         *("author", "wrote", "written", "scheduled", "expired", "live", "visible", "visitors see", "tag"),
         *("language", "modified", "edited", "meta description", "seo", "custom field", "access level"),
     )
-    personal = {"articles.author": "name", "articles.created_by_alias": "name", "groups.name": "name"}
     examples = (
         Example("Show me the latest articles on the site", {"order_by": "created", "limit": 10}),
         Example("How many articles are published, unpublished or trashed?", {"aggregate": True}),
@@ -171,8 +164,8 @@ class JoomlaArticles(JoomlaListTool):
         "Dates are in the site's time zone.",
     )
     admin_link = "index.php?option=com_content&task=article.edit&id={id}"
-    schema_facts = PERMISSION_FACTS | {
-        "states": {str(state): name for name, state in STATES.items()},
+    schema_facts = {
+        "states": STATE_CODES,
         "default_state": STATES["published"],
         "removed_states": [0, 2, -2],
         "visibilities": list(VISIBILITIES),
@@ -180,23 +173,41 @@ class JoomlaArticles(JoomlaListTool):
     rows_key = "articles"
     always = "id"
     maximum_limit = 100
-    sort = ("modified", "DESC")
-    blocked = ("fulltext", "images", "urls", "attribs", "metadata", "metakey", "metadesc")
-    date_columns = ("created", "modified", "publish_up", "publish_down")
+    sort = Sort("modified", "DESC")
+    aggregate_ignores = (*PAGING, "order_by", "order_dir")
+    names = "title"
+    period_params = ("created_after", "created_before")
+    basis = N_("by date created")
+    fields = {"stats": t.group({}, each=t.COUNT), "by_visibility": t.breakdown()}
     columns = (
-        Column("id", content.c.id, default=True),
-        Column("title", content.c.title, default=True, untrusted=True),
-        *(Column(name, content.c[name], default=True) for name in ("alias", "catid", "state", "created")),
-        *(Column(name, content.c[name], default=True) for name in ("modified", "hits")),
-        Column("introtext", content.c.introtext, first_characters(300), default=True, untrusted=True),
-        *(Column(name, content.c[name]) for name in ("publish_up", "publish_down", "created_by")),
-        Column("created_by_alias", content.c.created_by_alias, untrusted=True),
-        *(Column(name, content.c[name]) for name in ("featured", "language", "access")),
-        Column("category", categories.c.title, untrusted=True),
-        Column("author", users.c.name, untrusted=True),
-        Column("visibility", article_visibility),
-        Column("tags", load=_load_tags, untrusted=True),
-        Column("access_level", _ACCESS_LEVEL),
+        Column("id", content.c.id, type=t.ID, default=True),
+        Column("title", content.c.title, type=t.TEXT, default=True, untrusted=True),
+        Column("alias", content.c.alias, type=t.TEXT, default=True),
+        Column("catid", content.c.catid, type=t.ID(N_("Category ID")), default=True),
+        Column("state", content.c.state, type=t.STATE(codes=STATE_CODES), default=True),
+        Column("created", content.c.created, type=t.DATE, utc=True, default=True),
+        Column("modified", content.c.modified, type=t.DATE, utc=True, default=True),
+        Column("hits", content.c.hits, type=t.COUNT, default=True),
+        Column(
+            "introtext",
+            content.c.introtext,
+            first_characters(300),
+            type=t.HTML(N_("Intro text")),
+            default=True,
+            untrusted=True,
+        ),
+        Column("publish_up", content.c.publish_up, type=t.DATE(N_("Published from")), utc=True),
+        Column("publish_down", content.c.publish_down, type=t.DATE(N_("Published until")), utc=True),
+        Column("created_by", content.c.created_by, type=t.ID),
+        Column("created_by_alias", content.c.created_by_alias, type=t.NAME, untrusted=True),
+        Column("featured", content.c.featured, type=t.FLAG),
+        Column("language", content.c.language, type=t.TEXT),
+        Column("access", content.c.access, type=t.ID),
+        Column("category", categories.c.title, type=t.TEXT, untrusted=True),
+        Column("author", users.c.name, type=t.NAME, untrusted=True),
+        Column("visibility", article_visibility, type=t.STATE),
+        Column("tags", type=t.TEXT, load=_load_tags, untrusted=True),
+        Column("access_level", _ACCESS_LEVEL, type=t.TEXT),
         Column("fields", load=load_fields, untrusted=True),
     )
     filters = (
@@ -221,7 +232,16 @@ class JoomlaArticles(JoomlaListTool):
         dates.until("created_before", content.c.created),
         dates.since("modified_after", content.c.modified),
     )
-    extra_options = (Choice("group_by", "With aggregate: counts for each.", values=tuple(_GROUPINGS)),)
+    options = (Choice("group_by", "With aggregate: counts for each.", values=tuple(_GROUPINGS)),)
+
+    def shape_of(self, result: Result) -> Shape:
+        shape = super().shape_of(result)
+        if not (groups := result.data.get("groups")):
+            return shape
+        keys = {"catid": t.ID(N_("Category ID")), "created_by": t.ID, "id": t.ID}
+        names = {"title": t.TEXT, "name": t.NAME, "language": t.TEXT}
+        by = next(name for name in names if name in groups[0])
+        return replace(shape, fields={**shape.fields, "groups": t.table(keys | names, by=by, each=t.COUNT)})
 
     def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
         state = _state_of(arguments)
@@ -257,5 +277,5 @@ class JoomlaArticles(JoomlaListTool):
             if grouping == "tag":
                 matching = matching.where(taggings.c.content_item_id == content.c.id, _is_its_tag(context))
             groups = tally(matching, amounts, context, by=_GROUPINGS[grouping])
-            data["groups"] = sorted(groups, key=lambda group: -group["total"])
+            data["groups"] = sorted(groups, key=lambda row: -row["total"])
         return Result(data)

@@ -11,23 +11,22 @@ from sqlalchemy import Select, select
 from phpclaw_admin.sites.joomla_tables import extensions, json_object
 from phpclaw_admin.sites.paths import confined
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.joomla.conventions import (
-    PERMISSION_FACTS,
+from phpclaw_admin.tools.joomla.updates import pending_updates
+from phpclaw_admin.tools.listing import PAGING, Column, Filter, Row, Sort
+from phpclaw_admin.tools.params import Arguments, Integer, Text, TextList
+from phpclaw_admin.tools.results import COUNT, FLAG, HTML, ID, N_, STATE, TEXT, JsonObject, Result, table
+from phpclaw_admin.tools.tabletool import (
     Condition,
-    JoomlaListTool,
-    Truthy,
+    TableTool,
     as_flag,
+    count_by,
     either_filter,
     equal_filter,
     first_characters,
     search_filter,
     tally,
 )
-from phpclaw_admin.tools.joomla.updates import pending_updates
-from phpclaw_admin.tools.listing import Column, Filter, Row
-from phpclaw_admin.tools.params import Arguments, Integer, Text, TextList
-from phpclaw_admin.tools.results import JsonObject, Result
-from phpclaw_admin.tools.tabletool import count_by
+from phpclaw_admin.tools.wire import Truthy
 
 #: The one language that every installation and extension has.
 _LANGUAGE = "en-GB"
@@ -75,17 +74,8 @@ _TYPES = ("component", "module", "plugin", "template", "library", "package", "fi
 _PLUGIN_FOLDERS = (
     *("actionlog", "api-authentication", "authentication", "behaviour", "captcha", "content", "editors"),
     *("editors-xtd", "extension", "fields", "filesystem", "finder", "installer", "media-action"),
-    *(
-        "multifactorauth",
-        "privacy",
-        "quickicon",
-        "schemaorg",
-        "system",
-        "task",
-        "user",
-        "webservices",
-        "workflow",
-    ),
+    *("multifactorauth", "privacy", "quickicon", "schemaorg", "system", "task", "user", "webservices"),
+    "workflow",
 )
 # Another state means found on disk and not installed.
 _INSTALLED = select(extensions.c.extension_id).where(extensions.c.state == 0)
@@ -100,7 +90,9 @@ def _manifest_column(name: str) -> Column:
         value = json_object(stored).get(name)
         return first_characters(200)(value) if isinstance(value, str | int | float) else None
 
-    return Column(name, extensions.c.manifest_cache, show, untrusted=True)
+    return Column(
+        name, extensions.c.manifest_cache, show, type=HTML if name == "description" else TEXT, untrusted=True
+    )
 
 
 _MANIFEST_COLUMNS = [_manifest_column(name) for name in ("version", "author", "description")]
@@ -124,12 +116,14 @@ def _has_update(context: ToolContext) -> Condition:
     return extensions.c.extension_id.in_([update.extension_id for update in pending_updates(context.db)])
 
 
-class JoomlaExtensions(JoomlaListTool):
+class JoomlaExtensions(TableTool):
     name = "joomla_extensions"
+    title = N_("Extensions")
     description = (
         "List, search or count a Joomla site's extensions, with their versions and pending updates. "
         "Joomla's own version is that of files_joomla."
     )
+    kind = "joomla"
     groups = ("admin",)
     keywords = (
         *("extension", "plugin", "module", "component", "template", "theme", "library", "package", "addon"),
@@ -147,7 +141,7 @@ class JoomlaExtensions(JoomlaListTool):
         "Updates are those that Joomla found when it last checked.",
         "A title is the English one from the site's files, else the name.",
     )
-    schema_facts = PERMISSION_FACTS | {
+    schema_facts = {
         "extension_types": list(_TYPES),
         "plugin_folders": list(_PLUGIN_FOLDERS),
         "client_ids": {"0": "site", "1": "administrator", "2": "api"},
@@ -158,18 +152,27 @@ class JoomlaExtensions(JoomlaListTool):
     always = "extension_id"
     default_limit = 50
     maximum_limit = 200
-    sort = ("name", "ASC")
-    blocked = ("params", "custom_data", "checked_out", "checked_out_time")
+    sort = Sort("name", "ASC")
+    aggregate_ignores = (*PAGING, "order_by", "order_dir")
+    names = "name"
+    fields = {
+        "total": COUNT,
+        "by_type": table({"type": STATE}, by="type", each=COUNT),
+        "plugin_by_folder": table({"folder": TEXT, "count": COUNT}, by="folder", measure="count"),
+        "pending_updates": table({"extension_id": ID, "is_core": FLAG}, by="name", each=TEXT),
+    }
     columns = (
-        Column("extension_id", extensions.c.extension_id, default=True),
-        Column("name", extensions.c.name, default=True, untrusted=True),
-        *(
-            Column(name, extensions.c[name], default=True)
-            for name in ("type", "element", "folder", "enabled", "access", "manifest_cache")
-        ),
-        *(Column(name, extensions.c[name]) for name in ("protected", "locked", "state", "client_id")),
-        Column("update_available", load=_load_updates),
-        Column("title", load=_load_titles, untrusted=True),
+        Column("extension_id", extensions.c.extension_id, type=ID, default=True),
+        Column("name", extensions.c.name, type=TEXT, default=True, untrusted=True),
+        Column("type", extensions.c.type, type=STATE, default=True),
+        *(Column(name, extensions.c[name], type=TEXT, default=True) for name in ("element", "folder")),
+        Column("enabled", extensions.c.enabled, type=FLAG, default=True),
+        Column("access", extensions.c.access, type=ID, default=True),
+        Column("manifest_cache", extensions.c.manifest_cache, default=True),
+        *(Column(name, extensions.c[name], type=FLAG) for name in ("protected", "locked")),
+        *(Column(name, extensions.c[name], type=ID) for name in ("state", "client_id")),
+        Column("update_available", type=TEXT, load=_load_updates),
+        Column("title", type=TEXT, load=_load_titles, untrusted=True),
     )
     filters = (
         search_filter("Text in the name or element.", lambda _: (extensions.c.name, extensions.c.element)),

@@ -8,24 +8,24 @@ from sqlalchemy import ColumnElement, Select, false, func, select
 from phpclaw_admin.caller import READ_PERSONAL_DATA
 from phpclaw_admin.sites import joomla_access as access
 from phpclaw_admin.sites.joomla_tables import groups, memberships, second_factors, users
+from phpclaw_admin.tools import results as t
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.joomla import dates
-from phpclaw_admin.tools.joomla.conventions import (
-    PERMISSION_FACTS,
+from phpclaw_admin.tools.listing import PAGING, Column, Filter, Row, Sort
+from phpclaw_admin.tools.params import Arguments, Flag, Integer, Text
+from phpclaw_admin.tools.results import N_, JsonObject, Result, ToolError
+from phpclaw_admin.tools.tabletool import (
     Condition,
-    JoomlaListTool,
-    Truthy,
+    TableTool,
     as_flag,
+    count_by,
     either_filter,
     equal_filter,
     search_filter,
     tally,
     titles_by_owner,
 )
-from phpclaw_admin.tools.listing import Column, Filter, Row
-from phpclaw_admin.tools.params import Arguments, Flag, Integer, Text
-from phpclaw_admin.tools.results import JsonObject, Result, ToolError
-from phpclaw_admin.tools.tabletool import count_by
+from phpclaw_admin.tools.wire import Truthy
 
 _NEVER_LOGGED_IN = dates.is_unset(users.c.lastvisitDate)
 # An active account has "" or "0" there.
@@ -80,27 +80,18 @@ def _load_view_levels(rows: Sequence[Row], context: ToolContext) -> list[list[st
     return access.user_levels(context.db, [row["id"] for row in rows])
 
 
-class JoomlaUsers(JoomlaListTool):
+class JoomlaUsers(TableTool):
     name = "joomla_users"
+    title = N_("Users")
     description = "List, search or count a Joomla site's user accounts, by group, activity or permission."
+    kind = "joomla"
     groups = ("admin",)
     keywords = (
         *("user", "account", "member", "people", "registered", "signed up", "sign up", "login", "logged in"),
         *("last visit", "inactive", "blocked", "admin", "administrator", "super user", "group", "role"),
-        *(
-            "editor",
-            "manager",
-            "permission",
-            "who can",
-            "access",
-            "email",
-            "two factor",
-            "mfa",
-            "2fa",
-            "activated",
-        ),
+        *("editor", "manager", "permission", "who can", "access", "email", "two factor", "mfa", "2fa"),
+        "activated",
     )
-    personal = {"users.name": "name", "users.username": "name", "users.email": "email"}
     examples = (
         Example("List the registered users"),
         Example(
@@ -119,7 +110,7 @@ class JoomlaUsers(JoomlaListTool):
         "Dates are in the site's time zone.",
     )
     admin_link = "index.php?option=com_users&task=user.edit&id={id}"
-    schema_facts = PERMISSION_FACTS | {
+    schema_facts = {
         "column_descriptions": {
             "block": "1 if the account cannot log in, which includes one that awaits activation.",
             "lastvisitDate": "The last login, or null for never.",
@@ -136,25 +127,39 @@ class JoomlaUsers(JoomlaListTool):
     rows_key = "users"
     always = "id"
     maximum_limit = 100
-    sort = ("registerDate", "DESC")
-    blocked = ("password", "otpKey", "otep", "activation", "params", "token", "secret")
-    date_columns = ("registerDate", "lastvisitDate", "lastResetTime")
+    sort = Sort("registerDate", "DESC")
+    aggregate_ignores = (*PAGING, "order_by", "order_dir")
+    names = "name"
+    period_params = ("registered_after", "registered_before")
+    basis = N_("by date registered")
+    fields = {
+        "stats": t.group({}, each=t.COUNT),
+        "by_group": t.table({"id": t.ID, "title": t.TEXT, "count": t.COUNT}, by="title"),
+    }
     columns = (
-        Column("id", users.c.id, default=True),
-        Column("name", users.c.name, default=True, untrusted=True),
-        Column("username", users.c.username, default=True, sensitive=True, untrusted=True),
-        Column("email", users.c.email, default=True, sensitive=True),
-        Column("registerDate", users.c.registerDate, default=True),
-        Column("lastvisitDate", users.c.lastvisitDate, default=True, sensitive=True),
-        Column("block", users.c.block, default=True),
-        *(
-            Column(name, users.c[name])
-            for name in ("lastResetTime", "resetCount", "sendEmail", "requireReset")
+        Column("id", users.c.id, type=t.ID, default=True),
+        Column("name", users.c.name, type=t.NAME, default=True, untrusted=True),
+        Column("username", users.c.username, type=t.NAME, default=True, sensitive=True, untrusted=True),
+        Column("email", users.c.email, type=t.EMAIL, default=True, sensitive=True),
+        Column("registerDate", users.c.registerDate, type=t.DATE(N_("Registered")), utc=True, default=True),
+        Column(
+            "lastvisitDate",
+            users.c.lastvisitDate,
+            type=t.DATE(N_("Last visit")),
+            utc=True,
+            default=True,
+            sensitive=True,
         ),
-        Column("groups", load=_load_groups),
-        Column("view_levels", load=_load_view_levels),
-        Column("super_user", lambda context: as_flag(access.is_super_user(context.db))),
-        Column("has_mfa", lambda context: as_flag(_has_mfa(context))),
+        Column("block", users.c.block, type=t.FLAG(N_("Blocked"), good="down"), default=True),
+        Column("lastResetTime", users.c.lastResetTime, type=t.DATE, utc=True),
+        Column("resetCount", users.c.resetCount, type=t.COUNT),
+        *(Column(name, users.c[name], type=t.FLAG) for name in ("sendEmail", "requireReset")),
+        Column("groups", type=t.TEXT, load=_load_groups),
+        Column("view_levels", type=t.TEXT, load=_load_view_levels),
+        Column("super_user", lambda context: as_flag(access.is_super_user(context.db)), type=t.FLAG),
+        Column(
+            "has_mfa", lambda context: as_flag(_has_mfa(context)), type=t.FLAG(N_("Multi-factor sign-in"))
+        ),
     )
     filters = (
         search_filter("Text in the name, username or email.", _searched_columns),

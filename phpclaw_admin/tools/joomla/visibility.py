@@ -10,6 +10,7 @@ from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.joomla.dates import has_begun, has_not_ended
 
 STATES = {"published": 1, "unpublished": 0, "archived": 2, "trashed": -2}
+STATE_CODES = {str(state): name for name, state in STATES.items()}
 LIVE = "live"
 VISIBILITIES = (
     *(LIVE, "trashed", "archived", "unpublished"),

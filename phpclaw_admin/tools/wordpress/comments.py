@@ -6,23 +6,23 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, case, select
 
 from phpclaw_admin.caller import READ_PERSONAL_DATA, READ_UNPUBLISHED
-from phpclaw_admin.sites.dates import date_text
 from phpclaw_admin.sites.secrets.known import COMMENT_TYPES
 from phpclaw_admin.sites.secrets.places import Places
 from phpclaw_admin.sites.secrets.rows import shown_post_text
 from phpclaw_admin.sites.wordpress_tables import comments, posts
+from phpclaw_admin.tools import results as t
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.listing import PAGING, Column, Filter, Row, search_param
-from phpclaw_admin.tools.params import Arguments, Text
+from phpclaw_admin.tools.listing import PAGING, Column, Filter, Row, Sort, search_param, status_param
+from phpclaw_admin.tools.params import Arguments, Integer, Text
 from phpclaw_admin.tools.public_only import (
     require_unpublished,
     sees_everything,
     sees_unpublished,
     warn_public_only,
 )
-from phpclaw_admin.tools.results import Result, ToolError
-from phpclaw_admin.tools.tabletool import TableTool, count_by, directed
-from phpclaw_admin.tools.wordpress import conventions, visibility
+from phpclaw_admin.tools.results import N_, Result, ToolError
+from phpclaw_admin.tools.tabletool import TableTool, count_by, date_filters, equal_filter
+from phpclaw_admin.tools.wordpress import visibility
 from phpclaw_admin.tools.wordpress.keywords import occurs_in
 from phpclaw_admin.tools.wordpress.stored import per_row
 from phpclaw_admin.tools.wordpress.text import plain_text
@@ -83,6 +83,7 @@ def _mentions(text: str, context: ToolContext) -> ColumnElement[bool]:
 
 class WpComments(TableTool):
     name = "wp_comments"
+    title = N_("Comments")
     description = "List, search or count comments on WordPress posts, including held and spam ones."
     kind = "wordpress"
     groups = ("content",)
@@ -90,7 +91,6 @@ class WpComments(TableTool):
         *("comment", "commenter", "commented", "reply", "discussion", "feedback", "spam", "moderate"),
         *("moderation", "approve", "awaiting approval", "held", "readers saying", "pingback", "trackback"),
     )
-    personal = {"comments.author": "name", "comments.author_email": "email", "comments.author_ip": "ip"}
     examples = (
         Example("Show me the latest comments", also=("recent comments",)),
         Example("How many comments are approved, pending or spam?", {"aggregate": True}),
@@ -103,46 +103,55 @@ class WpComments(TableTool):
         "Dates are in the site's time zone.",
     )
     admin_link = "comment.php?action=editcomment&c={id}"
-    schema_facts = conventions.schema_facts("comments", statuses=list(_STORED_STATUSES))
+    schema_facts = {"statuses": list(_STORED_STATUSES)}
     rows_key = "comments"
     always = "id"
     aggregate_ignores = (*PAGING, "status", "post_id", "search")
+    period_params = ("date_after", "date_before")
+    basis = N_("by date written")
+    fields = {"stats": t.group({}, each=t.COUNT)}
     columns = (
-        Column("id", comments.c.comment_ID, default=True),
-        Column("author", comments.c.comment_author, default=True, untrusted=True),
+        Column("id", comments.c.comment_ID, type=t.ID, default=True),
+        Column("author", comments.c.comment_author, type=t.NAME, default=True, untrusted=True),
         Column(
             "content",
             comments.c.comment_content,
+            type=t.TEXT,
             load=per_row(_content),
             default=True,
             untrusted=True,
         ),
-        Column("date", comments.c.comment_date, date_text, default=True),
-        Column("status", comments.c.comment_approved, _STATUS_NAMES.get, default=True),
+        Column("date", comments.c.comment_date, type=t.DATE, default=True),
+        Column("status", comments.c.comment_approved, _STATUS_NAMES.get, type=t.STATE, default=True),
         Column(
-            "post_title", _ITS_POST.scalar_subquery(), load=per_row(_post_title), default=True, untrusted=True
+            "post_title",
+            _ITS_POST.scalar_subquery(),
+            type=t.TEXT(N_("Post")),
+            load=per_row(_post_title),
+            default=True,
+            untrusted=True,
         ),
-        Column("author_email", comments.c.comment_author_email, sensitive=True, untrusted=True),
-        Column("author_url", comments.c.comment_author_url, untrusted=True),
-        Column("author_ip", comments.c.comment_author_IP, sensitive=True, untrusted=True),
-        Column("post_id", comments.c.comment_post_ID),
-        Column("parent", comments.c.comment_parent),
-        Column("type", comments.c.comment_type, lambda stored: stored or "comment"),
+        Column("author_email", comments.c.comment_author_email, type=t.EMAIL, sensitive=True, untrusted=True),
+        Column("author_url", comments.c.comment_author_url, type=t.LINK, untrusted=True),
+        Column("author_ip", comments.c.comment_author_IP, type=t.IP, sensitive=True, untrusted=True),
+        Column("post_id", comments.c.comment_post_ID, type=t.ID),
+        Column("parent", comments.c.comment_parent, type=t.ID),
+        Column("type", comments.c.comment_type, lambda stored: stored or "comment", type=t.STATE),
     )
     filters = (
         Filter(
-            conventions.status_param("status", _STORED_STATUSES, approved="approve", pending="hold"),
+            status_param("status", _STORED_STATUSES, approved="approve", pending="hold"),
             _has_status,
         ),
-        conventions.id_filter("post_id", comments.c.comment_post_ID),
+        equal_filter(Integer("post_id", minimum=1), comments.c.comment_post_ID),
         Filter(search_param("Text or author."), _mentions),
         Filter(
             Text("type", "comment, pingback, trackback or review.", default="all", advertised=False),
             _has_type,
         ),
-        *conventions.date_filters(comments.c.comment_date),
+        *date_filters(comments.c.comment_date),
     )
-    options = conventions.sorting(_SORT_KEYS)
+    sort = Sort("comment_date_gmt", "DESC", {name: comments.c[name] for name in _SORT_KEYS})
 
     def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
         if sees_unpublished(context):
@@ -160,9 +169,6 @@ class WpComments(TableTool):
             unsearched = count_by(others, comments.c.comment_type, context)
             context.db.masked.update(f"comment type {name}" for name in unsearched)
         return super().matching(arguments, context, without=without)
-
-    def ordering(self, arguments: Arguments, context: ToolContext) -> Sequence[ColumnElement[Any]]:
-        return directed(arguments["order"], comments.c[arguments["orderby"]], comments.c.comment_ID)
 
     def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
         matching = self.matching(arguments, context, without=self.aggregate_ignores)

@@ -10,12 +10,23 @@ from phpclaw_admin.sites.dates import date_text
 from phpclaw_admin.sites.expressions import contains
 from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.secrets.values import reduce_value
+from phpclaw_admin.tools import results as t
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.listing import PAGING, Column, Filter, ListTool, Page, Query, Row, search_param
+from phpclaw_admin.tools.listing import (
+    PAGING,
+    Column,
+    Filter,
+    ListTool,
+    Page,
+    Query,
+    Row,
+    page_of,
+    search_param,
+)
 from phpclaw_admin.tools.params import Arguments, Choice, Flag, Text
-from phpclaw_admin.tools.results import JsonObject, Result
+from phpclaw_admin.tools.results import N_, JsonObject, Result
 from phpclaw_admin.tools.tabletool import count_rows
-from phpclaw_admin.tools.wordpress import conventions, schedule
+from phpclaw_admin.tools.wordpress import schedule
 from phpclaw_admin.tools.wordpress.schedule import actions
 from phpclaw_admin.tools.wordpress.stored import json_safe
 
@@ -75,6 +86,7 @@ def _scrubbed(args: Any, encoding: str) -> Any:
 
 class WpCron(ListTool):
     name = "wp_cron"
+    title = N_("Scheduled tasks")
     description = "List WordPress's scheduled tasks (cron), with Action Scheduler's overdue and failed jobs."
     kind = "wordpress"
     groups = ("admin",)
@@ -88,14 +100,29 @@ class WpCron(ListTool):
         Example("How many scheduled tasks are there, by schedule?", {"aggregate": True}),
     )
     definitions = ("Times are in UTC. Overdue means more than an hour late.",)
-    schema_facts = conventions.schema_facts("cron")
     rows_key = "events"
     default_limit = 25
     maximum_limit = 100
     aggregate_ignores = (*PAGING, "actions")
+    names = "hook"
+    fields = {
+        "total_events": t.COUNT,
+        "overdue_count": t.COUNT(N_("Overdue"), good="down"),
+        "next_event": t.group({"hook": t.TEXT, "next_run": t.DATE, "schedule": t.STATE}),
+        "by_schedule": t.breakdown(),
+        "action_scheduler": t.group(
+            {"by_hook": t.table({"status": t.STATE, "count": t.COUNT, "oldest": t.DATE}, by="hook")},
+            N_("Action Scheduler"),
+            each=t.COUNT,
+        ),
+    }
     columns = (
-        *(Column(name, default=True) for name in ("hook", "next_run", "schedule", "is_overdue")),
-        *(Column(name) for name in ("interval", "args")),
+        Column("hook", type=t.TEXT, default=True),
+        Column("next_run", type=t.DATE, default=True),
+        Column("schedule", type=t.STATE, default=True),
+        Column("is_overdue", type=t.FLAG(N_("Overdue"), good="down"), default=True),
+        Column("interval", type=t.QUANTITY),
+        Column("args"),
     )
     filters = (
         Filter(Text("hook", "An exact name.", refuse_blank=True)),
@@ -123,7 +150,7 @@ class WpCron(ListTool):
         if query.arguments["actions"]:
             page = _action_page(query, context)
         else:
-            page = conventions.page_of(_cron_rows(query.arguments, context), query)
+            page = page_of(_cron_rows(query.arguments, context), query)
         if query.wants("args"):
             page.rows = [{**row, "args": _scrubbed(row["args"], context.db.encoding)} for row in page.rows]
         return page

@@ -7,6 +7,7 @@ from itertools import accumulate, islice
 from phpclaw_admin.caller import READ_PERSONAL_DATA, READ_UNPUBLISHED
 from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.site import Site
+from phpclaw_admin.tools import results as t
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.listing import (
     AGGREGATE,
@@ -17,8 +18,7 @@ from phpclaw_admin.tools.listing import (
     warn_untrusted,
 )
 from phpclaw_admin.tools.params import Arguments, Choice, Integer
-from phpclaw_admin.tools.results import JsonObject, Result, ToolError, to_json
-from phpclaw_admin.tools.wordpress.conventions import schema_facts
+from phpclaw_admin.tools.results import N_, JsonObject, Result, ToolError, to_json
 from phpclaw_admin.tools.wordpress.logfile import LogReader, lines_in, readable_log, scrubbed, stamp_of
 from phpclaw_admin.tools.wordpress.text import ELLIPSIS, human_size
 
@@ -106,6 +106,7 @@ def _size_facts(size: int) -> JsonObject:
 
 class ReadLog(SiteTool):
     name = "read_log"
+    title = N_("Error log")
     description = "Read or search the newest lines of the WordPress debug log of PHP errors."
     kind = "wordpress"
     requires = (READ_UNPUBLISHED, READ_PERSONAL_DATA)
@@ -125,12 +126,17 @@ class ReadLog(SiteTool):
         AGGREGATE,
         SCHEMA,
     )
-    schema_facts = schema_facts(
-        "logs",
-        levels=_LEVELS,
-        filters=["search", "level"],
-        limits={"default_lines": 50, "maximum_lines": 200, "maximum_output_bytes": _MAX_BYTES},
-    )
+    schema_facts = {
+        "levels": _LEVELS,
+        "filters": ["search", "level"],
+        "limits": {"default_lines": 50, "maximum_lines": 200, "maximum_output_bytes": _MAX_BYTES},
+    }
+    fields = {
+        **dict.fromkeys(("total_lines", *(f"{level}_count" for level in _LEVELS)), t.COUNT),
+        "size_bytes": t.BYTES(N_("Size")),
+        **dict.fromkeys(("lines", "last_error"), t.LISTING),
+        **dict.fromkeys(("size_human", "last_error_timestamp"), t.HIDDEN),
+    }
 
     def describe(self, arguments: Arguments, context: ToolContext) -> JsonObject:
         path, readable = context.site.debug_log, readable_log(context.site)

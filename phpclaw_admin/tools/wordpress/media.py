@@ -9,17 +9,17 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, func, not_, or_, select
 
-from phpclaw_admin.sites.dates import date_text
 from phpclaw_admin.sites.paths import confined
 from phpclaw_admin.sites.phpvalues import php_array
 from phpclaw_admin.sites.wordpress_tables import postmeta, posts
+from phpclaw_admin.tools import results as t
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.listing import Column, Filter, Page, Query, Row, search_param
-from phpclaw_admin.tools.params import Arguments, Flag, Text
+from phpclaw_admin.tools.listing import Column, Filter, Page, Query, Row, Sort, search_param
+from phpclaw_admin.tools.params import Arguments, Flag, Integer, Text
 from phpclaw_admin.tools.public_only import sees_unpublished, warn_public_only
-from phpclaw_admin.tools.results import Result
-from phpclaw_admin.tools.tabletool import TableTool, count_by, count_rows, directed
-from phpclaw_admin.tools.wordpress import conventions, visibility
+from phpclaw_admin.tools.results import N_, Result
+from phpclaw_admin.tools.tabletool import TableTool, count_by, count_rows, date_filters, equal_filter
+from phpclaw_admin.tools.wordpress import visibility
 from phpclaw_admin.tools.wordpress.keywords import matches_keywords, occurs_in
 from phpclaw_admin.tools.wordpress.stored import as_int, meta_value
 from phpclaw_admin.tools.wordpress.text import human_size, plain_text
@@ -86,7 +86,7 @@ _ALT_TEXT = func.coalesce(meta_value(postmeta, posts.c.ID, "_wp_attachment_image
 _METADATA = meta_value(postmeta, posts.c.ID, "_wp_attachment_metadata")
 _CAPTION = visibility.unprotected(posts.c.post_excerpt)
 _DESCRIPTION = visibility.unprotected(posts.c.post_content)
-_ATTACHMENTS = select(posts.c.guid, _FILE.label("file")).where(
+_ATTACHMENTS = select(posts.c.ID, posts.c.guid, _FILE.label("file")).where(
     posts.c.post_type == "attachment", posts.c.post_status == "inherit"
 )
 _parent = posts.alias("parent_post")
@@ -124,6 +124,7 @@ def _measured(row: Row, uploads: Uploads, encoding: str) -> Row:
 
 class WpMedia(TableTool):
     name = "wp_media"
+    title = N_("Media")
     description = "List, search or count the images, videos and documents in the WordPress media library."
     kind = "wordpress"
     groups = ("content",)
@@ -138,28 +139,30 @@ class WpMedia(TableTool):
     )
     definitions = ("Unattached means not uploaded to a post. The file may still be in use.",)
     admin_link = "post.php?post={id}&action=edit"
-    schema_facts = conventions.schema_facts("media")
     rows_key = "items"
     always = "id"
     maximum_limit = 100
     aggregate_ignores = ("mime_type", "post_parent")
-    blocked = conventions.BLOCKED_USER_COLUMNS
+    names = "title"
+    period_params = ("date_after", "date_before")
+    basis = N_("by date uploaded")
+    fields = {"stats": t.group({}, each=t.COUNT), "by_mime_type": t.breakdown(t.TEXT, N_("By file type"))}
     columns = (
-        Column("id", posts.c.ID, default=True),
-        Column("title", posts.c.post_title, default=True, untrusted=True),
-        Column("url", load=_links, default=True),
-        Column("mime_type", posts.c.post_mime_type, default=True),
-        Column("date", posts.c.post_date, date_text, default=True),
-        Column("file_size", _METADATA),
-        Column("width", _METADATA),
-        Column("height", _METADATA),
-        Column("modified", posts.c.post_modified, date_text),
-        Column("alt_text", _ALT_TEXT, untrusted=True),
-        Column("caption", _CAPTION, plain_text, untrusted=True),
-        Column("description", _DESCRIPTION, lambda html: plain_text(html, 300), untrusted=True),
-        Column("post_parent", posts.c.post_parent),
-        Column("author", posts.c.post_author, untrusted=True),
-        Column("bytes", _METADATA),
+        Column("id", posts.c.ID, type=t.ID, default=True),
+        Column("title", posts.c.post_title, type=t.TEXT, default=True, untrusted=True),
+        Column("url", type=t.LINK(N_("Address")), load=_links, default=True),
+        Column("mime_type", posts.c.post_mime_type, type=t.TEXT(N_("File type")), default=True),
+        Column("date", posts.c.post_date, type=t.DATE, default=True),
+        Column("file_size", _METADATA, type=t.TEXT),
+        Column("width", _METADATA, type=t.QUANTITY),
+        Column("height", _METADATA, type=t.QUANTITY),
+        Column("modified", posts.c.post_modified, type=t.DATE),
+        Column("alt_text", _ALT_TEXT, type=t.TEXT, untrusted=True),
+        Column("caption", _CAPTION, plain_text, type=t.TEXT, untrusted=True),
+        Column("description", _DESCRIPTION, lambda html: plain_text(html, 300), type=t.TEXT, untrusted=True),
+        Column("post_parent", posts.c.post_parent, type=t.ID),
+        Column("author", posts.c.post_author, type=t.ID, untrusted=True),
+        Column("bytes", _METADATA, type=t.BYTES(N_("Size"))),
     )
     filters = (
         Filter(Text("mime_type", "Such as image or application/pdf."), _has_mime_type),
@@ -167,12 +170,12 @@ class WpMedia(TableTool):
             search_param("Keywords."),
             lambda text, _: matches_keywords(text, (posts.c.post_title, _CAPTION, _DESCRIPTION, _FILE)),
         ),
-        conventions.id_filter("post_parent", posts.c.post_parent, "0 for unattached.", minimum=0),
-        conventions.id_filter("author", posts.c.post_author, "A user's id.", advertised=False),
-        *conventions.date_filters(posts.c.post_date),
+        equal_filter(Integer("post_parent", "0 for unattached.", minimum=0), posts.c.post_parent),
+        equal_filter(Integer("author", "A user's id.", advertised=False, minimum=1), posts.c.post_author),
+        *date_filters(posts.c.post_date),
         Filter(Flag("missing_alt", "Images without alt text."), _lacks_alt_text),
     )
-    options = conventions.sorting(_SORT_KEYS)
+    sort = Sort("date", "DESC", _SORT_KEYS)
 
     def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
         if sees_unpublished(context):
@@ -181,9 +184,6 @@ class WpMedia(TableTool):
             posts.c.post_parent == _parent.c.ID, not_(visibility.is_public(_parent, context))
         )
         return _ATTACHMENTS.where(~hidden_parent.exists())
-
-    def ordering(self, arguments: Arguments, context: ToolContext) -> Sequence[ColumnElement[Any]]:
-        return directed(arguments["order"], _SORT_KEYS[arguments["orderby"]], posts.c.ID)
 
     def fetch(self, query: Query, context: ToolContext) -> Page:
         page = super().fetch(query, context)

@@ -1,7 +1,7 @@
 """wp_menus: classic menus and block menus, and the items of one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import unquote
 
 from sqlalchemy import or_, select
@@ -11,11 +11,20 @@ from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.wordpress_tables import posts, term_taxonomy, terms
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.cleaning import decode_entities
-from phpclaw_admin.tools.listing import Column, Filter, ListTool, Page, Query, offset_meta, warn_ignored
+from phpclaw_admin.tools.listing import (
+    Column,
+    Filter,
+    ListTool,
+    Page,
+    Query,
+    offset_meta,
+    page_of,
+    warn_ignored,
+)
 from phpclaw_admin.tools.params import Arguments, Integer, Text
 from phpclaw_admin.tools.public_only import sees_unpublished
-from phpclaw_admin.tools.results import JsonObject, Result
-from phpclaw_admin.tools.wordpress import conventions, menu_items
+from phpclaw_admin.tools.results import COUNT, ID, LINK, N_, STATE, TEXT, JsonObject, Result, Shape, table
+from phpclaw_admin.tools.wordpress import menu_items
 from phpclaw_admin.tools.wordpress.menu_items import MenuItem
 from phpclaw_admin.tools.wordpress.permalinks import TERMS
 from phpclaw_admin.tools.wordpress.registry import public_post_types
@@ -126,6 +135,7 @@ def _drop_unreachable(menus: Sequence[_Menu], context: ToolContext) -> None:
 
 class WpMenus(ListTool):
     name = "wp_menus"
+    title = N_("Menus")
     description = "List the site's navigation menus, classic and block, or the items of one menu."
     kind = "wordpress"
     groups = ("nav",)
@@ -148,28 +158,41 @@ class WpMenus(ListTool):
         "Links to deleted or trashed posts are left out, as visitors do not see them.",
         "Locations go by their slugs. A block menu's are the saved templates that show it.",
     )
-    schema_facts = conventions.schema_facts("menus", menu_fields=_MENU_FIELDS)
+    schema_facts = {"menu_fields": _MENU_FIELDS}
     rows_key = "items"
     always = "id"
     default_limit = 50
     maximum_limit = 200
     aggregate_ignores = ("parent", "depth")
+    names = "title"
     columns = (
-        Column("id", default=True),
-        Column("title", default=True, untrusted=True),
-        *(Column(name, default=True) for name in ("url", "type", "menu_order", "parent")),
-        *(Column(name) for name in ("object", "object_id")),
-        Column("menu_name", untrusted=True),
+        Column("id", type=ID, default=True),
+        Column("title", type=TEXT, default=True, untrusted=True),
+        Column("url", type=LINK(N_("Address")), default=True),
+        Column("type", type=STATE, default=True),
+        Column("menu_order", default=True),
+        Column("parent", type=ID, default=True),
+        Column("object"),
+        Column("object_id", type=ID),
+        Column("menu_name", type=TEXT, untrusted=True),
         Column("depth"),
         Column("classes", untrusted=True),
         Column("target"),
-        Column("description", untrusted=True),
+        Column("description", type=TEXT, untrusted=True),
     )
     filters = (
         Filter(Text("menu", "A name, slug or id, to list that menu's items.")),
         Filter(Integer("parent", "An item's id.", minimum=0, advertised=False)),
         Filter(Integer("depth", "0 for top level.", minimum=0)),
     )
+
+    def shape_of(self, result: Result) -> Shape:
+        shape, is_counted = super().shape_of(result), result.meta.get("mode") == "aggregate"
+        types = {"id": ID, "item_count": COUNT, "kind": STATE}
+        menus = table(
+            types, by="menu_name" if is_counted else "name", total=result.meta.get("total"), each=TEXT
+        )
+        return replace(shape, fields={"menus": menus}) if "menus" in result.data else shape
 
     def read(self, arguments: Arguments, context: ToolContext) -> Result:
         if arguments["menu"] or arguments["aggregate"]:
@@ -191,7 +214,7 @@ class WpMenus(ListTool):
         matching = [
             row for row in rows if all(arguments[key] in (None, row[key]) for key in ("parent", "depth"))
         ]
-        page = conventions.page_of(matching, query)
+        page = page_of(matching, query)
         page.meta["menu"] = arguments["menu"]
         if not rows:
             message = "No menu with items goes by that name. Leave out menu to list the menus."

@@ -1,7 +1,7 @@
 """wp_option: a site's settings, without the credentials kept among them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import ColumnElement, LargeBinary, cast, func, select
@@ -14,6 +14,7 @@ from phpclaw_admin.sites.secrets.places import Place, Places
 from phpclaw_admin.sites.secrets.rows import shown_option
 from phpclaw_admin.sites.secrets.text import cut_tokens
 from phpclaw_admin.sites.wordpress_tables import options
+from phpclaw_admin.tools import results as t
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.listing import (
     AGGREGATE,
@@ -26,8 +27,7 @@ from phpclaw_admin.tools.listing import (
     warn_ignored,
 )
 from phpclaw_admin.tools.params import Arguments, Flag, TextList
-from phpclaw_admin.tools.results import JsonObject, Result, ToolError, to_json
-from phpclaw_admin.tools.wordpress.conventions import schema_facts
+from phpclaw_admin.tools.results import N_, JsonObject, Result, Shape, ToolError, to_json
 from phpclaw_admin.tools.wordpress.stored import json_safe
 
 _BLOCKED_NAMES = ["phpclaw_settings", "mailserver_pass"]
@@ -41,6 +41,16 @@ _PHP_TYPES = {"a": "array", "b": "boolean", "i": "integer", "d": "double", "N": 
 #: "yes" until WordPress 6.6, which added the other three.
 _IS_AUTOLOADED = options.c.autoload.in_(("yes", "on", "auto-on", "auto"))
 _NAME, _VALUE = options.c.option_name, options.c.option_value
+_OPTIONS = t.table(
+    {
+        "option_name": t.TEXT(N_("Option")),
+        "value": t.TEXT,
+        "value_size": t.BYTES(N_("Size")),
+        "damaged": t.FLAG(good="down"),
+    }
+    | dict.fromkeys(("found", "autoload"), t.FLAG),
+    by="option_name",
+)
 
 
 @dataclass(frozen=True)
@@ -63,6 +73,7 @@ def largest_autoloaded(db: SiteReader, count: int) -> list[JsonObject]:
 
 class WpOption(SiteTool):
     name = "wp_option"
+    title = N_("Site options")
     description = (
         "Read WordPress settings (options) by name, or search their names. "
         "Common ones: blogname, blogdescription, home, admin_email, timezone_string, stylesheet (the theme)."
@@ -88,14 +99,23 @@ class WpOption(SiteTool):
         AGGREGATE,
         SCHEMA,
     )
-    schema_facts = schema_facts(
-        "options",
-        modes=["schema", "aggregate", "lookup", "query"],
-        filters=["option_name", "search", "autoload_only"],
-        pagination={"type": "offset"},
-        limits={"default_limit": 50, "maximum_limit": 200, "maximum_value_bytes": _MAX_VALUE_BYTES},
+    schema_facts = {
+        "modes": ["schema", "aggregate", "lookup", "query"],
+        "filters": ["option_name", "search", "autoload_only"],
+        "pagination": {"type": "offset"},
+        "limits": {"default_limit": 50, "maximum_limit": 200, "maximum_value_bytes": _MAX_VALUE_BYTES},
         **_BLOCKED,
-    )
+    }
+    fields = {
+        **dict.fromkeys(("total_count", "autoloaded_count"), t.COUNT),
+        "total_size_bytes": t.BYTES(N_("Total size")),
+        "autoloaded_size_bytes": t.BYTES(N_("Autoloaded size")),
+        "largest_autoloaded": _OPTIONS(measure="value_size"),
+    }
+
+    def shape_of(self, result: Result) -> Shape:
+        fields = {"options": _OPTIONS(total=result.meta.get("total")), **self.fields}
+        return replace(super().shape_of(result), fields=fields)
 
     def read(self, arguments: Arguments, context: ToolContext) -> Result:
         if arguments["aggregate"]:

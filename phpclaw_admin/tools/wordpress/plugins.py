@@ -1,10 +1,19 @@
 """wp_plugins: what is installed, active and out of date."""
 
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.listing import PAGING, Column, Filter, ListTool, Page, Query, search_param
+from phpclaw_admin.tools.listing import (
+    PAGING,
+    Column,
+    Filter,
+    ListTool,
+    Page,
+    Query,
+    page_of,
+    search_param,
+    status_param,
+)
 from phpclaw_admin.tools.params import Arguments, Flag
-from phpclaw_admin.tools.results import JsonObject, Result
-from phpclaw_admin.tools.wordpress import conventions
+from phpclaw_admin.tools.results import COUNT, FLAG, LINK, N_, TEXT, JsonObject, Result
 from phpclaw_admin.tools.wordpress.inventory import Inventory, Plugin, plugin_inventory
 
 _STATUSES = {"all": (True, False), "active": (True,), "inactive": (False,)}
@@ -38,22 +47,13 @@ def _blind_spots(inventory: Inventory, about_updates: bool) -> list[JsonObject]:
 
 class WpPlugins(ListTool):
     name = "wp_plugins"
+    title = N_("Plugins")
     description = "List or count installed WordPress plugins, with versions and pending updates."
     kind = "wordpress"
     groups = ("admin",)
     keywords = (
-        *(
-            "plugin",
-            "plug-in",
-            "add-on",
-            "addon",
-            "extension",
-            "installed",
-            "active",
-            "inactive",
-            "activated",
-        ),
-        *("deactivated", "update", "upgrade", "outdated", "out of date", "version"),
+        *("plugin", "plug-in", "add-on", "addon", "extension", "installed", "active", "inactive"),
+        *("activated", "deactivated", "update", "upgrade", "outdated", "out of date", "version"),
     )
     examples = (
         Example("What plugins are installed?"),
@@ -67,29 +67,34 @@ class WpPlugins(ListTool):
         "Updates are those that WordPress found at its last check. Must-use plugins are left out.",
     )
     admin_link = "plugins.php?s={name}"
-    schema_facts = conventions.schema_facts("plugins", statuses=list(_STATUSES))
+    schema_facts = {"statuses": list(_STATUSES)}
     rows_key = "plugins"
     default_limit = 50
     maximum_limit = 200
     aggregate_ignores = PAGING
+    names = "name"
+    fields = dict.fromkeys(("total", "active", "inactive", "update_available"), COUNT)
     columns = (
-        Column("name", default=True, untrusted=True),
-        Column("version", default=True),
-        Column("active", default=True),
-        Column("author", default=True, untrusted=True),
-        Column("slug"),
-        Column("description", untrusted=True),
-        *(Column(name) for name in ("url", "update_available", "network_active", "file")),
+        Column("name", type=TEXT, default=True, untrusted=True),
+        Column("version", type=TEXT, default=True),
+        Column("active", type=FLAG, default=True),
+        Column("author", type=TEXT, default=True, untrusted=True),
+        Column("slug", type=TEXT),
+        Column("description", type=TEXT, untrusted=True),
+        Column("url", type=LINK(N_("Address"))),
+        Column("update_available"),
+        Column("network_active", type=FLAG),
+        Column("file", type=TEXT),
     )
     filters = (
-        Filter(conventions.status_param("status", _STATUSES)),
+        Filter(status_param("status", _STATUSES)),
         Filter(search_param("Part of a name.")),
         Filter(Flag("updates_only", "Only those with an update pending.", default=False)),
     )
 
     def fetch(self, query: Query, context: ToolContext) -> Page:
         inventory, arguments = plugin_inventory(context), query.arguments
-        page = conventions.page_of([vars(plugin) for plugin in _matching(inventory, arguments)], query)
+        page = page_of([vars(plugin) for plugin in _matching(inventory, arguments)], query)
         page.warnings += _blind_spots(inventory, arguments["updates_only"] or query.wants("update_available"))
         return page
 

@@ -8,11 +8,21 @@ from urllib.parse import quote
 
 from sqlalchemy import ColumnElement, Select, func, or_, select
 
-from phpclaw_admin.sites.dates import date_text
 from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.wordpress_tables import posts, term_relationships, term_taxonomy, terms, users
+from phpclaw_admin.tools import results as t
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.listing import Column, Filter, Page, Query, Row, search_param, warn_untrusted
+from phpclaw_admin.tools.listing import (
+    Column,
+    Filter,
+    Page,
+    Query,
+    Row,
+    Sort,
+    search_param,
+    status_param,
+    warn_untrusted,
+)
 from phpclaw_admin.tools.params import Arguments, Flag, Integer, Param, Text
 from phpclaw_admin.tools.public_only import (
     require_unpublished,
@@ -20,9 +30,9 @@ from phpclaw_admin.tools.public_only import (
     sees_unpublished,
     warn_public_only,
 )
-from phpclaw_admin.tools.results import JsonObject, Result, ToolError
-from phpclaw_admin.tools.tabletool import TableTool, count_by, count_rows, directed
-from phpclaw_admin.tools.wordpress import conventions, visibility
+from phpclaw_admin.tools.results import N_, JsonObject, Result, ToolError
+from phpclaw_admin.tools.tabletool import TableTool, count_by, count_rows, date_filters, equal_filter
+from phpclaw_admin.tools.wordpress import visibility
 from phpclaw_admin.tools.wordpress.permalinks import LINK_COLUMNS, TERMS, links_of
 from phpclaw_admin.tools.wordpress.registry import is_internal_type, public_post_types, routes
 from phpclaw_admin.tools.wordpress.roles import administrators_among
@@ -139,6 +149,7 @@ def _opening(context: ToolContext) -> ColumnElement[Any]:
 
 class WpQuery(TableTool):
     name = "wp_query"
+    title = N_("Posts and pages")
     description = "List, search or count WordPress posts, pages and custom post types."
     kind = "wordpress"
     groups = ("content",)
@@ -147,7 +158,6 @@ class WpQuery(TableTool):
         *("pending review", "private", "trash", "wrote", "written", "author", "sticky", "featured"),
         *("most commented", "updated", "edited", "permalink", "link", "story", "news", "post type"),
     )
-    personal = {"posts.author": "name"}
     examples = (
         Example("What have we published recently?", also=("latest posts", "recent posts")),
         Example("How many posts do we have, by status?", {"aggregate": True}),
@@ -159,32 +169,32 @@ class WpQuery(TableTool):
     )
     definitions = ("Dates are in the site's time zone. Sticky posts keep their place in the order.",)
     admin_link = "post.php?post={id}&action=edit"
-    schema_facts = conventions.schema_facts("posts", statuses=list(_STATUSES), pagination={"type": "page"})
+    schema_facts = {"statuses": list(_STATUSES), "pagination": {"type": "page"}}
     rows_key = "posts"
     always = "id"
     default_limit = 10
     aggregate_ignores = ()
-    blocked = (
-        *("post_content_filtered", "to_ping", "pinged", "post_password", "user_email_verified"),
-        *conventions.BLOCKED_USER_COLUMNS,
-    )
+    names = "title"
+    period_params = ("date_after", "date_before")
+    basis = N_("by publishing date")
+    fields = {"stats": t.group({"by_status": t.breakdown(), "by_type": t.breakdown()}, each=t.COUNT)}
     columns = (
-        Column("id", posts.c.ID, default=True),
-        Column("title", posts.c.post_title, load=per_row(_title), default=True, untrusted=True),
-        Column("status", posts.c.post_status, default=True),
-        Column("type", posts.c.post_type, default=True),
-        Column("date", posts.c.post_date, date_text, default=True),
-        Column("url", load=_links, default=True),
-        Column("author", _AUTHOR_NAME, lambda name: name or "", default=True, untrusted=True),
-        Column("excerpt", _opening, load=per_row(_excerpt), default=True, untrusted=True),
-        Column("modified", posts.c.post_modified, date_text),
-        Column("comment_count", posts.c.comment_count),
+        Column("id", posts.c.ID, type=t.ID, default=True),
+        Column("title", posts.c.post_title, type=t.TEXT, load=per_row(_title), default=True, untrusted=True),
+        Column("status", posts.c.post_status, type=t.STATE, default=True),
+        Column("type", posts.c.post_type, type=t.STATE, default=True),
+        Column("date", posts.c.post_date, type=t.DATE, default=True),
+        Column("url", type=t.LINK(N_("Address")), load=_links, default=True),
+        Column("author", _AUTHOR_NAME, lambda name: name or "", type=t.NAME, default=True, untrusted=True),
+        Column("excerpt", _opening, type=t.TEXT, load=per_row(_excerpt), default=True, untrusted=True),
+        Column("modified", posts.c.post_modified, type=t.DATE),
+        Column("comment_count", posts.c.comment_count, type=t.COUNT(N_("Comments"))),
         Column("menu_order", posts.c.menu_order),
-        Column("post_parent", posts.c.post_parent),
-        Column("featured", load=_are_sticky),
-        Column("slug", posts.c.post_name, load=per_row(_slug)),
-        Column("author_id", posts.c.post_author),
-        Column("protected", posts.c.post_password != "", bool),
+        Column("post_parent", posts.c.post_parent, type=t.ID),
+        Column("featured", type=t.FLAG, load=_are_sticky),
+        Column("slug", posts.c.post_name, type=t.TEXT, load=per_row(_slug)),
+        Column("author_id", posts.c.post_author, type=t.ID),
+        Column("protected", posts.c.post_password != "", bool, type=t.FLAG),
     )
     filters = (
         Filter(
@@ -192,16 +202,14 @@ class WpQuery(TableTool):
             lambda name, context: posts.c.post_type.in_(_types_of(name, context)),
         ),
         Filter(
-            conventions.status_param(
-                "post_status", _STATUSES, published="publish", scheduled="future", all="any"
-            ),
+            status_param("post_status", _STATUSES, published="publish", scheduled="future", all="any"),
             _has_status,
         ),
         Filter(search_param("Keywords.")),
-        conventions.id_filter("author_id", posts.c.post_author),
+        equal_filter(Integer("author_id", minimum=1), posts.c.post_author),
         Filter(Text("category_name", "Slug."), lambda slug, context: _has_term("category", slug, context)),
         Filter(Text("tag", "Slug."), lambda slug, context: _has_term("post_tag", slug, context)),
-        *conventions.date_filters(posts.c.post_date),
+        *date_filters(posts.c.post_date),
         Filter(
             Integer("min_comment_count", minimum=0, advertised=False),
             lambda count, _: posts.c.comment_count >= count,
@@ -210,9 +218,9 @@ class WpQuery(TableTool):
             Flag("featured", "Sticky posts only."),
             lambda wanted, context: posts.c.ID.in_(_sticky_ids(context)) if wanted else None,
         ),
-        conventions.id_filter("post_id", posts.c.ID, advertised=False),
+        equal_filter(Integer("post_id", advertised=False, minimum=1), posts.c.ID),
     )
-    options = conventions.sorting(_SORT_KEYS, fall_back=True)
+    sort = Sort("date", "DESC", _SORT_KEYS)
 
     def paging_params(self) -> Sequence[Param]:
         size = Integer(
@@ -254,9 +262,6 @@ class WpQuery(TableTool):
         if not (search := arguments["search"]):
             return scope
         return visibility.searched(scope, search, _types_of(arguments["post_type"], context), context)
-
-    def ordering(self, arguments: Arguments, context: ToolContext) -> Sequence[ColumnElement[Any]]:
-        return directed(arguments["order"], _SORT_KEYS[arguments["orderby"]], posts.c.ID)
 
     def annotate(self, result: Result, query: Query, page: Page, context: ToolContext) -> None:
         fields = [column.name for column in query.columns if column.untrusted]

@@ -7,12 +7,11 @@ from sqlalchemy import ColumnElement, Select, case, func, or_, select
 
 from phpclaw_admin.sites.wordpress_tables import term_taxonomy, terms
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.listing import Column, Filter, Page, Query, Row, search_param
-from phpclaw_admin.tools.params import Arguments, Flag, Text
+from phpclaw_admin.tools.listing import Column, Filter, Query, Row, Sort, search_param
+from phpclaw_admin.tools.params import Arguments, Flag, Integer, Text
 from phpclaw_admin.tools.public_only import sees_everything, sees_unpublished
-from phpclaw_admin.tools.results import Result, ToolError
-from phpclaw_admin.tools.tabletool import TableTool, count_by, directed
-from phpclaw_admin.tools.wordpress import conventions
+from phpclaw_admin.tools.results import COUNT, ID, LINK, N_, STATE, TEXT, JsonObject, Result, ToolError, table
+from phpclaw_admin.tools.tabletool import TableTool, count_by, equal_filter
 from phpclaw_admin.tools.wordpress.keywords import occurs_in
 from phpclaw_admin.tools.wordpress.permalinks import TERMS, term_links
 from phpclaw_admin.tools.wordpress.registry import is_internal_taxonomy, public_taxonomies, routes
@@ -30,7 +29,7 @@ _LABELS = {
 _EVERYDAY_NAMES = {"tag": "post_tag"} | {label.lower(): slug for slug, label in _LABELS.items()}
 _TAXONOMY, _COUNT = term_taxonomy.c.taxonomy, term_taxonomy.c["count"]
 _SORT_KEYS = {"name": terms.c.name, "count": _COUNT, "id": terms.c.term_id, "slug": terms.c.slug}
-_TERMS = select(terms.c.term_id).select_from(TERMS)
+_TERMS = select(term_taxonomy.c.term_taxonomy_id, terms.c.term_id).select_from(TERMS)
 _parent = terms.alias("parent_term")
 _PARENT_NAME = select(_parent.c.name).where(_parent.c.term_id == term_taxonomy.c.parent).scalar_subquery()
 
@@ -90,6 +89,7 @@ def _links(rows: Sequence[Row], context: ToolContext) -> list[str]:
 
 class WpTaxonomy(TableTool):
     name = "wp_taxonomy"
+    title = N_("Categories and tags")
     description = "List or count WordPress categories, tags and other terms, with how many posts each has."
     kind = "wordpress"
     groups = ("content", "nav")
@@ -109,57 +109,54 @@ class WpTaxonomy(TableTool):
         "A count is WordPress's own: published items with that term, not with the terms below it.",
     )
     admin_link = "term.php?taxonomy={taxonomy}&tag_ID={id}"
-    schema_facts = conventions.schema_facts("taxonomies")
     rows_key = "terms"
     always = "id"
     default_limit = 50
     maximum_limit = 200
     aggregate_ignores = ("search", "parent", "hide_empty")
+    names = "name"
+    fields = {
+        "total_terms": COUNT,
+        "empty_terms": COUNT,
+        "by_taxonomy": table({"taxonomy": STATE, "label": TEXT(N_("Name"))}, by="label", each=COUNT),
+    }
     columns = (
-        Column("id", terms.c.term_id, default=True),
-        Column("name", terms.c.name, default=True, untrusted=True),
-        Column("slug", terms.c.slug, default=True),
-        Column("taxonomy", _TAXONOMY, default=True),
-        Column("count", _COUNT, default=True),
+        Column("id", terms.c.term_id, type=ID, default=True),
+        Column("name", terms.c.name, type=TEXT, default=True, untrusted=True),
+        Column("slug", terms.c.slug, type=TEXT, default=True),
+        Column("taxonomy", _TAXONOMY, type=STATE, default=True),
+        Column("count", _COUNT, type=COUNT, default=True),
         Column(
             "description",
             term_taxonomy.c.description,
             lambda html: plain_text(html, 200, ELLIPSIS),
+            type=TEXT,
             untrusted=True,
         ),
-        Column("parent", term_taxonomy.c.parent),
-        Column("parent_name", _PARENT_NAME),
-        Column("url", load=_links, costly=True),
+        Column("parent", term_taxonomy.c.parent, type=ID),
+        Column("parent_name", _PARENT_NAME, type=TEXT),
+        Column("url", type=LINK(N_("Address")), load=_links, costly=True),
     )
     filters = (
         Filter(Text("taxonomy", "category, post_tag or another; default all.")),
         Filter(
             search_param("Part of a name."), lambda text, _: occurs_in(text, (terms.c.name, terms.c.slug))
         ),
-        conventions.id_filter("parent", term_taxonomy.c.parent, "0 for top level.", minimum=0),
+        equal_filter(Integer("parent", "0 for top level.", minimum=0), term_taxonomy.c.parent),
         Filter(Flag("hide_empty", default=False), _is_in_use),
     )
-    options = (
-        *conventions.sorting(_SORT_KEYS, "ASC", fall_back=True),
-        Flag("with_post_count", "False leaves out count.", default=True, advertised=False),
-    )
+    sort = Sort("name", "ASC", _SORT_KEYS)
+    options = (Flag("with_post_count", "False leaves out count.", default=True, advertised=False),)
 
     def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
         return _TERMS.where(_TAXONOMY.in_(_chosen(arguments["taxonomy"], context)))
-
-    def ordering(self, arguments: Arguments, context: ToolContext) -> Sequence[ColumnElement[Any]]:
-        return directed(
-            arguments["order"], _SORT_KEYS[arguments["orderby"]], term_taxonomy.c.term_taxonomy_id
-        )
 
     def columns_for(self, arguments: Arguments) -> list[Column]:
         chosen = super().columns_for(arguments)
         return [column for column in chosen if arguments["with_post_count"] or column.name != "count"]
 
-    def fetch(self, query: Query, context: ToolContext) -> Page:
-        page = super().fetch(query, context)
-        page.meta["taxonomy"] = query.arguments["taxonomy"] or "all"
-        return page
+    def page_meta(self, query: Query, rows: Sequence[Row], context: ToolContext) -> JsonObject:
+        return {"taxonomy": query.arguments["taxonomy"] or "all"}
 
     def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
         chosen = _chosen(arguments["taxonomy"], context)

@@ -6,22 +6,21 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, func, not_, or_, select
 
-from phpclaw_admin.sites.dates import date_text, utc_to_local
 from phpclaw_admin.sites.expressions import contains
 from phpclaw_admin.sites.secrets.values import reduce_value
 from phpclaw_admin.sites.wordpress_tables import posts, usermeta, users
+from phpclaw_admin.tools import results as t
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.listing import PAGING, Column, Filter, Page, Query, Row, search_param
-from phpclaw_admin.tools.params import Arguments, Text
-from phpclaw_admin.tools.results import JsonObject, Result, ToolError
-from phpclaw_admin.tools.tabletool import TableTool, count_by, directed
-from phpclaw_admin.tools.wordpress import conventions
+from phpclaw_admin.tools.listing import PAGING, Column, Filter, Query, Row, Sort, search_param
+from phpclaw_admin.tools.params import Arguments, Integer, Text
+from phpclaw_admin.tools.results import N_, JsonObject, Result, ToolError
+from phpclaw_admin.tools.tabletool import TableTool, count_by, date_filters, equal_filter
 from phpclaw_admin.tools.wordpress.keywords import occurs_in
 from phpclaw_admin.tools.wordpress.roles import capabilities_key, is_member, registered_roles, roles_in
-from phpclaw_admin.tools.wordpress.stored import load_meta, meta_value, per_row
+from phpclaw_admin.tools.wordpress.stored import load_meta, meta_value
 
 _NO_ROLE = "none"
-_USERS = select(users.c.ID, users.c.user_registered)
+_USERS = select(users.c.ID)
 _POST_COUNT = (
     select(func.count())
     .where(posts.c.post_type == "post", posts.c.post_status == "publish", posts.c.post_author == users.c.ID)
@@ -52,12 +51,9 @@ def _roles(rows: Sequence[Row], context: ToolContext) -> list[str]:
     return [", ".join(roles_in(held[row["ID"]].get(key), context.db)) for row in rows]
 
 
-def _registered(row: Row, context: ToolContext) -> str | None:
-    return date_text(utc_to_local(row["user_registered"], context.profile.timezone))
-
-
 class WpUsers(TableTool):
     name = "wp_users"
+    title = N_("Users")
     description = "List, search or count WordPress users and their roles."
     kind = "wordpress"
     groups = ("admin",)
@@ -66,13 +62,6 @@ class WpUsers(TableTool):
         *("role", "admin", "administrator", "editor", "author", "contributor", "subscriber", "staff"),
         *("login", "username", "access", "team", "writer"),
     )
-    personal = {
-        "users.display_name": "name",
-        "users.user_login": "name",
-        "users.user_nicename": "name",
-        "users.user_email": "email",
-        "users.user_url": "private",
-    }
     examples = (
         Example("Who are the newest people to sign up?"),
         Example("How many users does each role have?", {"aggregate": True}),
@@ -84,30 +73,37 @@ class WpUsers(TableTool):
     )
     definitions = ("Registration times are in the site's time zone. Post counts are of published posts.",)
     admin_link = "user-edit.php?user_id={id}"
-    schema_facts = conventions.schema_facts("users")
     rows_key = "users"
     always = "id"
     maximum_limit = 100
     aggregate_ignores = (*PAGING, "role", "search", "orderby", "order")
-    blocked = (*conventions.BLOCKED_USER_COLUMNS, "user_email_verified", "spam", "deleted")
+    names = "display_name"
+    period_params = ("date_after", "date_before")
+    basis = N_("by date registered")
+    fields = {
+        "total_users": t.COUNT,
+        "by_role": t.table({"label": t.TEXT(N_("Role")), "count": t.COUNT}, by="label", measure="count"),
+    }
     columns = (
-        Column("id", users.c.ID, default=True),
-        Column("display_name", users.c.display_name, default=True),
-        Column("user_login", users.c.user_login, default=True),
-        Column("role", load=_roles, default=True),
-        Column("user_registered", load=per_row(_registered), default=True),
-        Column("user_nicename", users.c.user_nicename),
-        Column("user_email", users.c.user_email, sensitive=True),
-        Column("user_url", users.c.user_url),
+        Column("id", users.c.ID, type=t.ID, default=True),
+        Column("display_name", users.c.display_name, type=t.NAME(N_("Name")), default=True),
+        Column("user_login", users.c.user_login, type=t.NAME(N_("Username")), default=True),
+        Column("role", type=t.STATE, load=_roles, default=True),
+        Column(
+            "user_registered", users.c.user_registered, type=t.DATE(N_("Registered")), default=True, utc=True
+        ),
+        Column("user_nicename", users.c.user_nicename, type=t.NAME),
+        Column("user_email", users.c.user_email, type=t.EMAIL(N_("Email")), sensitive=True),
+        Column("user_url", users.c.user_url, type=t.LINK(N_("Website"), personal="private")),
         Column("user_status", users.c.user_status),
-        Column("user_registered_gmt", users.c.user_registered, date_text),
+        Column("user_registered_gmt", users.c.user_registered, type=t.DATE),
         Column(
             "last_login",
             meta_value(usermeta, users.c.ID, "last_login"),
             lambda stored: reduce_value(stored or "unknown"),
             costly=True,
         ),
-        Column("post_count", _POST_COUNT, costly=True),
+        Column("post_count", _POST_COUNT, type=t.COUNT(N_("Posts")), costly=True),
     )
     filters = (
         Filter(
@@ -124,27 +120,22 @@ class WpUsers(TableTool):
             search_param("Part of a login or name."),
             lambda text, _: occurs_in(text, (users.c.user_login, users.c.display_name)),
         ),
-        conventions.id_filter("user_id", users.c.ID),
+        equal_filter(Integer("user_id", minimum=1), users.c.ID),
         Filter(
             Text("email", "Part of an email address.", advertised=False),
             lambda text, _: contains(users.c.user_email, text),
             sensitive=True,
         ),
-        *conventions.date_filters(users.c.user_registered, stored_in_utc=True),
+        *date_filters(users.c.user_registered, utc=True),
     )
-    options = conventions.sorting(_SORT_KEYS)
+    sort = Sort("registered", "DESC", _SORT_KEYS)
 
     def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
         return _USERS.where(is_member(context.db)) if "multisite" in context.profile.features else _USERS
 
-    def ordering(self, arguments: Arguments, context: ToolContext) -> Sequence[ColumnElement[Any]]:
-        return directed(arguments["order"], _SORT_KEYS[arguments["orderby"]], users.c.ID)
-
-    def fetch(self, query: Query, context: ToolContext) -> Page:
-        page = super().fetch(query, context)
+    def page_meta(self, query: Query, rows: Sequence[Row], context: ToolContext) -> JsonObject:
         used = {"role": query.arguments["role"], "search_applied": bool(query.arguments["search"])}
-        page.meta["filters"] = {name: value for name, value in used.items() if value}
-        return page
+        return {"filters": {name: value for name, value in used.items() if value}}
 
     def describe(self, arguments: Arguments, context: ToolContext) -> JsonObject:
         return super().describe(arguments, context) | {"registered_roles": list(registered_roles(context.db))}

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import PurePosixPath
 
+from phpclaw_admin.tools import results as t
 from phpclaw_admin.tools.base import Proposal, ToolContext
-from phpclaw_admin.tools.results import JsonObject, Result, ToolError
+from phpclaw_admin.tools.results import N_, JsonObject, Result, ToolError
 from phpclaw_admin.tools.workspace.downloads import new_download, reference_to
 from phpclaw_admin.tools.workspace.paths import MIB, Entry, locate
 from phpclaw_admin.tools.workspace.visible import reveal
@@ -14,6 +15,13 @@ from phpclaw_admin.tools.workspace.visible import reveal
 MAX_ENTRIES = 5000
 MAX_BYTES = 50 * MIB
 _NAMED_IN_WARNING = 10
+#: The types of what `Bundle.save` returns. The folder's name is the download's too.
+PACKAGE_FIELDS = {
+    "package": t.group(
+        {"download": t.DOWNLOAD, "files": t.COUNT, "size_bytes": t.BYTES(N_("Size"))}, each=t.HIDDEN
+    ),
+    **dict.fromkeys(("source_dir", "plugin_dir", "extension_dir", "extension_type"), t.HIDDEN),
+}
 
 
 @dataclass

@@ -9,7 +9,7 @@ from itertools import islice
 
 from phpclaw_admin.tools.base import Tool, ToolContext
 from phpclaw_admin.tools.params import Arguments, Flag, Integer, Text
-from phpclaw_admin.tools.results import JsonObject, Result, ToolError, json_size
+from phpclaw_admin.tools.results import ID, N_, TEXT, JsonObject, Result, Shape, ToolError, json_size, table
 from phpclaw_admin.tools.workspace import protected
 from phpclaw_admin.tools.workspace.paths import MAX_PATH_LENGTH, MIB, Entry, locate_own_code
 
@@ -27,6 +27,7 @@ _Matcher = Callable[[str, float], bool]
 
 class CodeSearch(Tool):
     name = "code_search"
+    title = N_("Code search")
     description = "Find the files and lines in the workspace that hold a text. It is case-sensitive."
     params = (
         Text("pattern", "The text to find", required=True, verbatim=True, max_length=500),
@@ -39,6 +40,11 @@ class CodeSearch(Tool):
         Integer("offset", "Matches to skip", default=0, minimum=0, error="INVALID_OFFSET"),
     )
     keywords = ("search code", "find in files", "grep", "function defined", "which file", "workspace")
+
+    def shape_of(self, result: Result) -> Shape:
+        return Shape(
+            self.title, {"matches": table({"line": ID}, each=TEXT, more=bool(result.meta.get("has_more")))}
+        )
 
     def run(self, arguments: Arguments, context: ToolContext) -> Result:
         matches = _matcher(arguments["pattern"], arguments["is_regex"])

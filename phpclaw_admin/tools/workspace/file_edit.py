@@ -4,7 +4,7 @@ import re
 
 from phpclaw_admin.tools.base import Proposal, Tool, ToolContext
 from phpclaw_admin.tools.params import Arguments, Text
-from phpclaw_admin.tools.results import Result, ToolError
+from phpclaw_admin.tools.results import BYTES, HIDDEN, N_, TEXT, Result, ToolError
 from phpclaw_admin.tools.workspace.changes import FileChange, encode_content, locate_changeable, require_size
 from phpclaw_admin.tools.workspace.file_read import was_read
 from phpclaw_admin.tools.workspace.paths import FILE_PATH, MIB
@@ -15,6 +15,8 @@ _LINE_END = re.compile(rb"\r\n|\r|\n")
 
 class FileEdit(Tool):
     name = "file_edit"
+    title = N_("File edit")
+    fields = {"path": TEXT(N_("Changed")), "bytes_written": BYTES(N_("Size")), "replacements": HIDDEN}
     description = "Replace one passage in a workspace file, after file_read. A person approves it."
     params = (
         FILE_PATH,
@@ -22,7 +24,7 @@ class FileEdit(Tool):
         Text("new_str", "What replaces it", required=True, verbatim=True, max_length=MAX_BYTES),
     )
     keywords = ("edit file", "change file", "fix code", "replace text", "modify", "patch")
-    changes = True
+    effect = "change"
     opt_in = True
 
     def propose(self, arguments: Arguments, context: ToolContext) -> Proposal:

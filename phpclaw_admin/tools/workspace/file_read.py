@@ -6,7 +6,7 @@ from itertools import islice
 
 from phpclaw_admin.tools.base import Tool, ToolContext
 from phpclaw_admin.tools.params import Arguments, Flag, Integer
-from phpclaw_admin.tools.results import Result, ToolError
+from phpclaw_admin.tools.results import LISTING, N_, TEXT, Result, ToolError
 from phpclaw_admin.tools.workspace.paths import FILE_PATH, MIB, Entry, locate_own_code
 
 PAGE_BYTES = 16_384
@@ -16,6 +16,8 @@ _MEMO_KEY = "files_read"
 
 class FileRead(Tool):
     name = "file_read"
+    title = N_("File")
+    fields = {"path": TEXT, "content": LISTING}
     description = "Read a text file in the workspace. A long file comes in pages: send next_offset as offset."
     params = (
         FILE_PATH,

@@ -2,7 +2,7 @@
 
 from phpclaw_admin.tools.base import Proposal, Tool, ToolContext
 from phpclaw_admin.tools.params import Arguments, Text
-from phpclaw_admin.tools.results import Result, ToolError
+from phpclaw_admin.tools.results import BYTES, FLAG, N_, TEXT, Result, ToolError
 from phpclaw_admin.tools.workspace import protected
 from phpclaw_admin.tools.workspace.changes import FileChange, encode_content, locate_changeable
 from phpclaw_admin.tools.workspace.paths import FILE_PATH, MIB, Entry
@@ -12,6 +12,8 @@ MAX_BYTES = 10 * MIB
 
 class FileWrite(Tool):
     name = "file_write"
+    title = N_("File write")
+    fields = {"path": TEXT, "created": FLAG, "bytes_written": BYTES(N_("Size"))}
     description = "Create or replace a text file in the workspace, with its folders. A person approves it."
     params = (
         FILE_PATH,
@@ -25,7 +27,7 @@ class FileWrite(Tool):
         ),
     )
     keywords = ("write file", "create file", "save file", "build plugin", "make extension", "scaffold")
-    changes = True
+    effect = "change"
     opt_in = True
 
     def propose(self, arguments: Arguments, context: ToolContext) -> Proposal:

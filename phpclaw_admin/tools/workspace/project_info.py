@@ -8,7 +8,7 @@ from itertools import islice
 
 from phpclaw_admin.tools.base import Example, Tool, ToolContext
 from phpclaw_admin.tools.params import Arguments, Integer
-from phpclaw_admin.tools.results import JsonObject, Result, ToolError
+from phpclaw_admin.tools.results import LISTING, N_, TEXT, JsonObject, Result, ToolError, table
 from phpclaw_admin.tools.workspace import protected
 from phpclaw_admin.tools.workspace.paths import MIB, Entry
 from phpclaw_admin.tools.workspace.visible import reveal
@@ -20,6 +20,8 @@ _UNLISTED_FOLDERS = protected.DEPENDENCY_FOLDERS | {".idea", "storage", "cache"}
 
 class ProjectInfo(Tool):
     name = "project_info"
+    title = N_("Site files")
+    fields = {"packages": table({}, by="name", each=TEXT), "file_tree": LISTING}
     description = "Describe the site's folder: its CMS, Composer packages and file tree."
     params = (Integer("depth", "Levels of folders to list", default=2, minimum=1, maximum=4),)
     examples = (Example("show the site's folder structure"),)

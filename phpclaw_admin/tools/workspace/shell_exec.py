@@ -12,7 +12,7 @@ from typing import IO
 
 from phpclaw_admin.tools.base import Proposal, Tool, ToolContext
 from phpclaw_admin.tools.params import Arguments, Text
-from phpclaw_admin.tools.results import Result, ToolError
+from phpclaw_admin.tools.results import DOWNLOAD, HIDDEN, ID, LISTING, N_, Result, ToolError
 from phpclaw_admin.tools.workspace.changes import require_person_for_php
 from phpclaw_admin.tools.workspace.commands import Command, vet
 from phpclaw_admin.tools.workspace.downloads import new_download, reference_to
@@ -28,13 +28,21 @@ _ENVIRONMENT = {"PATH": "/usr/local/bin:/usr/bin:/bin", "LC_ALL": "C.UTF-8"}
 
 class ShellExec(Tool):
     name = "shell_exec"
+    title = N_("Command")
+    fields = {
+        "exit_code": ID,
+        "stdout": LISTING(N_("Output")),
+        "stderr": LISTING(N_("Errors")),
+        "output_path": HIDDEN,
+        "download": DOWNLOAD(N_("The whole output")),
+    }
     description = (
         "Run one allowed command in the workspace on this console's machine. "
         "There is no shell: no pipes, quotes or wildcards."
     )
     params = (Text("command", "A program and its arguments, as ls -l", required=True, max_length=1000),)
     keywords = ("run command", "shell", "terminal", "disk space", "uptime", "hostname", "list files")
-    changes = True
+    effect = "change"
     opt_in = True
 
     def propose(self, arguments: Arguments, context: ToolContext) -> Proposal | None:

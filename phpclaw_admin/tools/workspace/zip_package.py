@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from phpclaw_admin.sites.spec import Kind
 from phpclaw_admin.tools.base import Proposal, Tool, ToolContext
 from phpclaw_admin.tools.params import Arguments, Text
-from phpclaw_admin.tools.results import Result, ToolError
-from phpclaw_admin.tools.workspace.bundle import Bundle
+from phpclaw_admin.tools.results import N_, Result, ToolError
+from phpclaw_admin.tools.workspace.bundle import PACKAGE_FIELDS, Bundle
 from phpclaw_admin.tools.workspace.paths import MAX_PATH_LENGTH, locate
 
 _OUTPUT_NAME = Text(
@@ -17,6 +17,8 @@ _OUTPUT_NAME = Text(
 
 class ZipPackage(Tool):
     name = "zip_package"
+    title = N_("ZIP package")
+    fields = PACKAGE_FIELDS
     description = "Pack a workspace folder as a ZIP to download, unchecked. A person approves it."
     params = (
         Text(
@@ -26,7 +28,7 @@ class ZipPackage(Tool):
     )
     keywords = ("zip folder", "archive", "compress", "bundle files", "download folder")
     groups = ("builder", "system")
-    changes = True
+    effect = "change"
 
     def groups_on(self, kind: Kind) -> Sequence[str]:
         return ("builder",) if kind == "wordpress" else ("system",)

@@ -1,16 +1,19 @@
 """Product categories."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from sqlalchemy import Select, case, func, select
 
 from phpclaw_admin.sites.wordpress_tables import term_taxonomy, terms
+from phpclaw_admin.tools import results as types
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.listing import PAGING, Filter, Query, Row, search_param
+from phpclaw_admin.tools.listing import PAGING, Column, Filter, Query, Row, search_param
 from phpclaw_admin.tools.params import Arguments, Flag, Integer
-from phpclaw_admin.tools.results import JsonObject, Result
-from phpclaw_admin.tools.woocommerce.base import ShopList, columns, facts
+from phpclaw_admin.tools.results import N_, JsonObject, Result
+from phpclaw_admin.tools.tabletool import TableTool
+from phpclaw_admin.tools.woocommerce.base import ShopTool
 from phpclaw_admin.tools.woocommerce.order_store import Expression
 from phpclaw_admin.tools.wordpress.keywords import occurs_in
 from phpclaw_admin.tools.wordpress.permalinks import TERMS, term_links
@@ -20,19 +23,43 @@ tree = term_taxonomy.c
 
 _TAXONOMY = "product_cat"
 _COUNT = tree["count"]
+_PARENT = terms.alias("parent")
+_PARENT_NAME = select(_PARENT.c.name).where(_PARENT.c.term_id == tree.parent).scalar_subquery()
 
 
-class WcCategories(ShopList):
+def _links(rows: Sequence[Row], context: ToolContext) -> list[str]:
+    links = term_links(context.db, [row["id"] for row in rows])
+    return [links.get(row["id"], "") for row in rows]
+
+
+class WcCategories(ShopTool, TableTool):
     name = "wc_categories"
     description = "List or count product categories, with the number of products in each."
     rows_key = "categories"
     default_limit = 30
+    title = N_("Product categories")
+    names = "name"
     columns = (
-        *columns("id", default=True),
-        *columns("name", default=True, untrusted=True),
-        *columns("slug product_count parent_id empty", default=True),
-        *columns("description", untrusted=True),
-        *columns("parent_name permalink", costly=True),
+        Column("id", type=types.ID, default=True),
+        Column("name", type=types.TEXT, default=True, untrusted=True),
+        Column("slug", terms.c.slug, type=types.TEXT, default=True),
+        Column("product_count", type=types.COUNT(N_("Products")), default=True),
+        Column("parent_id", tree.parent, type=types.ID, default=True),
+        Column("empty", _COUNT == 0, bool, type=types.FLAG, default=True),
+        Column(
+            "description",
+            tree.description,
+            partial(plain_text, max_chars=200),
+            type=types.TEXT,
+            untrusted=True,
+        ),
+        Column(
+            "parent_name", _PARENT_NAME, lambda name: name or "", type=types.TEXT(N_("Parent")), costly=True
+        ),
+        Column("permalink", load=_links, type=types.LINK, costly=True),
+    )
+    fields = dict.fromkeys(
+        ("total_categories", "empty_categories", "top_level_categories", "assigned_products"), types.COUNT
     )
     filters = (
         Filter(
@@ -55,45 +82,17 @@ class WcCategories(ShopList):
         "A category counts the published products filed directly in it, not in its subcategories.",
     )
     admin_link = "term.php?taxonomy=product_cat&post_type=product&tag_ID={id}"
-    schema_facts = facts("categories")
 
     def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
-        rows = select(
-            terms.c.term_id.label("id"),
-            terms.c.name,
-            terms.c.slug,
-            tree.description,
-            _COUNT.label("product_count"),
-            tree.parent.label("parent_id"),
-        )
+        rows = select(terms.c.term_id.label("id"), terms.c.name, _COUNT.label("product_count"))
         return rows.select_from(TERMS).where(tree.taxonomy == _TAXONOMY)
 
     def ordering(self, arguments: Arguments, context: ToolContext) -> Sequence[Expression]:
         return func.lower(terms.c.name), terms.c.term_id
 
-    def details(self, rows: Sequence[Row], query: Query, context: ToolContext) -> Sequence[Row]:
-        db = context.db
-        links = term_links(db, [row["id"] for row in rows]) if query.wants("permalink") else {}
-        parents = select(terms.c.term_id, terms.c.name).where(
-            terms.c.term_id.in_({row["parent_id"] for row in rows})
-        )
-        names = (
-            {row["term_id"]: row["name"] for row in db.rows(parents)} if query.wants("parent_name") else {}
-        )
-        return [
-            {
-                **row,
-                "empty": not row["product_count"],
-                "description": plain_text(row["description"], 200),
-                "parent_name": names.get(row["parent_id"], ""),
-                "permalink": links.get(row["id"], ""),
-            }
-            for row in rows
-        ]
-
     def page_meta(self, query: Query, rows: Sequence[Row], context: ToolContext) -> JsonObject:
         return {
-            "empty_count": sum(row["empty"] for row in rows),
+            "empty_count": sum(not row["product_count"] for row in rows),
             "taxonomy": _TAXONOMY,
             "scan_truncated": False,
         }

@@ -11,19 +11,22 @@ from phpclaw_admin.sites.dates import date_text
 from phpclaw_admin.sites.expressions import as_decimal
 from phpclaw_admin.sites.phpvalues import php_array
 from phpclaw_admin.sites.wordpress_tables import postmeta, posts
+from phpclaw_admin.tools import results as types
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.listing import PAGING, Filter, Query, Row, search_param
-from phpclaw_admin.tools.params import Arguments, Choice
-from phpclaw_admin.tools.results import JsonObject, Result
-from phpclaw_admin.tools.tabletool import count_by, directed
-from phpclaw_admin.tools.woocommerce.base import (
-    EDIT_POST,
-    PRODUCT_BLOCKED,
-    PRODUCT_BLOCKED_PREFIXES,
-    ShopList,
+from phpclaw_admin.tools.listing import (
+    PAGING,
+    Column,
+    Filter,
+    Query,
+    Row,
     columns,
-    facts,
+    search_param,
+    status_param,
 )
+from phpclaw_admin.tools.params import Arguments
+from phpclaw_admin.tools.results import N_, JsonObject, Result
+from phpclaw_admin.tools.tabletool import TableTool, count_by, directed
+from phpclaw_admin.tools.woocommerce.base import EDIT_POST, ShopTool
 from phpclaw_admin.tools.woocommerce.order_store import Condition, Expression
 from phpclaw_admin.tools.woocommerce.shop import Shop
 from phpclaw_admin.tools.wordpress.keywords import occurs_in
@@ -51,35 +54,42 @@ def _has_status(status: str, context: ToolContext) -> Condition | None:
     return {"active": ~_is_expired(context), "expired": _is_expired(context)}.get(status)
 
 
-class WcCoupons(ShopList):
+class WcCoupons(ShopTool, TableTool):
     name = "wc_coupons"
     description = "List or count coupons with their discount, usage and expiry."
     rows_key = "coupons"
-    personal = {"coupons.email_restrictions": "email"}
+    title = N_("Coupons")
+    names = "code"
     columns = (
-        *columns("id", default=True),
-        *columns("code", default=True, untrusted=True),
-        *columns("discount_type amount usage_count usage_limit expiry_date expired", default=True),
-        *columns("description", untrusted=True),
-        *columns("usage_limit_per_user date_created free_shipping individual_use exclude_sale_items"),
-        *columns("minimum_amount maximum_amount product_ids excluded_product_ids product_categories"),
-        *columns("email_restrictions", sensitive=True, untrusted=True),
-        *columns("used_by", sensitive=True, costly=True),
+        Column("id", type=types.ID, default=True),
+        Column("code", type=types.TEXT, default=True, untrusted=True),
+        Column("discount_type", type=types.STATE, default=True),
+        Column("amount", type=types.MONEY(percent_if=("discount_type", "percent")), default=True),
+        Column("usage_count", type=types.COUNT(N_("Times used")), default=True),
+        Column("usage_limit", type=types.COUNT, default=True),
+        Column("expiry_date", type=types.DATE(N_("Expires")), default=True),
+        Column("expired", type=types.FLAG(good="down"), default=True),
+        Column("description", type=types.TEXT, untrusted=True),
+        Column("usage_limit_per_user", type=types.COUNT),
+        Column("date_created", type=types.DATE(N_("Created"))),
+        *columns(" ".join(_SWITCHES), types.FLAG),
+        *columns(" ".join(_BOUNDS), types.MONEY),
+        *columns("product_ids excluded_product_ids product_categories", types.ID),
+        Column("email_restrictions", type=types.EMAIL, sensitive=True, untrusted=True),
+        Column("used_by", type=types.TEXT, sensitive=True, costly=True),
     )
+    fields = {
+        "total_coupons": types.COUNT,
+        "active": types.COUNT,
+        "expired": types.COUNT,
+        "scan_truncated": types.HIDDEN,
+    }
     filters = (
-        Filter(
-            Choice(
-                "status", values=_STATUSES, default="all", error="INVALID_STATUS", error_key="valid_statuses"
-            ),
-            _has_status,
-        ),
+        Filter(status_param("status", _STATUSES), _has_status),
         Filter(
             search_param("Part of the code."), lambda text, context: occurs_in(text, [posts.c.post_title])
         ),
     )
-    blocked = PRODUCT_BLOCKED
-    blocked_prefixes = PRODUCT_BLOCKED_PREFIXES
-    star_includes_sensitive = False
     aggregate_ignores = PAGING
     examples = (
         Example("list our discount coupons"),
@@ -88,7 +98,7 @@ class WcCoupons(ShopList):
     keywords = ("coupon", "discount", "voucher", "promo code", "promotion", "offer", "expired", "redeemed")
     definitions = ("Active means not past its expiry date, even if its usage limit has been reached.",)
     admin_link = EDIT_POST
-    schema_facts = facts("coupons", statuses=list(_STATUSES))
+    schema_facts = {"statuses": list(_STATUSES)}
 
     def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
         post = posts.c

@@ -1,16 +1,18 @@
 """One customer's orders and spending, or the customers who spent most."""
 
+from dataclasses import replace
 from datetime import date
 
 from sqlalchemy import case, func, select
 
 from phpclaw_admin.caller import READ_PERSONAL_DATA
 from phpclaw_admin.sites.wordpress_tables import users
+from phpclaw_admin.tools import results as types
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.listing import SCHEMA, warn_sensitive, warn_untrusted
 from phpclaw_admin.tools.params import Arguments, Integer, Moment, Text
-from phpclaw_admin.tools.results import JsonObject, Result, ToolError
-from phpclaw_admin.tools.woocommerce.base import ShopTool, equals_any_case, facts
+from phpclaw_admin.tools.results import N_, JsonObject, Result, Shape, ToolError, table
+from phpclaw_admin.tools.woocommerce.base import ShopTool, equals_any_case
 from phpclaw_admin.tools.woocommerce.customer_ranking import top_customers
 from phpclaw_admin.tools.woocommerce.order_details import site_date
 from phpclaw_admin.tools.woocommerce.order_store import DISCARDED, Condition
@@ -20,6 +22,18 @@ from phpclaw_admin.tools.woocommerce.shop import Shop
 
 _PERSONAL = ["name", "email"]
 _BEFORE_ANY_SHOP = date(2000, 1, 1)
+_ROW = {
+    "customer_id": types.ID,
+    "name": types.NAME,
+    "email": types.EMAIL,
+    **dict.fromkeys(("order_count", "orders_count"), types.COUNT(N_("Orders"))),
+    "total_spent": types.MONEY(N_("Spent before partial refunds")),
+    "total_spend": types.MONEY(N_("Spent less refunds")),
+    "currency": types.CURRENCY(hidden=True),
+    "last_order_date": types.DATE(N_("Last order")),
+    "guest_order_count": types.COUNT(N_("Orders as a guest")),
+    "guest_total_spent": types.MONEY(N_("Spent as a guest")),
+}
 
 
 class WcGetCustomer(ShopTool):
@@ -33,7 +47,8 @@ class WcGetCustomer(ShopTool):
         Moment("date_to", "Inclusive."),
         SCHEMA,
     )
-    personal = {"customers.name": "name", "customers.email": "email"}
+    title = N_("Customers")
+    fields = {"customers": table(_ROW, by="name")}
     examples = (
         Example("what has customer 1 bought from us?", {"customer_id": 1}),
         Example("who are our best customers?", {"top": 10}, also=("top customers",)),
@@ -42,12 +57,15 @@ class WcGetCustomer(ShopTool):
         "customer", "buyer", "shopper", "client", "guest", "spent", "spend", "lifetime value",
         "best customers", "biggest spenders", "loyal", "vip", "repeat", "purchase history", "bought from us",
     )  # fmt: skip
-    schema_facts = facts(
-        "customers",
-        modes=["schema", "lookup", "ranking"],
-        available_columns=["customer_id", "order_count", "total_spent", "currency", "last_order_date"],
-        sensitive_columns=_PERSONAL,
-    )
+    schema_facts = {
+        "modes": ["schema", "lookup", "ranking"],
+        "available_columns": ["customer_id", "order_count", "total_spent", "currency", "last_order_date"],
+        "sensitive_columns": _PERSONAL,
+    }
+
+    def shape_of(self, result: Result) -> Shape:
+        days = (result.meta["date_from"], result.meta["date_to"]) if "date_from" in result.meta else None
+        return replace(super().shape_of(result), period=days, basis=N_("by date placed") if days else "")
 
     def read(self, arguments: Arguments, context: ToolContext) -> Result:
         asked = arguments.given & {"customer_id", "email", "top"}

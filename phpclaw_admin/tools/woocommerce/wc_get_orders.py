@@ -10,26 +10,18 @@ from sqlalchemy import Select, select
 from phpclaw_admin.sites.dates import local_to_utc
 from phpclaw_admin.sites.expressions import contains
 from phpclaw_admin.sites.wordpress_tables import posts
+from phpclaw_admin.tools import results as types
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.listing import PAGING, Filter, Query, Row
+from phpclaw_admin.tools.listing import PAGING, Column, Filter, Query, Row, Sort, columns
 from phpclaw_admin.tools.params import Arguments, Choice, Integer, Moment, Text
-from phpclaw_admin.tools.results import JsonObject, Result, ToolError
-from phpclaw_admin.tools.tabletool import count_by
-from phpclaw_admin.tools.woocommerce.base import (
-    EDIT_POST,
-    ShopList,
-    columns,
-    equals_any_case,
-    facts,
-    sort_params,
-    sorting,
-)
+from phpclaw_admin.tools.results import N_, JsonObject, Result, ToolError, breakdown, table
+from phpclaw_admin.tools.tabletool import TableTool, count_by
+from phpclaw_admin.tools.woocommerce.base import EDIT_POST, ShopTool, equals_any_case
 from phpclaw_admin.tools.woocommerce.order_details import order_details
 from phpclaw_admin.tools.woocommerce.order_store import (
     DISCARDED,
     STATUSES,
     Condition,
-    Expression,
     OrderRows,
     shown_status,
     stored_status,
@@ -37,7 +29,9 @@ from phpclaw_admin.tools.woocommerce.order_store import (
 from phpclaw_admin.tools.woocommerce.shop import Shop
 from phpclaw_admin.tools.woocommerce.tables import order_item_meta, order_items
 
-_SORTABLE = ("total", "date", "date_created", "date_paid", "id", "status")
+_THEIR_OWN: dict[str, Any] = {"sensitive": True, "untrusted": True}
+_LINE = {"name": types.TEXT, "product_id": types.ID, "variation_id": types.ID, "quantity": types.QUANTITY}
+_LINE |= dict.fromkeys(("subtotal", "total", "tax"), types.MONEY)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,7 +88,7 @@ def _paid_with(method: str, context: ToolContext) -> Condition:
     return by_id | orders.having("payment_method_title", lambda title: contains(title, method))
 
 
-class WcGetOrders(ShopList):
+class WcGetOrders(ShopTool, TableTool):
     name = "wc_get_orders"
     description = (
         "List or count WooCommerce orders, newest first. For sales totals use wc_report. "
@@ -102,19 +96,43 @@ class WcGetOrders(ShopList):
     )
     rows_key = "orders"
     default_limit = 10
+    title = N_("Orders")
+    names = "id"
     columns = (
-        *columns("id status total currency date_created", default=True),
-        *columns("date_paid payment_method_title customer_id"),
-        *columns("billing_email", sensitive=True),
-        *columns(
-            "billing_phone billing_city billing_country shipping_city shipping_country customer_ip",
-            sensitive=True,
-            untrusted=True,
+        Column("id", type=types.ID, default=True),
+        Column("status", type=types.STATE, default=True),
+        Column("total", type=types.MONEY, default=True),
+        Column("currency", type=types.CURRENCY(hidden=True), default=True),
+        Column("date_created", type=types.DATE(N_("Created")), default=True),
+        Column("date_paid", type=types.DATE(N_("Paid"))),
+        Column("payment_method_title", type=types.TEXT(N_("Paid by"))),
+        Column("customer_id", type=types.ID),
+        Column("billing_email", type=types.EMAIL, sensitive=True),
+        Column("billing_phone", type=types.PHONE, **_THEIR_OWN),
+        *columns("billing_city billing_country shipping_city shipping_country", types.TEXT, **_THEIR_OWN),
+        Column("customer_ip", type=types.IP, **_THEIR_OWN),
+        Column("date_completed", type=types.DATE(N_("Completed"))),
+        Column("payment_method", type=types.TEXT),
+        *columns("tax shipping discount", types.MONEY),
+        Column("item_count", type=types.QUANTITY(N_("Items")), costly=True),
+        Column("line_items", type=table(_LINE, by="name"), costly=True),
+        *columns("coupon_codes shipping_method", types.TEXT, costly=True),
+        Column("refunded", type=types.MONEY, costly=True),
+        Column(
+            "refunds",
+            type=table({"id": types.ID, "date": types.DATE, "amount": types.MONEY, "reason": types.TEXT}),
+            costly=True,
         ),
-        *columns("date_completed payment_method tax shipping discount"),
-        *columns("item_count line_items coupon_codes shipping_method refunded refunds", costly=True),
-        *columns("customer_name customer_note notes", costly=True, sensitive=True, untrusted=True),
+        Column("customer_name", type=types.NAME(N_("Customer")), costly=True, **_THEIR_OWN),
+        Column("customer_note", type=types.TEXT, costly=True, **_THEIR_OWN),
+        Column("notes", type=table({"date": types.DATE, "text": types.TEXT}), costly=True, **_THEIR_OWN),
     )
+    fields = {
+        "total_orders": types.COUNT(N_("Orders")),
+        "by_status": breakdown(),
+        "in_trash": types.COUNT(minor=True),
+        "order_storage": types.HIDDEN,
+    }
     filters = (
         Filter(
             _Status("status", values=("all", *STATUSES), default="all", error="INVALID_STATUS"), _has_status
@@ -133,19 +151,19 @@ class WcGetOrders(ShopList):
         Filter(Moment("date_to", "Inclusive.", end_of_day=True), _placed_until),
     )
     narrow_filters = ("product_id",)
-    options = sort_params(_SORTABLE)
-    blocked = (
-        "transaction_id", "payment_token", "payment_tokens", "payment_method_token", "card_number",
-        "card_last4", "cvv", "gateway_credentials", "customer_note_private", "order_key",
-    )  # fmt: skip
-    blocked_prefixes = ("_stripe_", "_ppcp_", "_paypal_", "_square_", "_braintree_", "_authorize_net_")
+    sort = Sort(
+        "date",
+        keys={
+            "total": lambda context: _orders(context).amount("total"),
+            **dict.fromkeys(("date", "date_created"), lambda context: _orders(context).age),
+            "date_paid": lambda context: _orders(context)["date_paid"],
+            "id": lambda context: _orders(context).id,
+            "status": lambda context: _orders(context).status,
+        },
+    )
+    period_params = ("date_from", "date_to")
+    basis = N_("by date placed")
     aggregate_ignores = (*PAGING, "status", "customer_id")
-    personal = {
-        "orders.customer_name": "name",
-        "orders.billing_email": "email",
-        "orders.billing_phone": "phone",
-        "orders.customer_ip": "ip",
-    }
     examples = (
         Example("show me the latest orders", also=("recent orders", "newest orders")),
         Example("which orders are waiting to be shipped?", {"status": "processing", "orderby": "date"}),
@@ -163,7 +181,7 @@ class WcGetOrders(ShopList):
     )
     # With HPOS, WooCommerce redirects this address to its own order screen.
     admin_link = EDIT_POST
-    schema_facts = facts("orders", statuses=["all", *STATUSES], sortable_fields=list(_SORTABLE))
+    schema_facts = {"statuses": ["all", *STATUSES]}
 
     def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
         orders = _orders(context)
@@ -172,17 +190,14 @@ class WcGetOrders(ShopList):
             return rows
         return rows.where(orders.status.not_in(DISCARDED))
 
-    def ordering(self, arguments: Arguments, context: ToolContext) -> Sequence[Expression]:
-        orders = _orders(context)
-        keys = (orders.amount("total"), orders.age, orders.age, orders["date_paid"], orders.id, orders.status)
-        return sorting(arguments, dict(zip(_SORTABLE, keys, strict=True)), ("date", "DESC"))
-
     def details(self, rows: Sequence[Row], query: Query, context: ToolContext) -> Sequence[Row]:
-        wanted = [column.name for column in query.columns]
+        wanted = ["currency", *(column.name for column in query.columns)]
         return order_details(Shop(context.db), [row["id"] for row in rows], wanted)
 
     def page_meta(self, query: Query, rows: Sequence[Row], context: ToolContext) -> JsonObject:
-        return {"order_storage": Shop(context.db).order_storage}
+        codes = {row.get("currency") for row in rows}
+        currency = {"currency": codes.pop()} if len(codes) == 1 else {}
+        return {"order_storage": Shop(context.db).order_storage, **currency}
 
     def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
         shop = Shop(context.db)

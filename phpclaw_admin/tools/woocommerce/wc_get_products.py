@@ -1,6 +1,5 @@
 """The published catalogue."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import Select, and_, or_, select
@@ -9,25 +8,19 @@ from phpclaw_admin.sites.expressions import contains
 from phpclaw_admin.sites.wordpress_tables import posts, term_relationships, term_taxonomy, terms
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.cleaning import decode_entities
-from phpclaw_admin.tools.listing import PAGING, Filter, Query, Row, search_param
+from phpclaw_admin.tools.listing import PAGING, Filter, Sort, search_param
 from phpclaw_admin.tools.params import Arguments, Choice, Flag, Integer, Text
-from phpclaw_admin.tools.results import JsonObject, Result, ToolError
-from phpclaw_admin.tools.woocommerce.base import (
-    columns,
-    equals_any_case,
-    facts,
-    sort_params,
-    sorting,
-)
-from phpclaw_admin.tools.woocommerce.order_store import Condition, Expression
+from phpclaw_admin.tools.results import N_, Result, ToolError
+from phpclaw_admin.tools.woocommerce.base import equals_any_case
+from phpclaw_admin.tools.woocommerce.order_store import Condition
 from phpclaw_admin.tools.woocommerce.products import (
     COMMERCIAL_COLUMNS,
     SORT_KEYS,
     STOCK_STATUSES,
     ProductList,
+    product_columns,
     products,
 )
-from phpclaw_admin.tools.woocommerce.shop import Shop
 from phpclaw_admin.tools.woocommerce.tables import product_lookup
 from phpclaw_admin.tools.wordpress.keywords import occurs_in
 from phpclaw_admin.tools.wordpress.permalinks import TERMS
@@ -79,12 +72,15 @@ def _in_category(category: str, context: ToolContext) -> Condition:
 class WcGetProducts(ProductList):
     name = "wc_get_products"
     description = "List or count the shop's published products with prices and SKUs, newest first."
+    title = N_("Products")
     columns = (
-        *columns("id name sku stock_status stock_qty price", default=True),
-        *columns("type status catalog_visibility regular_price sale_price on_sale manage_stock backorders"),
-        *columns("date_created permalink average_rating parent_id total_sales"),
+        *product_columns("id name sku stock_status stock_qty price", default=True),
+        *product_columns(
+            "type status catalog_visibility regular_price sale_price on_sale manage_stock backorders"
+        ),
+        *product_columns("date_created permalink average_rating parent_id total_sales"),
         *COMMERCIAL_COLUMNS,
-        *columns("variation_count total_variation_stock review_count categories", costly=True),
+        *product_columns("variation_count total_variation_stock review_count categories", costly=True),
     )
     filters = (
         Filter(search_param("Words in the name, SKU or description."), _mentions),
@@ -104,7 +100,8 @@ class WcGetProducts(ProductList):
             lambda status, context: None if status == "all" else product_lookup.c.stock_status == status,
         ),
     )
-    options = (Flag("include_variations"), *sort_params(SORT_KEYS))
+    options = (Flag("include_variations"),)
+    sort = Sort("date", keys=SORT_KEYS)
     aggregate_ignores = (*PAGING, "stock_status", "search")
     examples = (
         Example("show me the products we sell"),
@@ -116,18 +113,12 @@ class WcGetProducts(ProductList):
         "reduced", "cheapest", "most expensive", "variation", "size", "colour", "supplier",
     )  # fmt: skip
     definitions = ("Only published products are listed. A variable product shows its lowest price.",)
-    schema_facts = facts("products", stock_statuses=["all", *STOCK_STATUSES], sortable_fields=list(SORT_KEYS))
+    schema_facts = {"stock_statuses": ["all", *STOCK_STATUSES]}
 
     def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
         variations = arguments["include_variations"]
         names_one = bool(arguments["sku"] or arguments["product_id"])
         return products(variations=names_one if variations is None else variations)
-
-    def ordering(self, arguments: Arguments, context: ToolContext) -> Sequence[Expression]:
-        return sorting(arguments, SORT_KEYS, ("date", "DESC"))
-
-    def page_meta(self, query: Query, rows: Sequence[Row], context: ToolContext) -> JsonObject:
-        return {"source": "wc_product_api", "currency": Shop(context.db).currency}
 
     def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
         return Result(self.stock_counts(arguments, context))

@@ -9,11 +9,13 @@ from phpclaw_admin.sites.phpvalues import php_array
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.secrets.values import reduce_value
+from phpclaw_admin.tools import results as types
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.listing import SCHEMA, Row
 from phpclaw_admin.tools.params import Arguments, Flag, Integer
-from phpclaw_admin.tools.results import JsonObject, Result
-from phpclaw_admin.tools.woocommerce.base import ShopTool, facts
+from phpclaw_admin.tools.results import N_, JsonObject, Result, group, table
+from phpclaw_admin.tools.woocommerce.base import ShopTool
+from phpclaw_admin.tools.woocommerce.shop import Shop
 from phpclaw_admin.tools.woocommerce.tables import zone_locations, zone_methods, zones
 
 #: The settings that may be shown, with WooCommerce's defaults. Carriers' methods keep credentials in theirs.
@@ -24,11 +26,22 @@ _SAFE_SETTINGS = {
 }
 _FALLBACK_ZONE = {"zone_id": 0, "zone_name": "Locations not covered by your other zones"}
 _MOST_LOCATIONS = 200
+_PLACES = table({"type": types.STATE, "code": types.TEXT}, by="code")
+_COSTS = group({"cost": types.MONEY, "min_amount": types.MONEY(N_("Minimum order"))}, each=types.TEXT)
+_METHODS = table(
+    {"instance_id": types.ID, "enabled": types.FLAG, "settings": _COSTS}, by="title", each=types.TEXT
+)
 
 
 class WcShipping(ShopTool):
     name = "wc_shipping"
     description = "List shipping zones with their places and methods, and on request their costs."
+    title = N_("Shipping zones")
+    fields = {
+        "zones": table(
+            {"id": types.ID, "name": types.TEXT, "locations": _PLACES, "methods": _METHODS}, by="name"
+        )
+    }
     params = (
         Integer("zone_id", minimum=0),
         Flag("include_settings", "Add costs and free-shipping minimums.", default=False),
@@ -42,12 +55,11 @@ class WcShipping(ShopTool):
         "shipping", "delivery", "deliver to", "ship to", "postage", "zone", "flat rate", "free shipping",
         "local pickup", "collection", "courier", "carrier", "abroad",
     )  # fmt: skip
-    schema_facts = facts(
-        "shipping",
-        filters=["zone_id"],
-        allowlisted_method_types=list(_SAFE_SETTINGS),
-        limits={"maximum_locations_per_zone": _MOST_LOCATIONS},
-    )
+    schema_facts = {
+        "filters": ["zone_id"],
+        "allowlisted_method_types": list(_SAFE_SETTINGS),
+        "limits": {"maximum_locations_per_zone": _MOST_LOCATIONS},
+    }
 
     def read(self, arguments: Arguments, context: ToolContext) -> Result:
         db, with_settings = context.db, arguments["include_settings"]
@@ -81,6 +93,7 @@ class WcShipping(ShopTool):
             "mode": "query",
             "count": len(rows),
             "total": len(rows),
+            "currency": Shop(db).currency,
             "settings_included": with_settings,
             "allowlisted_method_types": list(_SAFE_SETTINGS),
             "unclassified_methods": omitted,

@@ -8,17 +8,17 @@ from sqlalchemy import Integer, Select, and_, cast, func
 from phpclaw_admin.caller import READ_UNPUBLISHED
 from phpclaw_admin.sites.wordpress_tables import postmeta, posts
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.listing import PAGING, Filter, Query, Row
+from phpclaw_admin.tools.listing import PAGING, Filter, Query, Row, Sort
 from phpclaw_admin.tools.params import Arguments, Choice, Flag
-from phpclaw_admin.tools.results import JsonObject, Result
+from phpclaw_admin.tools.results import N_, JsonObject, Result
 from phpclaw_admin.tools.tabletool import count_rows
-from phpclaw_admin.tools.woocommerce.base import columns, facts, sort_params, sorting
-from phpclaw_admin.tools.woocommerce.order_store import Condition, Expression
+from phpclaw_admin.tools.woocommerce.order_store import Condition
 from phpclaw_admin.tools.woocommerce.products import (
     COMMERCIAL_COLUMNS,
     SORT_KEYS,
     STOCK_STATUSES,
     ProductList,
+    product_columns,
     products,
 )
 from phpclaw_admin.tools.woocommerce.shop import Shop
@@ -28,7 +28,6 @@ from phpclaw_admin.tools.wordpress.stored import meta_value
 _FILTERS = ("all", *STOCK_STATUSES, "lowstock")
 #: These list what the stock report lists, so variations and private products too.
 _SHORTAGES = ("lowstock", "outofstock", "onbackorder")
-_SORTABLE = ("stock_qty", "price", "name", "id")
 
 
 def _is_stocked(level: str, context: ToolContext) -> Condition | None:
@@ -54,11 +53,12 @@ def _as_in_stock_report(context: ToolContext) -> Select[Any]:
 class WcStock(ProductList):
     name = "wc_stock"
     description = "Stock levels: which products and variations are low, out of stock or on backorder."
+    title = N_("Stock")
     columns = (
-        *columns("id name sku stock_status stock_qty manage_stock low_stock", default=True),
-        *columns("type backorders price parent_id low_stock_amount"),
+        *product_columns("id name sku stock_status stock_qty manage_stock low_stock", default=True),
+        *product_columns("type backorders price parent_id low_stock_amount"),
         *COMMERCIAL_COLUMNS,
-        *columns("total_variation_stock variation_count", costly=True),
+        *product_columns("total_variation_stock variation_count", costly=True),
     )
     filters = (
         Filter(
@@ -68,7 +68,8 @@ class WcStock(ProductList):
             _is_stocked,
         ),
     )
-    options = (Flag("include_variations"), *sort_params(_SORTABLE))
+    options = (Flag("include_variations"),)
+    sort = Sort("name", "ASC", {name: SORT_KEYS[name] for name in ("stock_qty", "price", "name", "id")})
     aggregate_ignores = (*PAGING, "filter")
     examples = (
         Example("show me our current stock levels"),
@@ -92,7 +93,7 @@ class WcStock(ProductList):
         "or below the product's own low-stock threshold, or the shop's if it has none.",
         "Low, out-of-stock and backordered lists include variations.",
     )
-    schema_facts = facts("stock", stock_filters=list(_FILTERS), sortable_fields=list(_SORTABLE))
+    schema_facts = {"stock_filters": list(_FILTERS)}
 
     def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
         variations = arguments["include_variations"]
@@ -100,20 +101,12 @@ class WcStock(ProductList):
             return _as_in_stock_report(context)
         return products(variations=bool(variations))
 
-    def ordering(self, arguments: Arguments, context: ToolContext) -> Sequence[Expression]:
-        return sorting(arguments, SORT_KEYS, ("name", "ASC"))
-
     def details(self, rows: Sequence[Row], query: Query, context: ToolContext) -> Sequence[Row]:
         return [{**row, "sku": row["sku"] or "n/a"} for row in super().details(rows, query, context)]
 
     def page_meta(self, query: Query, rows: Sequence[Row], context: ToolContext) -> JsonObject:
-        shop = Shop(context.db)
-        return {
-            "filter": query.arguments["filter"],
-            "low_stock_threshold": shop.low_stock_amount,
-            "currency": shop.currency,
-            "source": "wc_product_api",
-        }
+        own = {"filter": query.arguments["filter"], "low_stock_threshold": Shop(context.db).low_stock_amount}
+        return own | super().page_meta(query, rows, context)
 
     def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
         threshold = {"low_stock_threshold": Shop(context.db).low_stock_amount}

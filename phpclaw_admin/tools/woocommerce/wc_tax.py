@@ -7,12 +7,13 @@ from typing import Any
 
 from sqlalchemy import Select, func, select
 
+from phpclaw_admin.tools import results as types
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.listing import PAGING, Column, Filter, Page, Query
 from phpclaw_admin.tools.params import Arguments, Text
-from phpclaw_admin.tools.results import JsonObject, Result, ToolError
+from phpclaw_admin.tools.results import N_, JsonObject, Result, ToolError, breakdown
 from phpclaw_admin.tools.tabletool import TableTool, count_by, count_rows
-from phpclaw_admin.tools.woocommerce.base import ShopTool, facts
+from phpclaw_admin.tools.woocommerce.base import ShopTool
 from phpclaw_admin.tools.woocommerce.order_store import Condition, Expression
 from phpclaw_admin.tools.woocommerce.tables import tax_classes, tax_locations, tax_rates
 from phpclaw_admin.tools.wordpress.stored import option
@@ -68,23 +69,30 @@ class WcTax(ShopTool, TableTool):
     name = "wc_tax"
     description = "List tax rates, or with aggregate the tax settings. For tax collected use wc_report."
     rows_key = "rates"
+    title = N_("Tax rates")
     default_limit = 25
     maximum_limit = 100
-    maximum_offset = 100_000
     columns = (
-        Column("id", rate.tax_rate_id, default=True),
-        Column("class", rate.tax_rate_class, lambda slug: slug or "standard", default=True),
-        Column("country", rate.tax_rate_country, lambda code: code or "*", default=True),
-        Column("state", rate.tax_rate_state, lambda code: code or "*", default=True),
-        Column("rate", rate.tax_rate, lambda percent: f"{percent}%", default=True),
-        Column("name", rate.tax_rate_name, default=True),
-        Column("priority", rate.tax_rate_priority, default=True),
-        Column("compound", rate.tax_rate_compound, bool),
-        Column("shipping", rate.tax_rate_shipping, bool),
-        Column("order", rate.tax_rate_order),
-        Column("postcode_count", _location_count("postcode"), costly=True),
-        Column("city_count", _location_count("city"), costly=True),
+        Column("id", rate.tax_rate_id, type=types.ID, default=True),
+        Column("class", rate.tax_rate_class, lambda slug: slug or "standard", type=types.TEXT, default=True),
+        Column("country", rate.tax_rate_country, lambda code: code or "*", type=types.TEXT, default=True),
+        Column("state", rate.tax_rate_state, lambda code: code or "*", type=types.TEXT, default=True),
+        Column("rate", rate.tax_rate, lambda percent: f"{percent}%", type=types.PERCENT, default=True),
+        Column("name", rate.tax_rate_name, type=types.TEXT, default=True),
+        Column("priority", rate.tax_rate_priority, type=types.ID, default=True),
+        Column("compound", rate.tax_rate_compound, bool, type=types.FLAG),
+        Column("shipping", rate.tax_rate_shipping, bool, type=types.FLAG),
+        Column("order", rate.tax_rate_order, type=types.ID),
+        Column("postcode_count", _location_count("postcode"), type=types.COUNT(N_("Postcodes")), costly=True),
+        Column("city_count", _location_count("city"), type=types.COUNT(N_("Cities")), costly=True),
     )
+    fields = {
+        **dict.fromkeys(("tax_enabled", "prices_include_tax"), types.FLAG),
+        **dict.fromkeys(("total_rates", "total_rate_locations"), types.COUNT),
+        "display_in_shop": types.STATE,
+        "tax_classes": types.TEXT,
+        "rates_by_country": breakdown(types.TEXT),
+    }
     filters = (
         Filter(
             _Country("country", "Two letters, such as GB.", error="INVALID_COUNTRY"),
@@ -98,18 +106,9 @@ class WcTax(ShopTool, TableTool):
         Example("how is tax set up?", {"aggregate": True}),
     )
     keywords = (
-        "tax",
-        "tax rate",
-        "vat",
-        "gst",
-        "hst",
-        "sales tax",
-        "tax class",
-        "prices include tax",
-        "zero rated",
-    )
+        "tax", "tax rate", "vat", "gst", "hst", "sales tax", "tax class", "prices include tax", "zero rated"
+    )  # fmt: skip
     definitions = ("A rate whose country or state is * applies in all of them.",)
-    schema_facts = facts("tax")
 
     def describe(self, arguments: Arguments, context: ToolContext) -> JsonObject:
         return super().describe(arguments, context) | {"tax_classes": _classes(context)}

@@ -1,78 +1,85 @@
 """Every site's answer as one table with a site column. A site that failed is marked, and is never zero."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from flask_babel import gettext
 
-from phpclaw_admin.reports.blocks import Block, Remark
 from phpclaw_admin.reports.cells import Source
-from phpclaw_admin.reports.layout import is_records, repeated_keys
-from phpclaw_admin.reports.sales import GROUP_DETAILS, HEADLINE, SUPPORTING
-from phpclaw_admin.reports.tables import Row, Table
+from phpclaw_admin.reports.layout import Block, Layout, Remark, shown_keys
+from phpclaw_admin.reports.tables import SITE, Row, Table
 from phpclaw_admin.sites.errors import SiteUnavailableError
-from phpclaw_admin.tools.results import JsonObject, Outcome
+from phpclaw_admin.tools.results import CURRENCY, N_, PERCENT, TEXT, Field, JsonObject, table
+
+_SITE_ALONE = Source(table({SITE: TEXT}))
 
 
-def lay_out_sites(tool: str, outcome: Outcome) -> Iterator[Block]:
-    links = {evidence.site: evidence.admin_link for evidence in outcome.evidence}
-    rows: list[Row] = []
-    for site, envelope in outcome.envelope["data"]["sites"].items():
-        rows += _rows_of(site, envelope, Source(tool, envelope["meta"], links.get(site)))
-    if not rows:
-        yield Remark(gettext("This applies to none of your sites."))
-        return
-    hidden = repeated_keys([row.values for row in rows if not row.note], Source(tool))
-    if any("group_by" in row.source.meta for row in rows) and tool == "wc_report":
-        hidden += GROUP_DETAILS
-    yield Table("", rows, hidden=hidden, page_rows=25)
+def lay_out_sites(envelopes: JsonObject, layouts: Mapping[str, Layout]) -> Iterator[Block]:
+    rows = [row for site in envelopes for row in _rows_of(site, envelopes[site], layouts.get(site))]
+    yield Table("", rows, page_rows=25) if rows else Remark(gettext("This applies to none of your sites."))
 
 
-def _rows_of(site: str, envelope: JsonObject, source: Source) -> Iterator[Row]:
-    if not envelope["success"]:
+def _rows_of(site: str, envelope: JsonObject, layout: Layout | None) -> Iterator[Row]:
+    if layout is None:
         error = envelope["error"]
         alarm = gettext("Unreachable") if error["code"] == SiteUnavailableError.code else gettext("No answer")
-        yield Row({"site": site}, source, error["message"], alarm)
+        yield Row({SITE: site}, _SITE_ALONE, error["message"], alarm)
         return
-    records = _records_of(envelope["data"], source)
-    for record in records:
+    key = _answering_table(layout)
+    rows = layout.rows(key, layout.data, layout.root) if key else [_on_one_line(layout)]
+    source = _with_site(rows[0].source) if rows else _SITE_ALONE
+    for row in rows:
         # A result may have a `site` of its own, which must not pass for the console's.
-        own = {"site_2" if key == "site" else key: value for key, value in record.items()}
-        yield Row({"site": site, **own}, source)
-    total = source.meta.get("total")
-    if not records:
-        yield Row({"site": site}, source, gettext("Nothing matched."))
-    elif isinstance(total, int) and total > len(records) and not source.is_verbatim:
-        more = gettext("%(number)s more on this site are not listed.", number=total - len(records))
-        yield Row({"site": site}, source, more)
+        own = {"site_2" if name == SITE else name: value for name, value in row.values.items()}
+        if any(source.field.part(name).type == "money" for name in own):
+            own.setdefault("currency", source.currency_of(own))
+        yield Row({SITE: site, **own}, source)
+    if not rows:
+        yield Row({SITE: site}, source, gettext("Nothing matched."))
+    elif (unlisted := (source.field.total or 0) - len(rows)) > 0:
+        yield Row(
+            {SITE: site}, source, gettext("%(number)s more on this site are not listed.", number=unlisted)
+        )
 
 
-def _records_of(data: JsonObject, source: Source) -> list[JsonObject]:
-    if source.tool == "wc_report" and "totals" in data:
-        return _sales(data, source)
-    key, first = next(iter(data.items()), ("", []))
-    if isinstance(first, list) and (len(data) == 1 or source.meta.get("mode") == "query"):
-        return list(first) if is_records(first) else [{key: item} for item in first]
-    return list(data["tables"]) if is_records(data.get("tables")) else [_flattened(data)]
+def _with_site(source: Source) -> Source:
+    fields = {"currency": CURRENCY(hidden=True), **source.field.fields, SITE: TEXT}
+    return replace(source, field=source.field(fields=fields))
 
 
-def _sales(data: JsonObject, source: Source) -> list[JsonObject]:
-    currency = {"currency": source.meta["currency"]}
-    if "groups" in data:
-        return [currency | group for group in data["groups"]]
-    if data.get("by_currency"):
-        return [
-            {key: own[key] for key in (*HEADLINE, *SUPPORTING, "currency")} for own in data["by_currency"]
-        ]
-    record = {"net_revenue": data["totals"]["net_revenue"]}
-    if comparison := data.get("comparison"):
-        record["previous"] = comparison["totals"]["net_revenue"]
-        record["change_percent"] = comparison["change_percent"]["net_revenue"]
-    if bridge := data.get("reconciliation"):
-        record |= {key: bridge[key] for key in ("from_orders", "differences")}
-    return [record | {key: data["totals"][key] for key in (*HEADLINE, *SUPPORTING)} | currency]
+def _answering_table(layout: Layout) -> str | None:
+    """A breakdown of the totals, else a row for each currency, else what the card opens with."""
+    root, tables = layout.root.field, layout.tables()
+    parts = {key: root.part(key) for key in tables if layout.data[key]}
+    candidates = (
+        *(key for key, part in parts.items() if part.totals and not _is_by_currency(part)),
+        *(key for key, part in parts.items() if _is_by_currency(part)),
+        *(key for key in shown_keys(layout.data, root)[:1] if key in tables),
+    )
+    return next(iter(candidates), None)
 
 
-def _flattened(data: JsonObject) -> JsonObject:
-    """Counts and totals on one line, with those in `stats` brought up a level."""
-    rest = dict(data)
-    return (rest.pop("stats") if isinstance(rest.get("stats"), dict) else {}) | rest
+def _is_by_currency(field: Field) -> bool:
+    return [field.part(key).type for key in field.by] == ["currency"]
+
+
+def _on_one_line(layout: Layout) -> Row:
+    """The result's values with those of its groups, and the change of the first that is compared."""
+    values: JsonObject = {}
+    fields: dict[str, Field] = {}
+
+    def add(record: JsonObject, field: Field, path: str) -> None:
+        for key in shown_keys(record, field):
+            part, compared = field.part(key), layout.compared[path + key]
+            if part.type == "group" and not part.keys and not path and isinstance(record[key], dict):
+                add(record[key], part, f"{key}.")
+            elif not (part.type == "table" and values):
+                values[key], fields[key] = record[key], part
+            if "before" in compared and "previous" not in values:
+                values.update(previous=compared["before"], change_percent=compared.get("percent"))
+                fields.update(
+                    previous=part(N_("Before")), change_percent=PERCENT(N_("Change (%)"), change_of=key)
+                )
+
+    add(layout.data, layout.root.field, "")
+    return Row(values, Source(table(fields), layout.root.currency_of(layout.data)))

@@ -7,6 +7,7 @@ they work on any page and worker, and with nothing stored.
 import logging
 import secrets
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -16,21 +17,20 @@ from flask_babel import gettext, ngettext
 from itsdangerous import URLSafeSerializer
 
 from phpclaw_admin.reports.all_sites import lay_out_sites
-from phpclaw_admin.reports.blocks import Block, Download, Facts, Remark, Text
-from phpclaw_admin.reports.cells import Cell, Source
-from phpclaw_admin.reports.layout import lay_out
+from phpclaw_admin.reports.cells import period_in_words
+from phpclaw_admin.reports.layout import Block, Layout, Remark, Text
 from phpclaw_admin.reports.notes import holds_personal_data, notes_of
-from phpclaw_admin.reports.sales import lay_out_sales, period_of
-from phpclaw_admin.reports.words import CODED_KEYS, label_of, state_of, title_of
+from phpclaw_admin.reports.words import find_tool, label_of, state_of, title_of
 from phpclaw_admin.sites.dates import as_datetime
-from phpclaw_admin.tools.results import Evidence, JsonObject, Outcome, as_stored
+from phpclaw_admin.tools.params import Choice
+from phpclaw_admin.tools.results import Evidence, JsonObject, Outcome, Result, Shape, as_stored
 
 logger = logging.getLogger(__name__)
 
-_NOT_FILTERS = (
-    "aggregate", "schema", "columns", "limit", "lines", "sql", "order", "order_dir", "posts_per_page",
-    "include_settings", "include_values", "with_article_count", "with_post_count",
-)  # fmt: skip
+#: What an extension's odd result, or its faulty declaration, may raise.
+_ODD = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+#: The arguments that list tools share. They narrow nothing.
+_NOT_FILTERS = ("aggregate", "schema", "limit", "order", "order_dir")
 _LONGEST_FILTER = 60
 
 
@@ -55,25 +55,23 @@ class Card:
         fields = {"id": self.id, "tool": self.tool, "arguments": self.arguments, "outcome": outcome}
         return _serializer().dumps(fields)
 
+    @cached_property
+    def shapes(self) -> dict[str, Shape]:
+        """By site. A result that was stored without its shape is read as its tool declares it today."""
+        stored = {item.site: item.shape for item in self.outcome.evidence}
+        answered = ((site, own) for site, own in self._envelopes.items() if own["success"])
+        return {site: stored.get(site) or self._shape_today(own) for site, own in answered}
+
     @property
     def title(self) -> str:
-        return title_of(self.tool)
+        declared = next((shape.title for shape in self.shapes.values()), "")
+        return label_of(self.tool, declared) if declared else title_of(self.tool)
 
     @property
     def subtitle(self) -> str:
-        meta = self._meta
-        if meta.get("mode") == "all_sites":
-            periods = {period_of(own["meta"]) for own in self.outcome.envelope["data"]["sites"].values()} - {
-                ""
-            }
-            sites = ngettext("%(num)d site", "%(num)d sites", meta["count"])
-            return " · ".join(
-                [sites, *periods] if len(periods) == 1 else filter(None, [sites, self._filters])
-            )
-        comparison = (self.outcome.envelope["data"] or {}).get("comparison")
-        if isinstance(comparison, dict) and (earlier := period_of(comparison)):
-            return str(gettext("%(period)s, against %(earlier)s", period=period_of(meta), earlier=earlier))
-        return period_of(meta) or self._filters
+        periods = set(map(_period_of, self.shapes.values())) - {""}
+        sites = ngettext("%(num)d site", "%(num)d sites", len(self._envelopes)) if self._is_all_sites else ""
+        return " · ".join(filter(None, (sites, *(periods if len(periods) == 1 else self._filters()))))
 
     @property
     def ran_at(self) -> datetime | None:
@@ -98,71 +96,74 @@ class Card:
     @property
     def is_groundwork(self) -> bool:
         """A model read this to learn how to go on. It answers nothing, so it starts folded."""
-        is_schema = self._meta.get("mode") == "schema" and "tables" not in self.outcome.envelope["data"]
-        return self.outcome.success and (is_schema or self.tool == "load_skill")
+        return any(shape.groundwork for shape in self.shapes.values())
 
     @cached_property
     def blocks(self) -> list[Block]:
         try:
             return list(self._lay_out())
-        except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
+        except _ODD:
             # One odd result from an extension must not make its whole conversation unreadable.
             logger.exception("The result of %s could not be laid out", self.tool)
             return [Remark(gettext("This result can be shown only as raw JSON."))]
 
     @property
-    def _filters(self) -> str:
-        """What narrowed a list or a count, since its title alone would suggest everything."""
-        if self._meta.get("mode") not in ("query", "aggregate", "all_sites"):
-            return ""
-        named = (
-            _filter_in_words(key, value)[:_LONGEST_FILTER]
-            for key, value in self.arguments.items()
-            if key not in _NOT_FILTERS and isinstance(value, str | int | float) and value != ""
-        )
-        return " · ".join(named)
+    def _is_all_sites(self) -> bool:
+        return bool(self.outcome.envelope["meta"].get("mode") == "all_sites")
 
     @property
-    def _meta(self) -> JsonObject:
-        return dict(self.outcome.envelope["meta"])
+    def _envelopes(self) -> dict[str, JsonObject]:
+        if self._is_all_sites:
+            return dict(self.outcome.envelope["data"]["sites"])
+        return {next((item.site for item in self.outcome.evidence), ""): self.outcome.envelope}
+
+    def _shape_today(self, envelope: JsonObject) -> Shape:
+        with suppress(*_ODD):
+            if tool := find_tool(self.tool):
+                return tool.shape_of(Result(envelope["data"] or {}, envelope["meta"]))
+        return Shape()
+
+    def _filters(self) -> Iterator[str]:
+        """What narrowed a list or a count, since its title alone would suggest everything."""
+        tool = find_tool(self.tool)
+        if not (tool and tool.reads_site and self.shapes):
+            return
+        choices = [param.name for param in tool.params if isinstance(param, Choice)]
+        for key, value in self.arguments.items():
+            if (
+                key in (*_NOT_FILTERS, tool.sql_argument)
+                or not isinstance(value, str | int | float)
+                or value == ""
+            ):
+                continue
+            word = state_of(str(value))[0] if key in choices else gettext("No") if value is False else value
+            yield (label_of(key) if value is True else f"{label_of(key)}: {word}")[:_LONGEST_FILTER]
 
     def _lay_out(self) -> Iterator[Block]:
-        envelope, mode = self.outcome.envelope, self._meta.get("mode")
-        source = Source(self.tool, self._meta, next((e.admin_link for e in self.outcome.evidence), None))
-        data = dict(envelope["data"] or {})
-        if not self.outcome.success:
-            if problems := envelope["error"].get("problems"):
-                yield Text(gettext("Problems"), "\n".join(map(str, problems)))
-        elif mode == "all_sites":
-            yield from lay_out_sites(self.tool, self.outcome)
-        elif self.tool == "wc_report" and mode == "report":
-            yield from lay_out_sales(data, source)
-        elif mode == "schema" and "tables" in data:
-            yield from lay_out({"tables": data["tables"]}, source)
-        elif self.tool in ("file_write", "file_edit"):
-            verb = gettext("Created") if data.get("created") else gettext("Changed")
-            yield Facts("", [(verb, Cell(f"{data['path']} ({source.cell('bytes_written', data).text})"))])
-        elif isinstance(package := data.get("package"), dict) and "download" in package:
-            files = ngettext("%(num)d file", "%(num)d files", package["files"])
-            yield Download(package["download"], f"{files} · {source.cell('size_bytes', package).text}")
-        else:
-            download = data.pop("download", None) if self.tool == "shell_exec" else None
-            yield from lay_out(data, source)
-            if download:
-                yield Download(download, gettext("The whole output"))
+        links, envelopes = {item.site: item.admin_link for item in self.outcome.evidence}, self._envelopes
+        layouts = {
+            site: Layout(envelopes[site]["data"] or {}, shape, links.get(site))
+            for site, shape in self.shapes.items()
+        }
+        if self._is_all_sites:
+            yield from lay_out_sites(envelopes, layouts)
+        elif layouts:
+            yield from next(iter(layouts.values())).blocks()
+        elif problems := self.outcome.envelope["error"].get("problems"):
+            yield Text(gettext("Problems"), "\n".join(map(str, problems)))
 
 
 def build_card(tool: str, arguments: JsonObject, outcome: Outcome, card_id: str | None = None) -> Card:
     return Card(card_id or f"card-{secrets.token_hex(6)}", tool, arguments, outcome)
 
 
-def _filter_in_words(key: str, value: str | float) -> str:
-    if isinstance(value, bool):
-        return label_of(key) if value else f"{label_of(key)}: {gettext('No')}"
-    if key in ("orderby", "order_by", "group_by"):
-        return f"{label_of(key)}: {label_of(str(value))}"
-    word = state_of(str(value))[0] if key in (*CODED_KEYS, "filter", "level", "can") else value
-    return str(word) if key == "filter" else f"{label_of(key)}: {word}"
+def _period_of(shape: Shape) -> str:
+    period = period_in_words(shape.period)
+    if shape.compared:
+        period = gettext(
+            "%(period)s, against %(earlier)s", period=period, earlier=period_in_words(shape.compared)
+        )
+    return f"{period}, {label_of(shape.basis, shape.basis)}" if period and shape.basis else period
 
 
 def _serializer() -> URLSafeSerializer:

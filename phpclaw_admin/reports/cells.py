@@ -1,49 +1,26 @@
-"""One value of a result as a person reads it: money, a count, a date, a state or a link."""
+"""One value of a result as a person reads it. Its declared type alone decides how."""
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass
+from datetime import date, datetime
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Literal
 
 from babel import dates, numbers, units
-from flask_babel import get_locale, gettext
+from flask_babel import gettext
 from markupsafe import Markup
 
-from phpclaw_admin.reports.words import CODED_KEYS, label_of, state_of
-from phpclaw_admin.tools.results import JsonObject
+from phpclaw_admin.reports.words import label_of, locale, state_of
+from phpclaw_admin.tools.results import Field, JsonObject
 
+FIGURES = ("money", "count", "quantity", "percent", "bytes", "number")
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]{1,9})?")
-_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?P<time> \d\d:\d\d:\d\d)?")
-_MONTH = re.compile(r"[12][0-9]{3}-(?:0[1-9]|1[0-2])")
+_MOMENT = re.compile(r"[0-9]{4}-[0-9]{2}(?P<day>-[0-9]{2}(?P<time> [0-9]{2}:[0-9]{2}:[0-9]{2})?)?")
 _BREAK = re.compile(r"</(?:p|div|li|h[1-6]|td)>|<[bh]r\b[^<>]*>|<[^<>]*$", re.IGNORECASE)
-_TAG = re.compile(r"</?(?:p|div|ul|ol|h[1-6]|br|span|strong|em|a)\b[^<>]*>", re.IGNORECASE)
 _WEB_ADDRESS = re.compile(r"https?://[^\s/\\]+\S*", re.IGNORECASE)
-_IDENTIFIER = re.compile(r"(?:.*_)?(?:ids?|ID|by|year|parent|version|sku|code|phone|postcode|port)|catid")
-_MONEY = re.compile(
-    r"(?:.*_)?(?:price|cost|amount|revenue|spent|spend|subtotal|refunds|balance)|gross_sales|total_sales|total"
-    r"|avg_order_value|coupons|tax|taxes|shipping|discount|refunds_issued|refunded|previous|change"
-    r"|from_orders|differences|analytics"
-)
-#: These are counts in some results and amounts in others. An amount is never a JSON integer.
-_COUNT_IF_WHOLE = ("total", "total_sales", "coupons", "refunds", "refunded")
-_HTML_KEYS = ("introtext", "fulltext", "description", "caption")
-_JOOMLA_FLAGS = (
-    "enabled",
-    "block",
-    "has_mfa",
-    "featured",
-    "protected",
-    "locked",
-    "sendEmail",
-    "requireReset",
-    "super_user",
-)
-_JOOMLA_STATES = {1: "published", 0: "unpublished", 2: "archived", -2: "trashed"}
 _LONGEST_WORD = 40
 _LONGEST_PHRASE = 22
-_BAD_IF_TRUE = ("is_overdue", "low_stock", "expired", "damaged", "block")
 
 
 @dataclass(frozen=True)
@@ -67,74 +44,86 @@ class Cell:
 
 @dataclass(frozen=True)
 class Source:
-    """What is known about where values came from, which decides how they read."""
+    """A group or a table of a result, with what its values need from further up."""
 
-    tool: str
-    meta: JsonObject = field(default_factory=dict)
+    field: Field
+    currency: str = ""
     #: A row's address in the site's admin, with `{column}` placeholders.
     admin_link: str | None = None
 
-    @property
-    def is_verbatim(self) -> bool:
-        """The columns of a SQL result are named by whoever wrote it, so a name promises nothing."""
-        return "dialect" in self.meta
-
     def label(self, key: str) -> str:
-        return key if self.is_verbatim else label_of(key)
+        return label_of(key, self.field.part(key).label)
+
+    def currency_of(self, record: JsonObject) -> str:
+        own = (record.get(key) for key, part in self.field.fields.items() if part.type == "currency")
+        return str(next(filter(None, own), self.currency))
+
+    def within(self, key: str, record: JsonObject) -> "Source":
+        return Source(self.field.part(key), self.currency_of(record))
+
+    def is_figure(self, key: str, value: object) -> bool:
+        kind = self.field.part(key).type
+        is_number = kind in FIGURES or (kind == "plain" and not isinstance(value, str))
+        return is_number and as_number(value) is not None
 
     def cell(self, key: str, record: JsonObject) -> Cell:
-        value = self._decoded(key, record.get(key))
+        field, value = self.field.part(key), record.get(key)
         if value is None or value in ("", [], {}):
             return Cell("—", "empty")
-        if isinstance(value, bool):
+        if isinstance(value, dict):
+            return Cell(self.within(key, record).in_words(value))
+        if isinstance(value, list):
+            separator = "\n" if any(isinstance(item, dict) for item in value) else ", "
+            return Cell(separator.join(self.cell(key, record | {key: item}).text for item in value))
+        if isinstance(value, bool) or (field.type == "flag" and isinstance(value, int)):
             text = gettext("Yes") if value else gettext("No")
-            return Cell(text, "state", "warning") if value and key in _BAD_IF_TRUE else Cell(text)
-        if isinstance(value, list | dict):
-            return Cell(_spell_out(value))
-        if (number := as_number(value)) is not None:
-            return Cell(self._number(key, record, number), "text" if is_identifier(key) else "number")
-        return Cell(str(value)) if self.is_verbatim else self._text(key, str(value))
+            return Cell(text, "state", "warning") if value and field.good == "down" else Cell(text)
+        if self.is_figure(key, value):
+            return Cell(self._figure(field, Decimal(str(value)), record) or str(value), "number")
+        return text_cell(field, str(value))
 
-    def _decoded(self, key: str, value: Any) -> Any:
-        """Joomla keeps states and flags as small integers."""
-        if self.tool.startswith("joomla_") and self.meta.get("mode") == "query" and isinstance(value, int):
-            if key in ("state", "published") and self.tool != "joomla_extensions":
-                return _JOOMLA_STATES.get(value, value)
-            if key in _JOOMLA_FLAGS:
-                return bool(value)
-        return value
+    def in_words(self, record: JsonObject) -> str:
+        """An object within a cell, such as an order's line."""
+        parts = {key: self.cell(key, record).text for key in record if not self.field.part(key).hidden}
+        name = " ".join(parts.pop(key) for key in self.field.by if key in parts)
+        details = ", ".join(f"{self.label(key).lower()}: {text}" for key, text in parts.items())
+        return f"{name} ({details})".removesuffix(" ()") if name else details
 
-    def _number(self, key: str, record: JsonObject, number: Decimal) -> str:
-        value = record[key]
-        if self.is_verbatim or is_identifier(key):
-            return str(value)
-        if key.endswith("percent") or (key == "amount" and record.get("discount_type") == "percent"):
-            return percentage(number, signed=key == "change_percent")
-        if key.endswith("bytes") or key.startswith("bytes") or key in ("value_size", "file_size", "filesize"):
-            return file_size(number)
-        currency = record.get("currency") or self.meta.get("currency")
-        if currency and _MONEY.fullmatch(key) and not (key in _COUNT_IF_WHOLE and isinstance(value, int)):
-            return money(number, str(currency))
-        return value if isinstance(value, str) else count(number)
+    def _figure(self, field: Field, number: Decimal, record: JsonObject) -> str:
+        sign = "+" if field.change_of and number > 0 else ""
+        key, percent = field.percent_if or ("", "")
+        match "percent" if key and percent in str(record.get(key)) else field.type:
+            case "money":
+                return sign + money(number, self.currency_of(record))
+            case "percent":
+                return f"{sign}{count(number)}%"
+            case "bytes":
+                return file_size(number)
+            case "count" | "quantity":
+                return sign + count(number)
+        return ""
 
-    def _text(self, key: str, text: str) -> Cell:
-        if key in CODED_KEYS or (key in ("state", "published") and self.tool.startswith("joomla_")):
-            word, tone = state_of(text)
-            return Cell(word, "state", tone) if tone else Cell(word)
-        if key in _HTML_KEYS and _TAG.search(text):
-            return Cell(Markup(_BREAK.sub(" ", text)).striptags())
-        if ("url" in key or "link" in key) and is_web_address(text):
-            return Cell(text.partition("//")[2], href=text)
-        if key == "label" and _MONTH.fullmatch(text):
-            return Cell(
-                dates.format_skeleton("yMMM", datetime.strptime(text, "%Y-%m"), locale=get_locale()), "date"
-            )
-        if moment := _MOMENT.fullmatch(text):
-            with suppress(ValueError):
-                parsed, locale = datetime.fromisoformat(text), get_locale()
-                time = f", {dates.format_time(parsed, 'HH:mm', locale=locale)}" if moment["time"] else ""
-                return Cell(f"{dates.format_date(parsed, locale=locale)}{time}", "date")
-        return Cell(text)
+
+def text_cell(field: Field, text: str) -> Cell:
+    if field.type == "state":
+        word, tone = state_of(field.codes.get(text, text))
+        word = label_of(text, word) if word == field.codes.get(text) else word
+        return Cell(word, "state", tone) if tone else Cell(word)
+    if field.type == "html":
+        return Cell(Markup(_BREAK.sub(" ", text)).striptags())
+    if field.type == "link" and is_web_address(text):
+        return Cell(text.partition("//")[2], href=text)
+    if field.type == "date" and (moment := _MOMENT.fullmatch(text)):
+        with suppress(ValueError):
+            parsed = datetime.fromisoformat(text if moment["day"] else f"{text}-01")
+            day = dates.format_skeleton("yMMMd" if moment["day"] else "yMMM", parsed, locale=locale())
+            return Cell(f"{day}, {parsed:%H:%M}" if moment["time"] else day, "date")
+    return Cell(text)
+
+
+def period_in_words(period: tuple[str, str] | None) -> str:
+    days = [date.fromisoformat(day[:10]) for day in period or ()]
+    return dates.format_interval(days[0], days[1], "yMMMd", locale=locale()) if days else ""
 
 
 def as_number(value: object) -> Decimal | None:
@@ -146,10 +135,6 @@ def as_number(value: object) -> Decimal | None:
     return None
 
 
-def is_identifier(key: str) -> bool:
-    return bool(_IDENTIFIER.fullmatch(key))
-
-
 def is_web_address(text: str) -> bool:
     return bool(_WEB_ADDRESS.fullmatch(text))
 
@@ -159,7 +144,7 @@ def money(amount: Decimal | float, currency: str) -> str:
     if not re.fullmatch("[A-Z]{3}", currency):
         return _in_full(amount, "#,##0.00")
     try:
-        return numbers.format_currency(amount, currency, locale=get_locale(), decimal_quantization=False)
+        return numbers.format_currency(amount, currency, locale=locale(), decimal_quantization=False)
     except ArithmeticError:
         return f"{amount} {currency}"
 
@@ -168,39 +153,17 @@ def count(number: Decimal | float) -> str:
     return _in_full(number, None)
 
 
-def percentage(number: Decimal, *, signed: bool = False) -> str:
-    return f"{'+' if signed and number > 0 else ''}{count(number)}%"
-
-
 def file_size(size: Decimal) -> str:
     if abs(size) >= 1000**6:
         return count(size)
     power = next((power for power in (3, 2, 1) if abs(size) >= 1000**power), 0)
     unit = ("byte", "kilobyte", "megabyte", "gigabyte")[power]
     length: Literal["short", "long"] = "short" if power else "long"
-    return units.format_unit(float(size) / 1000**power, f"digital-{unit}", length, "#,##0.#", get_locale())
+    return units.format_unit(float(size) / 1000**power, f"digital-{unit}", length, "#,##0.#", locale())
 
 
 def _in_full(number: Decimal | float, pattern: str | None) -> str:
     try:
-        return numbers.format_decimal(number, pattern, get_locale(), decimal_quantization=False)
+        return numbers.format_decimal(number, pattern, locale(), decimal_quantization=False)
     except ArithmeticError:
         return str(number)
-
-
-def _spell_out(value: Any) -> str:
-    if isinstance(value, dict):
-        naming = next((key for key in ("title", "name", "code") if value.get(key)), None)
-        others = (key for key in value if not naming or not (key == naming or key.endswith("_id")))
-        details = ", ".join(f"{label_of(key).lower()}: {_nested(value[key])}" for key in others)
-        return f"{_nested(value[naming])} ({details})".removesuffix(" ()") if naming else details
-    separator = "\n" if any(isinstance(item, dict) for item in value) else ", "
-    return separator.join(_spell_out(item) if isinstance(item, dict) else _nested(item) for item in value)
-
-
-def _nested(value: Any) -> str:
-    if isinstance(value, list | dict):
-        return f"({_spell_out(value)})"
-    if isinstance(value, bool):
-        return str(gettext("Yes") if value else gettext("No"))
-    return "—" if value is None else str(value)

@@ -6,13 +6,17 @@ from datetime import date, timedelta
 from functools import partial
 
 from flask import Flask, current_app
+from flask_babel import Babel
 
 from phpclaw_admin.caller import Caller
 from phpclaw_admin.calls.scope import Scope, open_scope
 from phpclaw_admin.errors import InvalidError
-from phpclaw_admin.reports.digest_sections import Section, SiteWeek, Table, Week
+from phpclaw_admin.reports.cells import Source
+from phpclaw_admin.reports.digest_sections import Section, SiteWeek, Week
+from phpclaw_admin.reports.tables import Row, Table
 from phpclaw_admin.sites.errors import SiteError
 from phpclaw_admin.tools.fanout import fan_out
+from phpclaw_admin.tools.results import PLAIN
 
 DEADLINE_SECONDS = 120.0
 _YEARS = range(1901, 9000)
@@ -58,9 +62,8 @@ class Digest:
 
     @property
     def overview(self) -> Table:
-        return Table(
-            ("Site", "In brief"), [(site.name, site.in_brief) for site in self.sites], is_numeric=False
-        )
+        rows = [Row({"site": site.name, "in_brief": site.in_brief}, Source(PLAIN)) for site in self.sites]
+        return Table("", rows, page_rows=len(rows))
 
 
 def build_digest(caller: Caller, site: str | None, *, ending: date | None = None) -> Digest:
@@ -69,6 +72,8 @@ def build_digest(caller: Caller, site: str | None, *, ending: date | None = None
         raise InvalidError(f"The week must end in a year from {_YEARS.start} to {_YEARS.stop - 1}.")
     scope = open_scope(caller, "cli", site)
     app: Flask = current_app._get_current_object()  # type: ignore[attr-defined]
+    if "babel" not in app.extensions:  # A command's app has no pages.
+        Babel(app, configure_jinja=False)
     # Each site has its own week, so they are asked side by side and not as one all-sites call.
     jobs = {
         one.spec.name: partial(_site_digest, app, replace(scope, site=one.spec.name, sites=[one]), ending)

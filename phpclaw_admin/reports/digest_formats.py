@@ -13,7 +13,7 @@ from rich.cells import cell_len
 
 from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.reports.digest import Digest, SiteDigest
-from phpclaw_admin.reports.digest_sections import Table
+from phpclaw_admin.reports.tables import Table
 
 #: Line ends, terminal controls, and the marks that reorder text.
 _CONTROLS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
@@ -60,9 +60,10 @@ def _markdown_site(site: SiteDigest) -> Iterator[str]:
 
 def _markdown_table(table: Table) -> str:
     """Padded, since most who get it by mail read it as plain text."""
-    rows = [[_escaped(cell) for cell in row] for row in (table.head, *table.rows)]
+    rows = [[_escaped(heading.label) for heading in table.headings]]
+    rows += [[_escaped(cell.text) for cell in cells] for _, cells in table.shown()]
     widths = [min(60, max(3, *map(cell_len, column))) for column in zip(*rows, strict=True)]
-    to_right = [table.is_numeric and place > 0 for place in range(len(widths))]
+    to_right = [heading.is_number for heading in table.headings]
 
     def line(cells: Sequence[str]) -> str:
         gaps = (" " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True))

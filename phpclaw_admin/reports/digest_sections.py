@@ -2,29 +2,33 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 
 from phpclaw_admin.plurals import counted
+from phpclaw_admin.reports.cells import Source
+from phpclaw_admin.reports.layout import Layout
+from phpclaw_admin.reports.tables import Row, Table
 from phpclaw_admin.sites.errors import SiteUnavailableError
-from phpclaw_admin.tools.results import JsonObject, ToolError
+from phpclaw_admin.tools.results import (
+    COUNT,
+    PERCENT,
+    TEXT,
+    Field,
+    JsonObject,
+    Outcome,
+    Shape,
+    ToolError,
+    table,
+)
 from phpclaw_admin.tools.toolbox import Toolbox
-from phpclaw_admin.tools.woocommerce.sales.figures import percent
 
 _LISTED = 5
-_COMPARED = ("This week", "Week before", "Change")
-_SALES = {
-    "net_revenue": "Net sales",
-    "total_sales": "Total sales",
-    "orders_count": "Orders",
-    "num_items_sold": "Items sold",
-    "avg_order_value": "Average order",
-    "refunds": "Refunds",
-}
-_SALES_COUNTS = ("orders_count", "num_items_sold")
+_WEEKS = ("This week", "Week before")
+_SALES = ("net_revenue", "total_sales", "orders_count", "num_items_sold", "avg_order_value", "refunds")
 _SALES_WARNINGS = ("ANALYTICS_BEHIND", "ANALYTICS_UNAVAILABLE")
-_STATUSES = {"problem": "Problem", "warning": "Warning", "unknown": "Unknown", "ok": "OK"}
+_WORST_FIRST = ("problem", "warning", "unknown", "ok")
 
 
 @dataclass(frozen=True)
@@ -44,14 +48,6 @@ class Week:
         return {start: f"{self.first} 00:00:00", end: f"{self.last} 23:59:59"}
 
 
-@dataclass(frozen=True)
-class Table:
-    head: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    #: All columns but the first hold figures.
-    is_numeric: bool = True
-
-
 @dataclass
 class Section:
     title: str
@@ -68,8 +64,8 @@ class _Count:
     tool: str
     dates: tuple[str, str]
     arguments: JsonObject = field(default_factory=dict)
-    #: The heading, the key of the rows and their date column, to list the newest.
-    listing: tuple[str, str, str] | None = None
+    #: The heading under which the newest are listed, with the columns that were asked for.
+    listing: str = ""
 
 
 _WP_DATES = ("date_after", "date_before")
@@ -79,7 +75,7 @@ _COUNTS = (
         "wp_query",
         _WP_DATES,
         {"columns": ["title", "date"]},
-        ("New posts", "posts", "date"),
+        "New posts",
     ),
     _Count("Pages published", "wp_query", _WP_DATES, {"post_type": "page", "columns": ["id"]}),
     _Count("Approved comments", "wp_comments", _WP_DATES, {"status": "approve", "columns": ["id"]}),
@@ -89,7 +85,7 @@ _COUNTS = (
         "joomla_articles",
         ("created_after", "created_before"),
         {"columns": ["title", "created"], "order_by": "created"},
-        ("New articles", "articles", "created"),
+        "New articles",
     ),
     _Count("New accounts", "joomla_users", ("registered_after", "registered_before"), {"columns": ["id"]}),
 )
@@ -112,10 +108,10 @@ class SiteWeek:
             if section.tables or section.notes:
                 yield section
 
-    def _ask(self, tool: str, arguments: JsonObject) -> JsonObject:
+    def _ask(self, tool: str, arguments: JsonObject) -> Outcome:
         outcome = self._toolbox.run(tool, arguments)
         if outcome.error_code is None:
-            return outcome.envelope
+            return outcome
         message = outcome.envelope["error"]["message"]
         if outcome.error_code == SiteUnavailableError.code:
             raise SiteUnavailableError(message)
@@ -129,24 +125,25 @@ class SiteWeek:
             self._ask("wc_report", week.between("date_from", "date_to"))
             for week in (self._week, self._week.before)
         ]
-        now, before = map(_by_currency, reports)
+        now, before = (_by_currency(_layout(report)) for report in reports)
+        layout = _layout(reports[0])
+        totals = layout.root.within("totals", layout.data)
         for currency in now | before:
             rows = [
                 _compared(
-                    label,
-                    *(Decimal(str(week.get(currency, {}).get(name, 0))) for week in (now, before)),
-                    is_money=name not in _SALES_COUNTS,
+                    (f"In {currency}", totals.label(key)),
+                    Source(totals.field.part(key), currency),
+                    *(week.get(currency, {}).get(key, 0) for week in (now, before)),
                 )
-                for name, label in _SALES.items()
+                for key in _SALES
             ]
-            section.tables.append(Table((f"In {currency}", *_COMPARED), rows))
-            _, net, _, change = rows[0]
-            section.in_brief += f"Net sales {net} {currency}, change {change}. "
-        if best := reports[0]["data"]["top_products"]:
-            sold = [(product["name"], f"{product['quantity_sold']:,}") for product in best]
-            section.tables.append(Table(("Best sellers", "Sold"), sold))
-        for name, report in zip(_COMPARED, reports, strict=False):
-            shown = (warning for warning in report["warnings"] if warning["code"] in _SALES_WARNINGS)
+            section.tables.append(Table("", rows))
+            _, net, _, change, _ = next(section.tables[-1].shown())[1]
+            section.in_brief += f"Net sales {net.text}, change {change.text}. "
+        if best := layout.rows("top_products", layout.data, layout.root):
+            section.tables.append(_listing(best, name="Best sellers", quantity_sold="Sold"))
+        for name, report in zip(_WEEKS, reports, strict=True):
+            shown = (warning for warning in report.envelope["warnings"] if warning["code"] in _SALES_WARNINGS)
             section.notes += [f"{name}: {warning['message']}" for warning in shown]
 
     def _content(self, section: Section) -> None:
@@ -156,41 +153,60 @@ class SiteWeek:
                 self._ask(count.tool, count.arguments | week.between(*count.dates))
                 for week in (self._week, self._week.before)
             )
-            rows.append(
-                _compared(count.label, Decimal(now["meta"]["total"]), Decimal(before["meta"]["total"]))
-            )
-            if count.listing and now["meta"]["total"]:
-                heading, key, dated = count.listing
-                newest = [(row["title"], row[dated][:10]) for row in now["data"][key][:_LISTED]]
-                section.tables.append(Table((heading, "Date"), newest))
+            totals = (week.envelope["meta"]["total"] for week in (now, before))
+            rows.append(_compared(("Activity", count.label), Source(COUNT), *totals))
+            if count.listing and (newest := _main_rows(now)[:_LISTED]):
+                title, day = count.arguments["columns"]
+                section.tables.append(_listing(newest, **{title: count.listing, day: "Date"}))
         if rows:
-            section.tables.insert(0, Table(("Activity", *_COMPARED), rows))
+            section.tables.insert(0, Table("", rows))
 
     def _health(self, section: Section) -> None:
         if "site_health" not in self._tools:
             return
-        checks = self._ask("site_health", {})["data"]["checks"]
-        worst_first = sorted(checks, key=lambda check: list(_STATUSES).index(check["status"]))
-        rows = [(_STATUSES[check["status"]], check["summary"]) for check in worst_first]
-        section.tables.append(Table(("Status", "As of now"), rows, is_numeric=False))
-        found = Counter(check["status"] for check in checks)
+        checks = _main_rows(self._ask("site_health", {}))
+        checks.sort(key=lambda check: _WORST_FIRST.index(check.values["status"]))
+        section.tables.append(_listing(checks, status="Status", summary="As of now"))
+        found = Counter(check.values["status"] for check in checks)
         faults = [counted(found[status], status) for status in ("problem", "warning") if found[status]]
         section.in_brief = f"Health: {', '.join(faults) or 'no fault found'}."
 
 
-def _by_currency(report: JsonObject) -> dict[str, JsonObject]:
-    """Money is never added across currencies, even where the shop's Analytics does so."""
-    each = report["data"].get("by_currency")
-    return (
-        {own["currency"]: own for own in each}
-        if each
-        else {report["meta"]["currency"]: report["data"]["totals"]}
+def _layout(outcome: Outcome) -> Layout:
+    return Layout(outcome.envelope["data"], outcome.evidence[0].shape or Shape(), None)
+
+
+def _main_rows(outcome: Outcome) -> list[Row]:
+    layout = _layout(outcome)
+    return layout.rows(layout.tables()[0], layout.data, layout.root)
+
+
+def _listing(rows: Sequence[Row], **labels: str) -> Table:
+    """Only these columns, under these labels."""
+    source = rows[0].source
+    fields = {key: source.field.part(key)(label) for key, label in labels.items()}
+    source = replace(source, field=table(fields))
+    return Table(
+        "", [Row({key: row.values[key] for key in labels}, source) for row in rows], page_rows=len(rows)
     )
 
 
-def _compared(label: str, now: Decimal, before: Decimal, *, is_money: bool = False) -> tuple[str, ...]:
-    places = max(2, *(-int(value.as_tuple().exponent) for value in (now, before))) if is_money else 0
-    change = f"{now - before:+,.{places}f}" if now != before else "none"
-    if share := percent(now - before, before):
-        change += f" ({share:+,}%)"
-    return label, f"{now:,.{places}f}", f"{before:,.{places}f}", change
+def _by_currency(report: Layout) -> dict[str, JsonObject]:
+    """Money is never added across currencies, even where the shop's Analytics does so."""
+    each = {own["currency"]: own for own in report.data.get("by_currency") or ()}
+    return each or {report.root.currency: report.data["totals"]}
+
+
+def _compared(labels: tuple[str, str], kind: Source, *figures: float) -> Row:
+    """`labels` are the first column's heading and the row's name."""
+    now, before = (Decimal(str(figure)) for figure in figures)
+    share = (100 * (now - before) / abs(before)).quantize(Decimal("0.1"), ROUND_HALF_UP) if before else None
+    figure = kind.field(hidden=False)
+    fields: dict[str, Field] = {
+        "name": TEXT(labels[0]),
+        "now": figure(_WEEKS[0]),
+        "before": figure(_WEEKS[1]),
+    }
+    fields |= {"change": figure("Change", change_of="now"), "percent": PERCENT("Change (%)", change_of="now")}
+    values = dict(zip(fields, (labels[1], now, before, now - before, share), strict=True))
+    return Row(values, replace(kind, field=table(fields)))

@@ -2,18 +2,18 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 from urllib.parse import quote
 
-from phpclaw_admin.reports.cells import Cell, Source, as_number, is_identifier, is_web_address
+from phpclaw_admin.reports.cells import Cell, Source, as_number, is_web_address
 from phpclaw_admin.tools.results import JsonObject
 
+#: The column that an all-sites table adds.
+SITE = "site"
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-#: The first of these that a table has is the one that links to the site's admin.
-_NAMING_KEYS = ("title", "name", "display_name", "code", "id", "customer_id")
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,6 @@ class Table:
     rows: Sequence[Row]
     #: How many rows the site has, when that is more than the result holds.
     total: int | None = None
-    #: Keys that the CSV has, but that would only repeat something on the card.
-    hidden: Sequence[str] = ()
-    #: Headings that say more than their keys do.
-    labels: Mapping[str, str] = field(default_factory=dict)
     page_rows: int = 10
     #: The place of the heading that the rows are sorted by.
     sort: int | None = None
@@ -65,11 +61,10 @@ class Table:
 
     @cached_property
     def headings(self) -> list[Heading]:
-        source = next((row for row in self.rows if not row.note), self.rows[0]).source
-        shown = [key for key in self.keys if key not in self.hidden]
-        return [
-            Heading(key, self.labels.get(key) or source.label(key), self._is_number(key)) for key in shown
-        ]
+        """Each column reads as the first row that has it declares. The CSV has the hidden ones too."""
+        sources = {key: row.source for row in reversed(self.rows) for key in row.values}
+        shown = (key for key in self.keys if not sources[key].field.part(key).hidden)
+        return [Heading(key, sources[key].label(key), self._is_number(key)) for key in shown]
 
     @property
     def pages(self) -> int:
@@ -97,11 +92,12 @@ class Table:
 
     def shown(self) -> Iterator[tuple[Row, list[Cell]]]:
         keys = [heading.key for heading in self.headings]
-        naming = next((key for key in _NAMING_KEYS if key in keys), None)
         first, last = self.span
         for row in self.in_order()[first - 1 : last]:
             cells = {key: row.source.cell(key, row.values) for key in keys}
-            if naming and (address := row.admin_url):
+            if keys and (address := row.admin_url):
+                own = (key for key in (*row.source.field.by, *keys) if key in cells and key != SITE)
+                naming = next(own, keys[0])
                 cells[naming] = replace(cells[naming], href=address)
             yield row, list(cells.values())
 
@@ -115,9 +111,7 @@ class Table:
 
     def _is_number(self, key: str) -> bool:
         filled = [row for row in self.rows if row.values.get(key) not in (None, "")]
-        if not filled or is_identifier(key) or filled[0].source.cell(key, filled[0].values).kind != "number":
-            return False
-        return all(as_number(row.values[key]) is not None for row in filled)
+        return bool(filled) and all(row.source.is_figure(key, row.values[key]) for row in filled)
 
 
 def _sort_key(value: object) -> tuple[object, ...]:

@@ -1,59 +1,27 @@
-"""The names that people read for tools, fields and states. One that is not listed is made from its key."""
+"""The words that people read for tools, labels and states, in their own language."""
 
 import re
 
+from babel import Locale
+from flask_babel import get_locale, gettext
 from flask_babel import lazy_gettext as _
 
-_TOOLS = {
-    "code_search": _("Code search"), "db_query": _("Database query"), "file_edit": _("File edit"),
-    "file_read": _("File"), "file_write": _("File write"), "http_request": _("Web request"),
-    "joomla_articles": _("Articles"), "joomla_categories": _("Categories"),
-    "joomla_database_query": _("Database query"), "joomla_extensions": _("Extensions"),
-    "joomla_users": _("Users"), "joomla_zip_extension": _("Extension package"), "load_skill": _("Skill"),
-    "project_info": _("Site files"), "read_log": _("Error log"), "shell_exec": _("Command"),
-    "site_health": _("Site health"), "wc_categories": _("Product categories"), "wc_coupons": _("Coupons"),
-    "wc_get_customer": _("Customers"), "wc_get_orders": _("Orders"), "wc_get_products": _("Products"),
-    "wc_report": _("Sales"), "wc_reviews": _("Reviews"), "wc_shipping": _("Shipping zones"),
-    "wc_stock": _("Stock"), "wc_tax": _("Tax rates"), "wp_comments": _("Comments"),
-    "wp_cron": _("Scheduled tasks"), "wp_media": _("Media"), "wp_menus": _("Menus"),
-    "wp_option": _("Site options"), "wp_plugins": _("Plugins"), "wp_query": _("Posts and pages"),
-    "wp_taxonomy": _("Categories and tags"), "wp_users": _("Users"), "wp_zip_plugin": _("Plugin package"),
-    "zip_package": _("ZIP package"),
-}  # fmt: skip
+from phpclaw_admin.core.builtins import tool_named
+from phpclaw_admin.core.console import console
+from phpclaw_admin.tools.base import Tool
+from phpclaw_admin.tools.results import N_
 
-_FIELDS = {
-    "action_scheduler": _("Action Scheduler"), "active": _("Active"), "amount": _("Amount"),
-    "author": _("Author"), "avg_order_value": _("Average order"), "block": _("Blocked"),
-    "by_mime_type": _("By file type"), "by_rating": _("By rating"), "by_role": _("By role"),
-    "by_status": _("By status"), "by_stock_status": _("By stock status"), "by_type": _("By type"),
-    "catid": _("Category ID"), "change": _("Change"), "change_percent": _("Change (%)"),
-    "check": _("Check"),
-    "comment_count": _("Comments"), "content": _("Content"), "count": _("Count"), "coupons": _("Coupons"),
-    "created": _("Created"), "currency": _("Currency"), "customer_id": _("Customer ID"), "date": _("Date"),
-    "date_created": _("Created"), "date_paid": _("Paid"), "display_name": _("Name"), "email": _("Email"),
-    "enabled": _("Enabled"), "excerpt": _("Excerpt"), "expiry_date": _("Expires"),
-    "gross_sales": _("Gross sales"), "group_by": _("Grouped by"),
-    "has_mfa": _("Multi-factor sign-in"), "hits": _("Hits"), "id": _("ID"),
-    "introtext": _("Intro text"), "is_overdue": _("Overdue"), "items_sold": _("Items sold"),
-    "live": _("Visible to guests"), "publish_up": _("Published from"), "publish_down": _("Published until"),
-    "label": _("Name"), "lastvisitDate": _("Last visit"), "low_stock": _("Low stock"),
-    "mime_type": _("File type"), "modified": _("Modified"), "name": _("Name"), "net_revenue": _("Net sales"),
-    "next_run": _("Next run"), "num_items_sold": _("Items sold"), "option_name": _("Option"),
-    "order_count": _("Orders"), "order_ids": _("Order IDs"),
-    "order_by": _("Sorted by"), "orderby": _("Sorted by"), "orders_count": _("Orders"),
-    "post_count": _("Posts"), "post_title": _("Post"), "previous": _("Before"), "price": _("Price"),
-    "product_count": _("Products"), "product_name": _("Product"), "quantity_sold": _("Items sold"),
-    "rating": _("Rating"), "reason": _("Reason"), "refunds": _("Refunds"), "registerDate": _("Registered"),
-    "role": _("Role"), "schedule": _("Schedule"), "share_percent": _("Share"), "shipping": _("Shipping"),
-    "site": _("Site"), "size_bytes": _("Size"), "sku": _("SKU"), "slug": _("Slug"), "state": _("State"),
-    "status": _("Status"), "stderr": _("Errors"), "stdout": _("Output"), "stock_qty": _("In stock"),
-    "stock_status": _("Stock"), "summary": _("Summary"), "taxes": _("Taxes"), "title": _("Title"),
-    "total": _("Total"), "total_sales": _("Total sales"), "total_spend": _("Spent"),
-    "total_spent": _("Spent"), "type": _("Type"), "update_available": _("Update available"),
-    "url": _("Address"), "usage_count": _("Times used"), "user_login": _("Username"),
-    "user_registered": _("Registered"), "username": _("Username"), "value": _("Value"),
-    "value_size": _("Size"), "version": _("Version"),
-}  # fmt: skip
+#: Common labels that are made from their keys, listed so that translators find them.
+DEFAULT_LABELS = (
+    N_("Active"), N_("Amount"), N_("Author"), N_("By rating"), N_("By role"), N_("By status"), N_("By type"),
+    N_("By stock status"), N_("Change"), N_("Check"), N_("Content"), N_("Count"), N_("Coupons"),
+    N_("Created"), N_("Currency"), N_("Customer ID"), N_("Date"), N_("Email"), N_("Enabled"), N_("Excerpt"),
+    N_("Gross sales"), N_("Hits"), N_("ID"), N_("Items sold"), N_("Low stock"), N_("Modified"), N_("Name"),
+    N_("Next run"), N_("Price"), N_("Rating"), N_("Reason"), N_("Refunds"), N_("Role"), N_("Schedule"),
+    N_("Shipping"), N_("Site"), N_("Size"), N_("SKU"), N_("Slug"), N_("State"), N_("Status"), N_("Summary"),
+    N_("Taxes"), N_("Title"), N_("Total"), N_("Total sales"), N_("Type"), N_("Update available"),
+    N_("Username"), N_("Value"), N_("Version"),
+)  # fmt: skip
 
 _STATES = {
     "success": {
@@ -74,34 +42,39 @@ _STATES = {
         "unpublished": _("Unpublished"), "restricted": _("Restricted"), "checkout-draft": _("Checkout draft"),
     },
 }  # fmt: skip
-#: Their values are a program's words.
-CODED_KEYS = (
-    "status", "stock_status", "visibility", "check", "reason", "discount_type", "post_status", "post_type",
-    "type", "schedule", "backorders", "taxonomy", "kind", "role", "display_in_shop",
-)  # fmt: skip
 _CODES = {
     "lowstock": _("Low stock"), "hold": _("Pending"), "approve": _("Approved"), "post_tag": _("Tag"),
     "product_cat": _("Product category"), "twicedaily": _("Twice a day"), "excl": _("Without tax"),
     "incl": _("With tax"), "core.login.admin": _("Sign in to the administrator"),
 }  # fmt: skip
+_ARGUMENTS = {"orderby": N_("Sorted by"), "order_by": N_("Sorted by"), "group_by": N_("Grouped by")}
 _CAPITALS = re.compile(r"\b(?:id|ip|url|php|sku|gmt|utc|sql|http)\b", re.IGNORECASE)
 
 
-def title_of(tool: str) -> str:
-    return str(_TOOLS.get(tool) or _from_key(tool))
+def locale() -> Locale:
+    return get_locale() or Locale("en")
 
 
-def label_of(key: str) -> str:
-    return str(_FIELDS.get(key) or _from_key(key))
+def find_tool(name: str) -> Tool | None:
+    return tool_named(name) or next((tool for tool in console().registry.tools if tool.name == name), None)
+
+
+def title_of(name: str) -> str:
+    tool = find_tool(name)
+    return label_of(name, tool.title if tool else "")
+
+
+def label_of(key: str, declared: str = "") -> str:
+    return str(gettext(declared or _ARGUMENTS.get(key) or _from_key(key))) if key or declared else ""
 
 
 def state_of(value: str) -> tuple[str, str | None]:
     """A state's name and tone. One that is not known has no tone."""
     known = ((str(names[value]), tone) for tone, names in _STATES.items() if value in names)
-    other = _CODES.get(value) or (_from_key(value) if re.fullmatch("[a-z_]+", value) else value)
+    other = _CODES.get(value) or (label_of(value) if re.fullmatch("[a-z_]+", value) else value)
     return next(known, (str(other), None))
 
 
 def _from_key(key: str) -> str:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", re.sub(r"(?<=size)_bytes$", "", key)).strip()
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", key).strip()
     return _CAPITALS.sub(lambda match: match[0].upper(), words.capitalize()) or key

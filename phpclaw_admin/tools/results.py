@@ -39,6 +39,8 @@ class Field:
     before_of: str = ""
     change_of: str = ""
     share_of: str = ""
+    #: Its values have an order of their own, as weekdays have.
+    ordered: bool = False
     personal: PersonalKind | None = None
     #: For a state: the word for each stored value, such as `{"1": "published"}`.
     codes: Mapping[str, str] = field(default_factory=dict)

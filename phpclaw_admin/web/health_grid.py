@@ -8,6 +8,7 @@ from datetime import datetime
 
 from phpclaw_admin.calls.scope import Scope, ScopedSite
 from phpclaw_admin.core.console import console
+from phpclaw_admin.reports.cells import Cell, Source
 from phpclaw_admin.sites.errors import SiteUnavailableError
 from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.vault import vault
@@ -38,6 +39,9 @@ class SiteHealth:
     @property
     def checks(self) -> dict[str, JsonObject]:
         return {} if self.error else {check["check"]: check for check in self.envelope["data"]["checks"]}
+
+    def cell(self, check: str, key: str) -> Cell:
+        return Source(TOOLS.named(_TOOL).fields["checks"]).cell(key, self.checks[check])
 
     @property
     def findings(self) -> list[JsonObject]:

@@ -54,7 +54,7 @@ class Answer:
         if not self.statement.views:
             return text
         text = shown_value(Place.CONTENT, text, encoding=encoding)
-        sources = self._sources_of(column)
+        sources = self.sources_of(column)
         # An id or a SKU that is selected as it is stays, whatever stands beside it.
         is_label = sources and not any(use.is_prose or use.place in EXTENDED_COLUMNS for use in sources)
         return cut_tokens(text) if self.statement.may_return_tokens and not is_label else text
@@ -63,12 +63,12 @@ class Answer:
         """Where a shown cell came from, if something was withheld from it."""
         if WITHHELD not in text:
             return set()
-        uses = self._sources_of(column)
+        uses = self.sources_of(column)
         is_masked = text == WITHHELD
         places = {place for use in uses for place in (is_masked and use.closed_places()) or [use.place]}
         return places or {f"the result's column {column[:80]}"}
 
-    def _sources_of(self, column: str) -> list[reading.Use]:
+    def sources_of(self, column: str) -> list[reading.Use]:
         """Nothing for a computed column, nor for a name that two columns have."""
         if [name.lower() for name in self.columns].count(column.lower()) != 1:
             return []

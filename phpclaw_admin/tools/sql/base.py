@@ -1,10 +1,11 @@
 """What the two SQL tools share: the guard, schema mode, and the limit on a result's size."""
 
 import json
+import re
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from datetime import timedelta
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,21 @@ from phpclaw_admin.sites.sqlguard.templates import Bindings
 from phpclaw_admin.tools.base import Tool, ToolContext
 from phpclaw_admin.tools.params import Arguments, Flag, Param, TextList
 from phpclaw_admin.tools.personal import Personal
-from phpclaw_admin.tools.results import JsonObject, Result, ToolError, json_size
+from phpclaw_admin.tools.results import (
+    COUNT,
+    DATE,
+    HIDDEN,
+    N_,
+    NUMBER,
+    TEXT,
+    Field,
+    JsonObject,
+    Result,
+    Shape,
+    ToolError,
+    json_size,
+    table,
+)
 
 
 def row_objects(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[JsonObject]:
@@ -59,6 +74,8 @@ if TYPE_CHECKING:
 
 DEFAULT_LIMIT = 200
 MAX_OUTPUT_BYTES = 8192
+#: SQLite, and any function that formats a date, gives text.
+_DATE = re.compile(r"[12][0-9]{3}-[01][0-9](?:-[0-3][0-9](?: [0-9:]{8})?)?")
 
 SCHEMA = Flag("schema", "List the tables, their columns and the SQL dialect. Do this first.", default=False)
 TABLE = TextList("table", "With schema: give these tables' columns and types.", max_items=8)
@@ -86,7 +103,49 @@ class BindingsParam(Param):
         raise self.refuse(f"{'an object' if self.named else 'a list'} of strings, numbers, booleans or nulls")
 
 
+@dataclass
+class _Rows(Result):
+    """The envelope has every cell as text, so what the driver gave is noted beside it."""
+
+    declared: Field = field(default_factory=Field)
+
+
+def _declared(answer: "Answer") -> Field:
+    """A column's name promises nothing. A computed number beside one name is a ranking or a series."""
+    names = _distinct(answer.columns)
+    cells = {name: [row[at] for row in answer.rows if row[at] is not None] for at, name in enumerate(names)}
+    fields = {name: _type_of(values)(name) for name, values in cells.items()}
+    numbers, others = (
+        [name for name in names if (fields[name].type == "number") is is_number]
+        for is_number in (True, False)
+    )
+    if (
+        len(others) != 1
+        or not numbers
+        or answer.sources_of(numbers[-1])
+        or len(set(map(str, cells[others[0]]))) < max(3, len(answer.rows))
+    ):
+        return table(fields)
+    figures = cells[numbers[-1]]
+    is_ranked = len(numbers) == 1 and figures == sorted(figures, reverse=True) and figures[0] > figures[-1]
+    measure = numbers[-1] if is_ranked or fields[others[0]].type == "date" else ""
+    return table(fields, measure=measure)(by=(others[0],))
+
+
+def _type_of(values: Sequence[Any]) -> Field:
+    if values and all(
+        isinstance(value, int | float | Decimal) and type(value) is not bool for value in values
+    ):
+        return NUMBER
+    return (
+        DATE
+        if values and all(isinstance(value, date) or _DATE.fullmatch(str(value)) for value in values)
+        else TEXT
+    )
+
+
 class SqlTool(Tool):
+    title = N_("Database query")
     reads_site = True
     requires = (READ_UNPUBLISHED, READ_PERSONAL_DATA)
     sql_argument = "sql"
@@ -99,6 +158,16 @@ class SqlTool(Tool):
     @abstractmethod
     def report(self, answer: "Answer", rows: list[JsonObject], result: Result) -> None:
         """Add the contract's meta. `rows` is all that were fetched, of which `result` may have fewer."""
+
+    def shape_of(self, result: Result) -> Shape:
+        stored = table({name: TEXT(name) for row in result.data.get("rows", ())[:1] for name in row})
+        rows = result.declared if isinstance(result, _Rows) else stored
+        fields = {"rows": rows(more=bool(result.meta.get("has_more"))), "tables": table({"rows": COUNT})}
+        return replace(
+            super().shape_of(result),
+            fields=fields | dict.fromkeys(result.data.keys() - fields, HIDDEN),
+            groundwork=False,
+        )
 
     def personal_in(self, arguments: JsonObject, envelope: JsonObject) -> Iterable[Personal]:
         from phpclaw_admin.tools.sql_personal import personal_in_sql
@@ -138,7 +207,7 @@ class SqlTool(Tool):
             "has_more": answer.has_more or len(kept) < len(rows),
             "dialect": context.db.dialect,
         }
-        result = Result({"rows": kept}, meta, definitions=[_DEFINITION])
+        result = _Rows({"rows": kept}, meta, definitions=[_DEFINITION], declared=_declared(answer))
         if len(kept) < len(rows):
             result.warn(
                 "OUTPUT_TRUNCATED",

@@ -14,11 +14,14 @@ from markdown_it import MarkdownIt
 from phpclaw_admin.caller import CONSOLE
 from phpclaw_admin.errors import InvalidError, RefusedError
 from phpclaw_admin.reports import digest
+from phpclaw_admin.reports.cells import Source
 from phpclaw_admin.reports.digest import Digest, SiteDigest, build_digest
 from phpclaw_admin.reports.digest_formats import as_email, as_html, as_markdown
-from phpclaw_admin.reports.digest_sections import Section, Table, Week
+from phpclaw_admin.reports.digest_sections import Section, Week
+from phpclaw_admin.reports.tables import Row, Table
 from phpclaw_admin.store.audit import AuditFilter, audit_page
 from phpclaw_admin.store.usage_scope import UsageScope
+from phpclaw_admin.tools.results import PLAIN
 from tests.support.shops import NOON, order_of, shop_with
 
 HOSTILE = '<img src=x onerror="alert(1)"> [a](https://example.com) | **b** _c_ `d` ~~e~~ &amp; \\'
@@ -63,11 +66,11 @@ def test_a_shops_week_is_what_woocommerce_shows(core, shared_site):
     found = build_digest(CONSOLE, "shop-hpos", ending=date(2026, 12, 20))
     week, shown = shop.truth["analytics_revenue_periods"]["last_7_days"], figures(found)
     assert week["before"].startswith("2026-12-20")
-    assert shown["Net sales"][0] == f"{week['net_revenue']:,.2f}"
-    assert shown["Total sales"][0] == f"{week['total_sales']:,.2f}"
+    assert shown["Net sales"][0] == f"${week['net_revenue']:,.2f}"
+    assert shown["Total sales"][0] == f"${week['total_sales']:,.2f}"
     assert shown["Orders"][0] == str(week["orders_count"])
     posts = [post for post in shop.truth["latest_posts"] if "2026-12-07" <= post["date"] < "2026-12-14"]
-    assert shown["Posts published"] == ["0", str(len(posts)), f"-{len(posts)} (-100.0%)"]
+    assert shown["Posts published"] == ["0", str(len(posts)), f"-{len(posts)}", "-100%"]
     assert found.sites[0].title == "Fernhollow Tea & Goods 🍵"
     assert found.complete
     everything = as_markdown(found) + as_html(found)
@@ -94,8 +97,8 @@ def test_each_currency_is_compared_with_itself(core, tmp_path):
     rows = rendered(build_digest(CONSOLE, "shop", ending=NOON.date())).rows
     net = {rows[place - 1][0]: row[1:] for place, row in enumerate(rows) if row[0] == "Net sales"}
     assert net == {
-        "In GBP": ["50.00", "40.00", "+10.00 (+25.0%)"],
-        "In SEK": ["1,000.00", "0.00", "+1,000.00"],
+        "In GBP": ["£50.00", "£40.00", "+£10.00", "+25%"],
+        "In SEK": ["SEK1,000.00", "SEK0.00", "+SEK1,000.00", "—"],
     }
 
 
@@ -137,16 +140,16 @@ def test_a_sites_text_stays_text(core, altered_blog):
     core.add_site(altered_blog("UPDATE #_posts SET post_title = ?, post_date = '2026-05-05 10:00:00'", title))
     found = build_digest(CONSOLE, "demo-blog", ending=date(2026, 5, 5))
     for document in (rendered(found), Document(as_html(found))):
-        assert [title, "2026-05-05"] in document.rows
+        assert [title, "May 5, 2026, 10:00"] in document.rows
         assert document.tags <= STRUCTURE | {"html", "head", "meta", "title", "body", "div"}
     assert "\x1b" not in as_markdown(found) + as_html(found)
 
 
 @given(st.text("ab_*`[]()<>|&#;~\\!$-:1. é", min_size=1).map(str.split).map(" ".join))
 def test_any_cell_reads_back_from_markdown(text):
-    section = Section("Content", [Table(("Title", "Date"), [(text, HOSTILE)])])
+    section = Section("Content", [Table("", [Row({"title": text, "date": HOSTILE}, Source(PLAIN))])])
     document = rendered(Digest([SiteDigest("blog", text, Week(date(2026, 1, 7)), [section])]))
-    assert document.rows[1] == [text, HOSTILE]
+    assert document.rows[1] == [text or "—", HOSTILE]
     assert document.tags <= STRUCTURE
 
 

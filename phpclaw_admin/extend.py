@@ -3,7 +3,7 @@
 from phpclaw_admin.agent.guards import Guard
 from phpclaw_admin.agent.lifecycle import Listener
 from phpclaw_admin.agent.skills import Skill
-from phpclaw_admin.hookspecs import hookimpl
+from phpclaw_admin.hookspecs import RunContext, hookimpl
 from phpclaw_admin.providers.types import (
     Message,
     ProviderConfig,
@@ -51,7 +51,8 @@ __all__ = [
     "ADDRESS", "BYTES", "COUNT", "CURRENCY", "DATE", "EMAIL", "FLAG", "HIDDEN", "ID", "IP", "LINK", "MONEY",
     "NAME", "PERCENT", "PHONE", "QUANTITY", "STATE", "TEXT", "Choice", "Column", "Example", "Filter", "Flag",
     "Guard", "Integer", "ListTool", "Listener", "MemoryDriver", "Message", "Moment", "Page", "ProviderConfig",
-    "ProviderDefinition", "ProviderError", "Query", "Reply", "Request", "Result", "Skill", "Sort",
-    "TableTool", "Text", "TextDelta", "Tool", "ToolCall", "ToolContext", "ToolError", "Usage", "breakdown",
-    "count_by", "date_filters", "equal_filter", "group", "hookimpl", "page_of", "site_table", "table",
+    "ProviderDefinition", "ProviderError", "Query", "Reply", "Request", "Result", "RunContext", "Skill",
+    "Sort", "TableTool", "Text", "TextDelta", "Tool", "ToolCall", "ToolContext", "ToolError", "Usage",
+    "breakdown", "count_by", "date_filters", "equal_filter", "group", "hookimpl", "page_of", "site_table",
+    "table",
 ]  # fmt: skip

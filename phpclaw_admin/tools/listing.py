@@ -250,7 +250,8 @@ class ListTool(SiteTool):
         every = self.choose_columns([column.name for column in self.columns])
         types = {column.name: column.type for column in every if not rows or column.name in rows[0]}
         by = next((name for name in (self.names, self.always) if name in types), None)
-        listed = table(types, by=by or "", total=result.meta.get("total"))
+        offset = result.meta.get("offset") or result.meta.get("skipped", 0)
+        listed = table(types, by=by or "", total=result.meta.get("total"), offset=offset)
         return replace(shape, fields={self.rows_key: listed, **shape.fields})
 
     def describe(self, arguments: Arguments, context: ToolContext) -> JsonObject:
@@ -309,6 +310,7 @@ class ListTool(SiteTool):
         """Add the warnings about what the rows hold."""
         if page.rows:
             warn_untrusted(result, [column.name for column in query.columns if column.untrusted])
+        if page.rows or self.wire.warns_without_rows:
             warn_sensitive(result, [column.name for column in query.columns if column.sensitive])
 
     def columns_for(self, arguments: Arguments) -> list[Column]:

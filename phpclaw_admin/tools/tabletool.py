@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, case, func, or_
@@ -198,7 +199,9 @@ def _values(column: Column, found: Sequence[Row], context: ToolContext) -> Seque
     if column.utc:
         return [_in_site_time(value, context) for value in values]
     show = column.show or (date_text if column.type.type == "date" and column.sql is not None else None)
-    return list(map(show, values)) if show else values
+    values = list(map(show, values)) if show else values
+    # JSON has no exact fractions, so an amount travels as text.
+    return [f"{value:f}" if isinstance(value, Decimal) else value for value in values]
 
 
 def _in_site_time(stored: object, context: ToolContext) -> str | None:

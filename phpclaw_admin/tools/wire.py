@@ -20,6 +20,7 @@ class Wire:
     blocked_prefixes: Sequence[str] = ()
     star_includes_sensitive: bool = True
     star_yields_to_names: bool = False
+    warns_without_rows: bool = True
     maximum_offset: int = 10_000
     #: The two sorting arguments, without a tool's own keys and defaults.
     sort_by: Choice = Choice("orderby", values=(), error="INVALID_ORDERBY", error_key="valid_orderby")  # noqa: RUF009
@@ -46,8 +47,9 @@ def _wordpress(subject: str, blocked: str = "", **more: Any) -> Wire:
 
 
 def _shop(subject: str, blocked: str = "", prefixes: str = "", **more: Any) -> Wire:
+    cms = "wordpress" if subject == "reviews" else "woocommerce"
     return Wire(
-        {"woocommerce_capability": USE_CHAT, "phpclaw_capability": f"woocommerce.{subject}.read"},
+        {f"{cms}_capability": USE_CHAT, "phpclaw_capability": f"woocommerce.{subject}.read"},
         blocked.split(),
         prefixes.split(),
         sort_by=replace(Wire.sort_by, error_key="sortable_fields"),
@@ -62,6 +64,7 @@ def _joomla(blocked: str) -> Wire:
         {"joomla_action": "phpclaw.chat.use", "joomla_asset": "com_phpclaw"},
         blocked.split(),
         star_yields_to_names=True,
+        warns_without_rows=False,
         maximum_offset=100_000,
         sort_by=Choice("order_by", values=()),
         direction=Choice("order_dir", values=_DIRECTIONS),
@@ -105,7 +108,7 @@ BY_TOOL = {
     "wc_get_customer": _shop("customers"),
     "wc_report": _shop("reports"),
     "wc_shipping": _shop("shipping"),
-    "wc_tax": _shop("tax"),
+    "wc_tax": _shop("tax", maximum_offset=100_000),
     "joomla_articles": _joomla("fulltext images urls attribs metadata metakey metadesc"),
     "joomla_categories": _joomla("params metadata metadesc metakey note"),
     "joomla_extensions": _joomla("params custom_data checked_out checked_out_time"),

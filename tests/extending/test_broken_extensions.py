@@ -1,6 +1,5 @@
 """A broken extension is named and skipped, and the console goes on."""
 
-import sys
 from textwrap import indent
 
 import pytest
@@ -48,6 +47,9 @@ FAULTY = [
     (hook("tools", "return [tool(name='My Tool')]"), "'My Tool' must be"),
     (hook("tools", "return [tool(groups='content')]"), "groups must be a tuple"),
     (hook("tools", "return [tool(params=({'name': 'a'},))]"), "params must be a tuple"),
+    (hook("tools", "return [tool(effect='write')]"), "effect is read or change"),
+    (hook("tools", "return [tool(needs='files')]"), "needs must be a tuple"),
+    (hook("tools", "return [tool(fields={'total': 'money'})]"), "fields must map keys to types"),
     (hook("guards", "return [fail]"), "expected a Guard"),
     (hook("guards", "return [Guard('mine', fail, priority='high')]"), "priority must be"),
     (hook("hooks", "return [{'event': 'tool.after', 'handler': fail}]"), "expected a Listener"),
@@ -63,22 +65,8 @@ FAULTY = [
 
 
 @pytest.fixture
-def install(tmp_path, monkeypatch):
-    """`install(name, code)` leaves on the path what pip would."""
-    modules = []
-
-    def install(name, code):
-        modules.append(module := f"extension_{len(modules)}")
-        metadata = tmp_path / module / f"{module}-1.dist-info"
-        metadata.mkdir(parents=True)
-        (metadata / "METADATA").write_text(f"Name: {module}\nVersion: 1\n")
-        (metadata / "entry_points.txt").write_text(f"[phpclaw_admin]\n{name} = {module}\n")
-        (metadata.parent / f"{module}.py").write_text(PREAMBLE + code)
-        monkeypatch.syspath_prepend(metadata.parent)
-
-    yield install
-    for module in modules:
-        sys.modules.pop(module, None)
+def install(install_module):
+    return lambda name, code: install_module(name, PREAMBLE + code)
 
 
 def contents(registry):

@@ -49,7 +49,7 @@ def test_columns_as_models_write_them(made_joomla, tool):
 @each_tool
 def test_refusals(made_joomla, tool):
     for arguments, code in [
-        *(({"columns": [name]}, "BLOCKED_COLUMN") for name in tool.blocked),
+        *(({"columns": [name]}, "BLOCKED_COLUMN") for name in tool.wire.blocked),
         ({"columns": ["nonsense"]}, "UNKNOWN_COLUMN"),
         ({"schema": True, "aggregate": True}, "CONFLICTING_MODES"),
         ({"limit": tool.maximum_limit + 1}, "INVALID_LIMIT"),

@@ -114,8 +114,8 @@ class WpOption(SiteTool):
     }
 
     def shape_of(self, result: Result) -> Shape:
-        fields = {"options": _OPTIONS(total=result.meta.get("total")), **self.fields}
-        return replace(super().shape_of(result), fields=fields)
+        listed = _OPTIONS(total=result.meta.get("total"), offset=result.meta.get("offset", 0))
+        return replace(super().shape_of(result), fields={"options": listed, **self.fields})
 
     def read(self, arguments: Arguments, context: ToolContext) -> Result:
         if arguments["aggregate"]:

@@ -239,7 +239,8 @@ class WpQuery(TableTool):
     def paging_meta(self, query: Query, page: Page) -> JsonObject:
         pages, current = ceil(page.total / query.limit), query.arguments["paged"]
         next_page = current + 1 if current < pages else None
-        return {"pages": pages, "current_page": current, "has_more": bool(next_page), "next_page": next_page}
+        paging = {"pages": pages, "current_page": current, "skipped": query.offset}
+        return paging | {"has_more": bool(next_page), "next_page": next_page}
 
     def run(self, arguments: Arguments, context: ToolContext) -> Result:
         asked = arguments["post_type"].lower()

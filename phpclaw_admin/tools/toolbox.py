@@ -109,7 +109,8 @@ class Toolbox:
         decisions: list[Decision] = []
 
         def ask(request: ApprovalRequest) -> Decision:
-            decisions.append(approver(request) if self.caller.can(APPROVE_CHANGES) else Decision.DENY)
+            said = approver(request) if self.caller.can(APPROVE_CHANGES) else None
+            decisions.append(said if isinstance(said, Decision) else Decision.DENY)
             return decisions[-1]
 
         yield "tool.before", call.context

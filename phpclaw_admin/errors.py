@@ -1,4 +1,4 @@
-"""Requests and input that are turned down before anything runs."""
+"""Why a request or an input is turned down before anything runs."""
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
@@ -25,6 +25,14 @@ _STATUSES = {
     "guard": 422,
     "not_configured": 503,
 }
+
+
+class ConsoleError(Exception):
+    """The console itself cannot do its work. The message is one line, for its operator."""
+
+
+class ConfigError(ConsoleError):
+    """config.toml or the environment has a mistake."""
 
 
 class RefusedError(Exception):

@@ -2,10 +2,10 @@
 
 from flask import Blueprint, Flask
 
-from phpclaw_admin.api import bridge, errors, joomla, v1, wordpress
+from phpclaw_admin.api import bridge, errors, phpclaw, v1
 
 #: Each serves the default site at the root, and any site under /s/NAME/.
-_PER_SITE = (wordpress.blueprint, joomla.blueprint, bridge.blueprint)
+_PER_SITE = (phpclaw.blueprint, bridge.blueprint)
 
 
 def init_app(app: Flask) -> None:

@@ -1,13 +1,16 @@
 """The OpenAPI description. It is the same for everyone, and so says nothing of any site."""
 
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
+
 from phpclaw_admin import __version__
-from phpclaw_admin.api.callers import CSRF_HEADER
-from phpclaw_admin.api.questions import CONVERSATION_ID
-from phpclaw_admin.api.schemas import FLAG, OBJECT, SCHEMAS, SITE, TEXT, ref, typed
+from phpclaw_admin.api import models
+from phpclaw_admin.api.incoming import CSRF_HEADER
 from phpclaw_admin.tools.results import JsonObject
 
-USUAL_PAGE, MAX_PAGE, MAX_OFFSET = 50, 200, 1_000_000
-
+TEXT: JsonObject = {"type": "string"}
+OBJECT: JsonObject = {"type": "object"}
+SITE = TEXT | {"description": models.SITE}
 _MEANINGS = {
     400: "The body or a parameter is not valid, or no site was named and there is no default.",
     401: "The credential is missing, wrong or revoked.",
@@ -51,8 +54,37 @@ def describe(prefix: str) -> JsonObject:
         "servers": [{"url": prefix or "/"}],
         "security": [{name: []} for name in _SECURITY],
         "paths": _chat_paths() | _tool_paths() | _conversation_paths(),
-        "components": {"schemas": SCHEMAS, "securitySchemes": _SECURITY},
+        "components": {"schemas": _schemas(), "securitySchemes": _SECURITY},
     }
+
+
+def ref(name: str) -> JsonObject:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def _schemas() -> JsonObject:
+    own = (each for each in vars(models).values() if isinstance(each, type) and BaseModel in each.__mro__[1:])
+    _, found = models_json_schema([(each, "validation") for each in own], ref_template=ref("{model}")["$ref"])
+    return dict(found["$defs"], Event=_events("Reply"), PhpClawEvent=_events("PhpClawReply"))
+
+
+def _events(reply: str) -> JsonObject:
+    def record(**fields: JsonObject) -> JsonObject:
+        return OBJECT | {"required": list(fields), "properties": fields}
+
+    data_by_name = {
+        "tool_before": record(tool_name=TEXT, tool_input=OBJECT),
+        "tool_after": ref("ToolCall"),
+        "chunk": record(text=TEXT | {"minLength": 1}),
+        "done": {"allOf": [ref(reply), record(title=TEXT, is_new={"type": "boolean"})]},
+        "error": record(message=TEXT),
+    }
+    as_json = TEXT | {"contentMediaType": "application/json"}
+    events = [
+        record(event={"const": name}, data=as_json | {"contentSchema": data})
+        for name, data in data_by_name.items()
+    ]
+    return {"description": "One Server-Sent Event. `done` or `error` ends the stream.", "oneOf": events}
 
 
 def _chat_paths() -> JsonObject:
@@ -111,12 +143,9 @@ def _conversation_paths() -> JsonObject:
         "list_conversations",
         "The caller's conversations, most recently used first",
         ref("Conversations"),
-        _in_query("search", typed("string", "Words that the title holds.")),
-        _in_query("everyone", FLAG | {"description": "Other users' too, if the caller manages them."}),
-        _in_query("limit", typed("integer", minimum=1, maximum=MAX_PAGE, default=USUAL_PAGE)),
-        _in_query("offset", typed("integer", minimum=0, maximum=MAX_OFFSET, default=0)),
+        *(_in_query(*field) for field in models.ConversationQuery.model_json_schema()["properties"].items()),
     )
-    its_id = _in_path("id", typed("string", pattern=f"^{CONVERSATION_ID}$"))
+    its_id = _in_path("id", TEXT | {"pattern": models.CONVERSATION_ID})
     read = _reading("get_conversation", "A conversation with its messages", ref("Conversation"), its_id)
     refusals = {status: response for status, response in read["responses"].items() if status != "200"}
     delete = read | {

@@ -11,7 +11,7 @@ from werkzeug.exceptions import HTTPException
 from phpclaw_admin.agent.events import Failed
 from phpclaw_admin.api.output import json_reply
 from phpclaw_admin.auth.credentials import AuthenticationError
-from phpclaw_admin.errors import RefusedError
+from phpclaw_admin.errors import ConfigError, RefusedError
 from phpclaw_admin.store.errors import OUTAGES, UNAVAILABLE, describe_failure
 from phpclaw_admin.tools.results import JsonObject
 
@@ -78,6 +78,11 @@ def explained(error: Exception) -> ApiError:
             return error
         case RefusedError():
             return ApiError(error.status, f"phpclaw_{error.code}", str(error))
+        case ConfigError():
+            logger.error("%s", error)
+            return ApiError(
+                503, _CODES[503], "The console's configuration has a mistake. Its log says which."
+            )
         case AuthenticationError():
             return ApiError(error.status, _CODES[error.status], str(error), headers=error.headers)
         case HTTPException(code=int(status)):

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 
 from flask import Response
+from pydantic import BaseModel
 
 KEEP_ALIVE = ": keep-alive\n\n"
 _STREAM_HEADERS = {"Cache-Control": "no-cache, no-store, must-revalidate", "X-Accel-Buffering": "no"}
@@ -15,6 +16,8 @@ def _encoded(value: object) -> str:
 
 
 def json_reply(value: object, status: int = 200) -> Response:
+    if isinstance(value, BaseModel):
+        value = value.model_dump(mode="json", exclude_unset=True)
     return Response(f"{_encoded(value)}\n", status, mimetype="application/json")
 
 

@@ -1,14 +1,58 @@
-"""A turn's events, as phpClaw's reply fields and stream events."""
+"""A chat request starts a turn, whose events become phpClaw's reply fields and stream events."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Self
 
 from phpclaw_admin.agent.events import Failed, Finished, Notice, TextChunk, ToolFinished, ToolStarted
-from phpclaw_admin.api.errors import ApiError, failure_of
+from phpclaw_admin.api.errors import ApiError, failure_of, invalid_parameter
 from phpclaw_admin.api.following import follow
+from phpclaw_admin.api.models import CONVERSATION_ID, PhpClawQuestion, WordPressReply
 from phpclaw_admin.api.output import frame
+from phpclaw_admin.caller import Caller
 from phpclaw_admin.chat.running import Turn
+from phpclaw_admin.chat.turns import start_turn
+from phpclaw_admin.errors import RefusedError
 from phpclaw_admin.tools.results import JsonObject
+
+_MESSAGE_CODES = {"empty_message": "phpclaw_empty", "too_long": "phpclaw_too_long"}
+
+
+@dataclass(frozen=True)
+class Question:
+    caller: Caller
+    site: str | None
+    body: PhpClawQuestion
+    #: phpClaw starts a new conversation when it does not know the id, and its clients rely on that.
+    starts_afresh: bool
+
+    def ask(self) -> Turn:
+        start = partial(start_turn, self.caller, "api", self.body.message or "", site=self.site)
+        try:
+            return start(conversation_id=self.body.conversation_id or None)
+        except RefusedError as refusal:
+            if not (self.starts_afresh and self.body.conversation_id and refusal.code == "not_found"):
+                raise
+        return start()
+
+    def ask_strictly(self) -> Turn:
+        """With the checks, and the errors, of WordPress's `send` route."""
+        if self.body.message is None:
+            raise ApiError(
+                400, "rest_missing_callback_param", "message is required.", {"params": ["message"]}
+            )
+        if self.body.conversation_id and not re.fullmatch(CONVERSATION_ID, self.body.conversation_id):
+            expectation = "conversation_id must be 26 capital letters and digits."
+            raise invalid_parameter("conversation_id", "phpclaw_invalid_id", expectation)
+        try:
+            return self.ask()
+        except RefusedError as refusal:
+            if code := _MESSAGE_CODES.get(refusal.code):
+                raise invalid_parameter("message", code, str(refusal)) from None
+            raise
+
 
 _STOPPED = Notice("stopped", "The reply was stopped before its end.")
 _NO_TEXT = "The model sent an empty reply. Ask again, or try another model."
@@ -19,7 +63,8 @@ class Reply:
 
     ending: Finished
 
-    def __init__(self, turn: Turn, *, notices_in_text: bool = True) -> None:
+    def __init__(self, turn: Turn, *, notices_in_text: bool = True, is_new: bool = True) -> None:
+        self._is_new = is_new
         self.turn = turn
         self.tool_calls: list[JsonObject] = []
         self.notices: list[Notice] = []
@@ -61,24 +106,27 @@ class Reply:
     def text(self) -> str:
         return self.ending.text + self._postscript()
 
-    def fields(self) -> JsonObject:
+    def fields(self, form: type[WordPressReply], *, may_be_empty: bool = False) -> JsonObject:
+        """Those that `form` has."""
         totals = self.ending.totals
-        return {
-            "text": self.text if self.text.strip() else _NO_TEXT,
+        every = {
+            "text": self.text if may_be_empty or self.text.strip() else _NO_TEXT,
             "provider": totals.provider,
             "model": totals.model,
             "tokens": totals.usage.total,
             "iterations": totals.iterations,
             "conversation_id": self.turn.conversation_id,
+            "tool_calls": self.tool_calls,
+            "unverified_figures": self.ending.unverified_figures,
+            "notices": list(map(asdict, self.notices)),
         }
+        return {name: every[name] for name in form.model_fields}
 
-    def fields_and_calls(self) -> JsonObject:
-        return self.fields() | {"tool_calls": self.tool_calls}
-
-    def frames(self, closing_fields: Callable[[Self], JsonObject], *, is_new: bool) -> Iterator[str | None]:
+    def frames(self, form: type[WordPressReply], *, may_be_empty: bool = False) -> Iterator[str | None]:
         for step in self.progress():
             yield step and frame(step[1], step[0])
-        yield frame(closing_fields(self) | {"title": self.turn.title, "is_new": is_new}, "done")
+        closing = self.fields(form, may_be_empty=may_be_empty)
+        yield frame(closing | {"title": self.turn.title, "is_new": self._is_new}, "done")
 
     def _postscript(self) -> str:
         """For clients that know no field for notices."""

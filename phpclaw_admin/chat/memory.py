@@ -11,9 +11,8 @@ from phpclaw_admin.agent.selection.words import terms_in
 from phpclaw_admin.agent.sizes import cut
 from phpclaw_admin.caller import Caller
 from phpclaw_admin.core.console import console
-from phpclaw_admin.errors import InvalidError
+from phpclaw_admin.errors import ConfigError, InvalidError
 from phpclaw_admin.settings.in_force import settings_for
-from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.store.memory import MemoryDriver
 from phpclaw_admin.store.sites import get_site
 
@@ -109,7 +108,7 @@ def memory_for(caller: Caller, site: str, fire: Fire = lambda name, context: Non
     """The caller's memory on the site of that name. Needs an app context."""
     name, drivers = console().config.memory_driver, console().registry.memory_drivers
     if name not in drivers:
-        raise StoreError(f"memory_driver in config.toml must be one of: {', '.join(drivers)}.")
+        raise ConfigError(f"memory_driver in config.toml must be one of: {', '.join(drivers)}.")
     record = get_site(site)
     if not caller.may_use_site(record.name):
         raise InvalidError(f"There is no site {site!r}.", "sites")

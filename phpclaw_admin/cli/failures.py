@@ -47,16 +47,16 @@ def one_line_failures() -> Iterator[None]:
 def describe(error: Exception) -> str:
     from sqlalchemy.exc import SQLAlchemyError
 
-    from phpclaw_admin.errors import InvalidError, RefusedError
+    from phpclaw_admin.errors import ConsoleError, InvalidError, RefusedError
     from phpclaw_admin.providers.types import ProviderError
     from phpclaw_admin.sites.errors import SiteError
-    from phpclaw_admin.store.errors import StoreError, describe_failure
+    from phpclaw_admin.store.errors import describe_failure
 
     if isinstance(error, click.ClickException):
         return one_line(error.format_message())
     if isinstance(error, InvalidError | ProviderError | RefusedError | SiteError):
         return one_line(error)
-    if isinstance(error, StoreError | SQLAlchemyError | OSError):
+    if isinstance(error, ConsoleError | SQLAlchemyError | OSError):
         return one_line(describe_failure(error))
     logger.error("The command failed", exc_info=error)
     return f"Something unexpected went wrong ({type(error).__name__}). Run it with --verbose to see where."

@@ -1,22 +1,23 @@
 """config.toml: what only someone with access to this machine may decide."""
 
+import json
 import re
 import tomllib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from phpclaw_admin.caller import USE_CHAT
-from phpclaw_admin.store.errors import StoreError
+from phpclaw_admin.errors import ConfigError
 from phpclaw_admin.tools.base import DEFAULT_SHELL_ALLOWLIST
 
 _TOOL_NAMES = ("tool_deny", "opt_in_tools")
-_MAY_HOLD_TABLES = ("hooks", "skills")
-
-
-class ConfigError(StoreError):
-    """config.toml has a mistake, so no tool runs."""
+_EXPECTED = {
+    bool: "true or false, without quotes",
+    str: "text in quotes",
+    tuple: 'a list of names, such as ["a", "b"]',
+}
 
 
 @dataclass(frozen=True)
@@ -48,34 +49,32 @@ def read_config(path: Path) -> Config:
         raise ConfigError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
     except (OSError, tomllib.TOMLDecodeError) as error:
         raise ConfigError(f"{path.name} cannot be read: {error}") from None
+    # Only now, so that a console without the file starts sooner.
+    from pydantic import TypeAdapter, ValidationError
+
+    fields = {
+        name: _tidied(name, value)
+        for key, value in written.items()
+        for name in [key.lower().replace("-", "_")]
+    }
     try:
-        return Config(**dict(_entry(key, value) for key, value in written.items()))
-    except ValueError as error:
-        raise ConfigError(f"{path.name}: {error}") from None
+        # Only its JSON mode is strict about "false" in quotes and still makes a dataclass from a mapping.
+        as_json = json.dumps({key: value for key, value in fields.items() if value != ()}, default=str)
+        return TypeAdapter(Config).validate_json(as_json, strict=True, extra="forbid")
+    except ValidationError as error:
+        key = str(error.errors()[0]["loc"][0])
+    if key in (defaults := vars(Config())):
+        raise ConfigError(f"{path.name}: {key} must be {_EXPECTED[type(defaults[key])]}.")
+    (nearest,) = get_close_matches(key, defaults, n=1, cutoff=0)
+    raise ConfigError(f"{path.name}: there is no key {key!r}. The nearest is {nearest}.")
 
 
-def _entry(written_key: str, value: Any) -> tuple[str, Any]:
-    defaults = {field.name: field.default for field in fields(Config)}
-    key = written_key.lower().replace("-", "_")
-    if key not in defaults:
-        (nearest,) = get_close_matches(key, defaults, n=1, cutoff=0)
-        raise ValueError(f"there is no key {written_key!r}. The nearest is {nearest}.")
-    if isinstance(defaults[key], tuple):
-        return key, _items(key, value) or defaults[key]
-    if isinstance(defaults[key], bool):
-        if not isinstance(value, bool):
-            raise ValueError(f"{key} must be true or false, without quotes.")
-        return key, value
-    if not isinstance(value, str):
-        raise ValueError(f"{key} must be text in quotes.")
-    return key, value.strip()
-
-
-def _items(key: str, value: Any) -> tuple[Any, ...]:
-    if key in _MAY_HOLD_TABLES:
-        return tuple(value) if isinstance(value, list) else (value,)
+def _tidied(key: str, value: Any) -> Any:
+    """A list of names may be written as one text, with commas or spaces."""
+    if not isinstance(getattr(Config, key, None), tuple):
+        return value.strip() if isinstance(value, str) else value
     items = value if isinstance(value, list) else [value]
-    if not all(isinstance(item, str) for item in items):
-        raise ValueError(f'{key} must be a list of names, such as ["a", "b"].')
+    if key in ("hooks", "skills") or not all(isinstance(item, str) for item in items):
+        return tuple(items)
     text = re.sub(r"\s*:\s*", ":", " ".join(items))
     return tuple(re.findall(r"[^\s,]+", text.lower() if key in _TOOL_NAMES else text))

@@ -9,9 +9,9 @@ from flask import Flask, current_app
 from sqlalchemy import Engine
 
 from phpclaw_admin.assets import STATIC, TEMPLATES
-from phpclaw_admin.core.config import Config, ConfigError, read_config
+from phpclaw_admin.core.config import Config, read_config
 from phpclaw_admin.core.heartbeat import Heartbeat
-from phpclaw_admin.errors import InvalidError
+from phpclaw_admin.errors import ConfigError, InvalidError
 from phpclaw_admin.providers.types import SharedState
 from phpclaw_admin.store.database import ensure_schema, init_store, side_engine
 from phpclaw_admin.store.home import Home, redis_url

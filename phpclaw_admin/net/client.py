@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from email.message import Message as EmailMessage
 from functools import lru_cache
 from urllib.parse import urlsplit
 
@@ -29,6 +30,16 @@ class Fetched:
     headers: Mapping[str, str]
     body: bytes
     truncated: bool = False
+
+    @property
+    def text(self) -> str:
+        """In the charset that the reply declares, or else UTF-8."""
+        declared = EmailMessage()
+        declared["Content-Type"] = self.headers.get("content-type", "")
+        try:
+            return self.body.decode(declared.get_content_charset("utf-8"), "replace")
+        except (LookupError, ValueError):
+            raise NetError("invalid", "the reply declares a charset that does not exist") from None
 
 
 class Response:

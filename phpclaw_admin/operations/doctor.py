@@ -8,6 +8,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from phpclaw_admin.auth.access import granted_sites
 from phpclaw_admin.caller import CONSOLE, Caller
 from phpclaw_admin.core.console import console
+from phpclaw_admin.errors import ConsoleError
 from phpclaw_admin.operations import doctor_machine as machine
 from phpclaw_admin.operations.checks import N_, Check, Status
 from phpclaw_admin.operations.doctor_providers import check_providers
@@ -16,7 +17,7 @@ from phpclaw_admin.sites.errors import SiteError
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.sites.spec import SiteSpec
 from phpclaw_admin.store.database import db
-from phpclaw_admin.store.errors import StoreError, describe_failure
+from phpclaw_admin.store.errors import describe_failure
 from phpclaw_admin.store.home import Home
 from phpclaw_admin.store.sites import spec_of
 from phpclaw_admin.tools.fanout import fan_out
@@ -30,7 +31,7 @@ def diagnose(caller: Caller = CONSOLE, *, ask_provider: bool = False) -> list[Ch
     return [*check_providers(caller, ask=ask_provider), *check_machine(caller), *check_sites(caller)]
 
 
-def diagnose_startup(error: StoreError | SQLAlchemyError | OSError) -> list[Check]:
+def diagnose_startup(error: ConsoleError | SQLAlchemyError | OSError) -> list[Check]:
     """What can be said when the store cannot be opened. It needs no app."""
     home = Home.locate()
     return [machine.store_failure(error), machine.data_folder(home), machine.key_file(home)]
@@ -63,7 +64,7 @@ def check_sites(caller: Caller) -> list[Check]:
     for record in records:
         try:
             jobs[record.name] = partial(_site, spec_of(record), caller, program)
-        except StoreError as error:
+        except ConsoleError as error:
             checks[record.name] = Check(record.name, "problem", describe_failure(error), _RESTORE_KEY)
     late = N_("No answer within %(seconds)g seconds.", seconds=SITE_DEADLINE_SECONDS)
     advice = N_(

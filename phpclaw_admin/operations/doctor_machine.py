@@ -11,9 +11,10 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from phpclaw_admin.core.config import Config
 from phpclaw_admin.core.console import console
+from phpclaw_admin.errors import ConsoleError
 from phpclaw_admin.operations.checks import N_, Check
 from phpclaw_admin.store.database import db, side_engine
-from phpclaw_admin.store.errors import StoreError, describe_failure
+from phpclaw_admin.store.errors import describe_failure
 from phpclaw_admin.store.home import Home
 from phpclaw_admin.store.roles import has_administrator
 from phpclaw_admin.store.shared import StoreState
@@ -35,8 +36,8 @@ def store() -> Check:
     return Check(N_("Store"), "ok", N_("%(server)s, up to date and writable.", server=server))
 
 
-def store_failure(error: StoreError | SQLAlchemyError | OSError) -> Check:
-    if isinstance(error, StoreError):
+def store_failure(error: ConsoleError | SQLAlchemyError | OSError) -> Check:
+    if isinstance(error, ConsoleError):
         advice = None
     elif os.environ.get("PHPCLAW_DATABASE_URL", "").strip():
         advice = N_("Check that the server in PHPCLAW_DATABASE_URL is up, and that its account may write.")
@@ -53,7 +54,7 @@ def redis() -> Check:
         return Check("Redis", "ok", N_("Not used. The cache and the rate limits are kept in the store."))
     try:
         console().state.set("doctor", "", 1)
-    except StoreError as error:
+    except ConsoleError as error:
         advice = N_("Start the server in PHPCLAW_REDIS_URL, or unset that variable to do without it.")
         return Check("Redis", "problem", str(error), advice)
     return Check("Redis", "ok", N_("Connected. It holds the cache and the rate limits."))
@@ -101,7 +102,7 @@ def configuration() -> Iterator[Check]:
     """config.toml, then the extensions, which cannot be loaded without it."""
     try:
         config, registry = console().config, console().registry
-    except StoreError as error:
+    except ConsoleError as error:
         advice = N_("Correct the file. No tool runs until then, and no restart is needed.")
         yield Check(_CONFIG, "problem", str(error), advice)
         return

@@ -8,6 +8,7 @@ from typing import get_args
 
 from phpclaw_admin.auth.access import granted_sites
 from phpclaw_admin.caller import Caller
+from phpclaw_admin.errors import ConsoleError
 from phpclaw_admin.operations.checks import N_, Check, Text
 from phpclaw_admin.providers.outcomes import LastCall, Watched
 from phpclaw_admin.providers.probe import check_connection
@@ -39,7 +40,7 @@ def check_providers(caller: Caller, *, ask: bool = False) -> list[Check]:
             one.endpoint: one.endpoint.build() for one in in_force if isinstance(one.endpoint, Endpoint)
         }
         db.session.commit()  # Frees the store's connection while a provider takes its time.
-    except StoreError as error:
+    except ConsoleError as error:
         cause = str(error) if caller.manages_console else N_("The console's settings cannot be read.")
         return [
             Check(N_("Provider"), "problem", cause, N_("That must be put right before a model can be asked."))

@@ -1,14 +1,13 @@
 """Column types that behave alike on SQLite, PostgreSQL and MariaDB."""
 
 import json
-import re
 from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import BigInteger, Dialect, Integer, String, Text, TypeDecorator
 from sqlalchemy.ext.compiler import compiles
 
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+from phpclaw_admin.text import well_formed
 
 #: SQLite numbers rows by itself only in a plain INTEGER key.
 Serial = BigInteger().with_variant(Integer(), "sqlite")
@@ -16,7 +15,7 @@ Serial = BigInteger().with_variant(Integer(), "sqlite")
 
 def storable(text: str) -> str:
     """PostgreSQL refuses NUL, and no database takes half of a surrogate pair."""
-    return _UNSTORABLE.sub("\ufffd", text)
+    return str(well_formed(text)).replace("\0", "\ufffd")
 
 
 def utc_now() -> datetime:

@@ -3,8 +3,10 @@
 from sqlalchemy.exc import InterfaceError, OperationalError, SQLAlchemyError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
+from phpclaw_admin.errors import ConsoleError
 
-class StoreError(Exception):
+
+class StoreError(ConsoleError):
     """The data folder, the store or Redis cannot be used."""
 
 
@@ -14,9 +16,9 @@ OUTAGES = (StoreError, OperationalError, InterfaceError, PoolTimeoutError, OSErr
 UNAVAILABLE = "The console's own storage is not available. Its log says why."
 
 
-def describe_failure(error: StoreError | SQLAlchemyError | OSError) -> str:
+def describe_failure(error: ConsoleError | SQLAlchemyError | OSError) -> str:
     """A driver's own text is left out, since it may quote the statement's values."""
-    if isinstance(error, StoreError):
+    if isinstance(error, ConsoleError):
         return str(error)
     cause = str(getattr(error, "orig", error)).lower()
     if "is full" in cause or "no space left" in cause:

@@ -9,6 +9,7 @@ from pathlib import Path
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
+from phpclaw_admin.errors import ConfigError
 from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.store.files import replacing
 
@@ -102,7 +103,7 @@ class Home:
             url = make_url(named)
             url = url.set(drivername=_DRIVERS[url.get_backend_name().lower()])
         except (ArgumentError, KeyError, ValueError):
-            raise StoreError(
+            raise ConfigError(
                 "PHPCLAW_DATABASE_URL must start with sqlite:///, postgresql:// or mysql://."
             ) from None
         if url.drivername == "sqlite":

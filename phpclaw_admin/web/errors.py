@@ -13,9 +13,8 @@ from flask_wtf.csrf import CSRFError
 from sqlalchemy.exc import SQLAlchemyError
 from werkzeug.exceptions import HTTPException
 
-from phpclaw_admin.core.config import ConfigError
 from phpclaw_admin.core.console import console
-from phpclaw_admin.errors import InvalidError, RefusedError
+from phpclaw_admin.errors import ConfigError, InvalidError, RefusedError
 from phpclaw_admin.settings.table import N_
 from phpclaw_admin.store.errors import OUTAGES, StoreError, describe_failure
 

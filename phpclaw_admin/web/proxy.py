@@ -10,7 +10,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from flask import Flask
 from werkzeug.middleware.proxy_fix import ProxyFix
 
-from phpclaw_admin.store.errors import StoreError
+from phpclaw_admin.errors import ConfigError
 
 _VARIABLE = "PHPCLAW_TRUSTED_PROXIES"
 _THIS_MACHINE = "127.0.0.0/8 ::1"
@@ -27,7 +27,7 @@ def _trusted_networks() -> list[IPv4Network | IPv6Network]:
     try:
         return [] if named == ["none"] else [ip_network(name, strict=False) for name in named]
     except ValueError:
-        raise StoreError(f"{_VARIABLE} must be addresses or networks such as 10.0.0.0/8, or none.") from None
+        raise ConfigError(f"{_VARIABLE} must be addresses or networks such as 10.0.0.0/8, or none.") from None
 
 
 class _BehindProxy:

@@ -47,7 +47,21 @@ def test_a_file_reads_the_same_however_it_was_saved(text):
     assert parse_local(text, "tone") == TONE
 
 
-@pytest.mark.parametrize("text", ["Be brief.", "---\nname: x\nBe brief.", "---\nname: x\n---\n "])
+def test_a_description_may_hold_a_colon_without_quotes():
+    skill = parse_local("---\ndescription: SEO: titles #1\n  and more\nname: 007\n---\nBe brief.", "x")
+    assert (skill.name, skill.description) == ("007", "SEO: titles #1 and more")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "---\nname: [x\n---\nHi",
+        "---\njust words\n---\nHi",
+        "Be brief.",
+        "---\nname: x\nBe brief.",
+        "---\nname: x\n---\n ",
+    ],
+)
 def test_a_local_file_needs_front_matter_and_a_body(text):
     with pytest.raises(SkillError):
         parse_local(text, "x")

@@ -5,7 +5,7 @@ import pytest
 from phpclaw_admin.caller import CONSOLE
 from phpclaw_admin.calls.scope import open_scope
 from phpclaw_admin.core.console import console
-from phpclaw_admin.store.errors import StoreError
+from phpclaw_admin.errors import ConfigError
 from tests.support.turns import ask
 
 
@@ -38,8 +38,8 @@ def test_config_is_read_as_people_save_it(core, written):
 def test_a_broken_config_names_its_fault_and_runs_nothing(core, model, written, cause):
     (core.home / "config.toml").write_bytes(written)
 
-    with pytest.raises(StoreError, match=cause):
+    with pytest.raises(ConfigError, match=cause):
         open_scope(CONSOLE, "cli").run_tool("wp_users", {})
-    with pytest.raises(StoreError, match=cause):
+    with pytest.raises(ConfigError, match=cause):
         ask()
     assert not model.requests

@@ -6,8 +6,7 @@ import pytest
 from phpclaw_admin.caller import CONSOLE
 from phpclaw_admin.chat.memory import memory_for
 from phpclaw_admin.chat.turns import start_turn
-from phpclaw_admin.errors import InvalidError
-from phpclaw_admin.store.errors import StoreError
+from phpclaw_admin.errors import ConsoleError, InvalidError
 from phpclaw_admin.store.memory import DRIVERS
 from phpclaw_admin.store.sites import delete_site, get_site
 from tests.support.model_server import ModelServer
@@ -156,5 +155,5 @@ def test_what_is_past_a_limit_is_refused(memory, bad):
 @pytest.mark.parametrize(("name", "advice"), [("redis", "PHPCLAW_REDIS_URL"), ("paper", "database, file")])
 def test_a_driver_that_cannot_be_used_says_why(core, name, advice):
     core.configure(memory_driver=name)
-    with pytest.raises(StoreError, match=advice):
+    with pytest.raises(ConsoleError, match=advice):
         memory_for(CONSOLE, "demo-blog")

@@ -9,6 +9,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import inspect
 
 from phpclaw_admin.assets import MIGRATIONS
+from phpclaw_admin.errors import ConfigError
 from phpclaw_admin.store import database, roles
 from phpclaw_admin.store.database import HEAD, Model, db
 from phpclaw_admin.store.errors import StoreError
@@ -118,6 +119,6 @@ def test_the_data_folder_is_private(new_store):
 def test_a_bad_database_url_is_refused_without_being_quoted(new_store, url):
     store = new_store()
     store.url = url
-    with pytest.raises(StoreError, match="must start with sqlite") as refusal, store.opened():
+    with pytest.raises(ConfigError, match="must start with sqlite") as refusal, store.opened():
         pass
     assert url not in str(refusal.value)

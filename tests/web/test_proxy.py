@@ -3,7 +3,7 @@ from flask import request
 from playwright.sync_api import expect
 
 from phpclaw_admin import create_app
-from phpclaw_admin.store.errors import StoreError
+from phpclaw_admin.errors import ConfigError
 from tests.support.browser import sign_in_at
 from tests.support.console import PASSWORD
 from tests.support.servers import Server, program
@@ -74,7 +74,7 @@ def test_named_proxies_are_believed_only_as_far_as_the_first_stranger(seen, monk
     monkeypatch.setenv("PHPCLAW_TRUSTED_PROXIES", "None")
     assert seen("127.0.0.1", FORWARDED) == ["127.0.0.1", "http://localhost/"]
     monkeypatch.setenv("PHPCLAW_TRUSTED_PROXIES", "proxy.example")
-    with pytest.raises(StoreError, match="PHPCLAW_TRUSTED_PROXIES must be addresses"):
+    with pytest.raises(ConfigError, match="PHPCLAW_TRUSTED_PROXIES must be addresses"):
         seen("127.0.0.1", {})
 
 

@@ -119,3 +119,10 @@ def test_only_a_plain_web_address_is_accepted(bench, url):
 )
 def test_a_malformed_request_is_refused(bench, arguments):
     assert bench.refusal("http_request", url="https://a.test/", **arguments)["code"] == "INVALID_ARGUMENT"
+
+
+@pytest.mark.parametrize("charset", ["ISO-8859-1", '"windows-1252"', "utf-16"])
+def test_a_reply_is_read_in_the_charset_that_it_declares(bench, serve_public, charset):
+    body, headers = "café".encode(charset.strip('"')), {"Content-Type": f"text/html; charset={charset}"}
+    server = serve_public(lambda exchange: exchange.reply(body, headers=headers))
+    assert bench.data("http_request", url=server.origin)["body"] == "café"

@@ -4,6 +4,7 @@ import json
 import logging
 import re
 from pathlib import Path, PurePosixPath
+from typing import TypeGuard
 from urllib.parse import unquote, urlsplit
 
 from phpclaw_admin.agent.skills.skill import Skill
@@ -11,7 +12,8 @@ from phpclaw_admin.agent.skills.skill import Skill
 logger = logging.getLogger(__name__)
 
 _FRONT_MATTER = re.compile(r"\s*+---[ \t]*+\n(.*?)^---[ \t]*+$", re.DOTALL | re.MULTILINE)
-_FIELD = re.compile(r"^(\w+)[ \t]*:(.*(?:\n[ \t-].*)*)", re.MULTILINE)
+#: People write a colon or a # in a description without the quotes that YAML would want.
+_BARE_DESCRIPTION = re.compile(r"""^(description[ \t]*:)[ \t]*(?=[^\s"'>|])""", re.IGNORECASE | re.MULTILINE)
 _HEADING = re.compile(r"^#{1,6}[ \t]+(.+)", re.MULTILINE)
 _GENERIC_STEMS = ("skill", "index", "readme")
 _MAX_NAME = 64
@@ -79,22 +81,31 @@ def _split(text: str) -> tuple[dict[str, str] | None, str]:
     match = _FRONT_MATTER.match(text)
     if match is None:
         return None, text
-    fields = {
-        key.lower(): value.strip().lstrip(">|-").strip(" \n\"'") for key, value in _FIELD.findall(match[1])
-    }
+    import yaml
+
+    try:
+        # The base loader makes nothing but text, lists and mappings.
+        parsed = yaml.load(_BARE_DESCRIPTION.sub(r"\1 >\n ", match[1]), yaml.BaseLoader) or {}
+        fields = {key.lower(): _flat(value) for key, value in parsed.items()}
+    except (yaml.YAMLError, AttributeError, RecursionError) as error:
+        raise SkillError(f"Its front matter is not YAML fields: {_one_line(error)[:200]}") from None
     return fields, text[match.end() :]
 
 
 def _skill(name: str, description: object, content: str, tags: object) -> Skill:
     if not name or not content.strip():
         raise SkillError("It has no name or no instructions.")
-    listed = tags if isinstance(tags, list) else re.split(r",|\n\s*-", str(tags or ""))
+    listed = tags if isinstance(tags, list) else str(tags or "").split(",")
     return Skill(
         _one_line(name)[:_MAX_NAME],
         _one_line(description or "")[:_MAX_DESCRIPTION],
         content.strip(),
-        tuple(filter(None, (str(tag).strip(" []\"'") for tag in listed))),
+        tuple(filter(None, (str(tag).strip() for tag in listed))),
     )
+
+
+def _flat(value: object) -> str:
+    return ",".join(filter(_is_text, value if isinstance(value, list) else [value]))
 
 
 def _stem(path: PurePosixPath) -> str:
@@ -105,5 +116,5 @@ def _one_line(value: object) -> str:
     return " ".join(str(value).split())
 
 
-def _is_text(value: object) -> bool:
+def _is_text(value: object) -> TypeGuard[str]:
     return isinstance(value, str) and bool(value.strip())

@@ -3,9 +3,9 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from phpclaw_admin.cli.context import open_console
 from phpclaw_admin.cli.output import one_line, say
+from phpclaw_admin.errors import ConsoleError
 from phpclaw_admin.operations.doctor import diagnose, diagnose_startup
 from phpclaw_admin.plurals import counted
-from phpclaw_admin.store.errors import StoreError
 
 _COLOURS = {"ok": "green", "note": "cyan", "warning": "yellow", "problem": "red"}
 _INDENT = 9
@@ -17,7 +17,7 @@ def doctor(ask_provider: bool) -> None:
     """Check the install and every site. The status is 1 if there is a problem."""
     try:
         open_console()
-    except (StoreError, SQLAlchemyError, OSError) as error:
+    except (ConsoleError, SQLAlchemyError, OSError) as error:
         checks = diagnose_startup(error)
     else:
         checks = diagnose(ask_provider=ask_provider)

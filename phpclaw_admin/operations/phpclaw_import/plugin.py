@@ -14,7 +14,8 @@ from phpclaw_admin.sites.secrets import WITHHELD, scrub_text, scrub_value
 from phpclaw_admin.sites.secrets.places import Places, key_columns
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.sites.tables import site_table
-from phpclaw_admin.tools.cleaning import map_strings, well_formed
+from phpclaw_admin.text import well_formed
+from phpclaw_admin.tools.cleaning import map_strings
 
 Row = Mapping[str, Any]
 

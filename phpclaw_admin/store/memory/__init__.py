@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
+from phpclaw_admin.errors import ConfigError
 from phpclaw_admin.store.database import current_home, side_engine
-from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.store.home import redis_url
 from phpclaw_admin.store.memory.driver import MemoryDriver
 from phpclaw_admin.store.memory.files import FileMemory
@@ -18,7 +18,7 @@ def _redis() -> MemoryDriver:
     from phpclaw_admin.store.memory.redis import RedisMemory
 
     if not redis_url():
-        raise StoreError("The redis memory driver needs PHPCLAW_REDIS_URL.")
+        raise ConfigError("The redis memory driver needs PHPCLAW_REDIS_URL.")
     return RedisMemory(redis_url(), default_ttl=_A_DAY)
 
 

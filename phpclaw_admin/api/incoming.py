@@ -1,20 +1,53 @@
-"""Read a request's body, or refuse it before any work is done."""
+"""Read a request: who is calling, and its body, which is refused before any work is done."""
 
 import json
 import math
-import re
+from typing import TypeVar
 
 from flask import request
+from flask_login import current_user
+from flask_wtf import csrf
+from pydantic import BaseModel, ValidationError
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from phpclaw_admin.api.errors import ApiError
+from phpclaw_admin.api.errors import ApiError, invalid_parameter
+from phpclaw_admin.auth.credentials import admit, authenticate, has_credentials
+from phpclaw_admin.caller import Caller
+from phpclaw_admin.text import well_formed
 from phpclaw_admin.tools.results import JsonObject
+
+CSRF_HEADER = "X-CSRFToken"
+
+
+def identify(site: str | None) -> Caller:
+    """`site` says whose users a site's own credential is among."""
+    if has_credentials(request) or not current_user.is_authenticated:
+        return authenticate(request, site)
+    if request.method not in ("GET", "HEAD"):
+        try:
+            csrf.validate_csrf(request.headers.get(CSRF_HEADER))
+        except csrf.ValidationError:
+            message = f"A request with a session cookie needs that session's token in {CSRF_HEADER}."
+            raise ApiError(403, "phpclaw_forbidden", message) from None
+    return admit(current_user.caller)
+
 
 #: The longest message fits even when it is all emoji, each escaped to twelve bytes.
 MAX_BODY_BYTES = 1024 * 1024
 MAX_DEPTH = 32
 _FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
-_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
+def validated(model: type[_Model], fields: JsonObject) -> _Model:
+    """The first fault is refused as WordPress refuses an argument."""
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        fault = error.errors()[0]
+    name, is_number = str(fault["loc"][0]), fault["type"].startswith(("int", "greater", "less"))
+    code = "rest_out_of_bounds" if is_number else "rest_invalid_type"
+    raise invalid_parameter(name, code, f"{name}{fault['msg'].removeprefix('Input')}.")
 
 
 def json_body() -> JsonObject:
@@ -67,7 +100,7 @@ def _check_values(body: JsonObject) -> None:
                 deeper += value
             elif isinstance(value, float) and not math.isfinite(value):
                 raise _refusal("holds a number that is out of range")
-            elif isinstance(value, str) and _HALF_A_CHARACTER.search(value):
+            elif isinstance(value, str) and well_formed(value) != value:
                 raise _refusal("holds half of a surrogate pair, such as an emoji that was cut in two")
         level = deeper
     if level:

@@ -17,7 +17,6 @@ from phpclaw_admin.api.incoming import identify, json_body
 from phpclaw_admin.api.output import frame, json_reply
 from phpclaw_admin.api.replies import Reply
 from phpclaw_admin.calls.scope import open_scope
-from phpclaw_admin.calls.watchers import watchers_for
 from phpclaw_admin.chat.running import Turn
 from phpclaw_admin.chat.turns import private_number_in, start_turn
 from phpclaw_admin.core.console import console
@@ -107,7 +106,7 @@ def models(site: str | None = None) -> Response:
 def completions(site: str | None = None) -> Response:
     caller, body = identify(site), json_body()
     scope = open_scope(caller, "bridge", site)
-    prompt, dispatcher = read_prompt(body, console().registry.guards), watchers_for(scope).dispatcher
+    prompt, dispatcher = read_prompt(body, console().registry.guards), scope.dispatcher()
     private = private_number_in(prompt.text)
     if block := private or prompt.block:
         # Listeners hear of a card number, but never get it.

@@ -202,14 +202,14 @@ def _source(scope: Scope, history: History, text: str, approver: Approver) -> Ca
 
 
 def _checked(message: str) -> str:
-    text = storable(message).replace("\r\n", "\n").strip()
-    if not text:
+    text = storable(message).replace("\r\n", "\n")
+    if not text.strip():
         raise RefusedError("empty_message", "The message is empty.")
     if len(text) > MAX_MESSAGE_CHARACTERS:
         raise RefusedError(
             "too_long", f"The message is over {MAX_MESSAGE_CHARACTERS:,} characters. Send a shorter one."
         )
-    return text
+    return text.strip()
 
 
 def _scope_and_conversation(

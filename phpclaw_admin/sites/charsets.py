@@ -52,6 +52,13 @@ def connection_settings(named: str, stored: str, blog_charset: str) -> tuple[str
     return "utf8mb4", _MULTI_BYTE.get(charset, "utf-8")
 
 
+def dump_encoding(charset: str) -> str | None:
+    """Python's name for a character set. None if SQL that is written in it cannot be read as bytes."""
+    name = charset.strip().lower()
+    encoding = "utf-8" if name in (*UTF8, "binary") else _codec((SINGLE_BYTE | _MULTI_BYTE).get(name, name))
+    return encoding if _SAFE_IN_SQL.fullmatch(encoding) else None
+
+
 def _codec(blog_charset: str) -> str:
     """Python's name for the encoding in which browsers read the site, or "" if it has none."""
     try:

@@ -22,7 +22,7 @@ from phpclaw_admin.sites.expressions import as_decimal
 from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.sites.snapshot import scanner
-from phpclaw_admin.sites.snapshot.values import RowParser
+from phpclaw_admin.sites.snapshot.values import parse_rows, value_by_value
 from phpclaw_admin.sites.spec import SiteSpec
 from tests.support.servers import program
 from tests.support.sites import shared_data
@@ -155,11 +155,18 @@ def test_phpmyadmin_with_its_late_indexes_and_nothing_executed(imported, tmp_pat
     assert not (tmp_path / "made-by-the-dump.db").exists()
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
-def test_a_dump_that_says_latin1(imported, encoding):
-    spec = imported(PHPMYADMIN.replace("NAMES utf8mb4", "NAMES latin1").encode(encoding))
-    assert query(spec, "SELECT body FROM wp_notes WHERE id = 1") == [("it's café",)]
-    assert spec.encoding == encoding
+@pytest.mark.parametrize(
+    ("declared", "raw", "text"),
+    [
+        (b"NAMES latin1", b"\xe9 \xc3\xa9", "é Ã©"),
+        (b"names 'CP1251'", b"\xd0\xb8", "\u0420\u0451"),
+        (b"NAMES utf8", b"\xd0\xb8", "и"),
+    ],
+)
+def test_every_value_is_read_in_the_encoding_that_the_dump_declares(imported, declared, raw, text):
+    content = PHPMYADMIN.encode().replace("it''s café".encode(), raw).replace(b"'b'", b"'%b'" % raw[-2:])
+    spec = imported(content.replace(b"NAMES utf8mb4", declared))
+    assert query(spec, "SELECT body FROM wp_notes ORDER BY id") == [(text,), (text.split()[-1],)]
 
 
 def test_the_date_is_the_dumps_own(dump_with, imported):
@@ -240,6 +247,9 @@ def test_a_refresh_reaches_connections_that_are_already_open(imported, tmp_path)
         (b"just some words\n", "no MySQL dump"),
         (PHPMYADMIN.encode("utf-16"), "UTF-16"),
         (b"--\n-- PostgreSQL database dump\n--\n", "PostgreSQL"),
+        (PHPMYADMIN.encode("cp1252"), "text that is not utf-8 in the statement at line 24"),
+        (PHPMYADMIN.replace("NAMES utf8mb4", "NAMES sjis").encode(), "is in the character set sjis"),
+        ((PHPMYADMIN + "SET NAMES latin1;").encode(), "changes its character set to latin1"),
         (b"PK\x03\x04 broken", "cut off, damaged"),
         (PHPMYADMIN.replace("'b', 2", "LOAD_FILE('x'), 2").encode(), "not plain values, at line 25"),
         (PHPMYADMIN.replace("'b', 2", "'b'").encode(), "does not fit the table 'wp_notes'"),
@@ -273,7 +283,7 @@ _CELLS = (
 def test_both_ways_of_parsing_undo_a_clients_escaping(rows):
     text = ",\n".join(sql_row(row) for row in rows).encode()
     expected = [list(row) for row in rows]
-    assert RowParser().parse(text) == RowParser().value_by_value(text) == expected
+    assert parse_rows(text, "utf-8") == value_by_value(text, "utf-8") == expected
 
 
 def test_neither_a_log_table_nor_text_blanked_afterwards_leaves_a_trace(imported):

@@ -44,7 +44,7 @@ def import_dump(
         _copy(Scanner(dumpfile.chunks(dump, progress)), landmarks, writer)
         writer.finish()
     taken_at = landmarks.taken_at or datetime.fromtimestamp(dump.stat().st_mtime, UTC)
-    return replace(spec, snapshot_at=taken_at.isoformat(timespec="seconds"), encoding=writer.parser.encoding)
+    return replace(spec, snapshot_at=taken_at.isoformat(timespec="seconds"), encoding=landmarks.encoding)
 
 
 def _explain_missing_tables(dump: Path, names: frozenset[str]) -> None:
@@ -61,8 +61,7 @@ def _explain_missing_tables(dump: Path, names: frozenset[str]) -> None:
 
 def _pieces(scanner: Scanner, landmarks: Landmarks) -> Iterator[bytes | RowBatch]:
     for piece in scanner:
-        if isinstance(piece, bytes):
-            landmarks.note(piece)
+        landmarks.note(piece)
         yield piece
     if not landmarks.is_whole:
         raise scanner.cut_off()
@@ -73,9 +72,13 @@ def _copy(scanner: Scanner, landmarks: Landmarks, writer: SnapshotWriter) -> Non
         for piece in _pieces(scanner, landmarks):
             if isinstance(piece, bytes):
                 writer.define(piece)
-                writer.parser.declared_encoding = landmarks.encoding
             else:
-                writer.insert(piece)
+                writer.insert(piece, landmarks.encoding)
+    except UnicodeDecodeError as error:
+        raise DumpError(
+            f"The dump has text that is not {landmarks.encoding} in the statement at line {scanner.line}. "
+            "Export it again with --default-character-set=utf8mb4."
+        ) from error
     except (ValueError, sqlite3.IntegrityError) as error:
         # Only our own words: the others' may quote a value.
         cause = str(error) if isinstance(error, UnusableError) else "a value that cannot be read"

@@ -37,47 +37,34 @@ _ESCAPED |= {b"%": b"\\%", b"_": b"\\_"}
 _WORDS = {b"NULL": None, b"TRUE": 1, b"FALSE": 0}
 
 
-class RowParser:
-    """Raises ValueError on anything but rows of literals."""
+def parse_rows(rows: bytes, encoding: str, binary_columns: Collection[int] = ()) -> list[list[Any]]:
+    """Raises ValueError on anything but rows of literals, and on text that is not in the encoding."""
+    return as_json(rows, encoding) or value_by_value(rows, encoding, binary_columns)
 
-    def __init__(self) -> None:
-        #: What the dump says it is written in.
-        self.declared_encoding = "utf-8"
-        #: What its text has proved to be. Many a dump says latin1 and holds UTF-8.
-        self.encoding = "utf-8"
 
-    def parse(self, rows: bytes, binary_columns: Collection[int] = ()) -> list[list[Any]]:
-        return as_json(rows) or self.value_by_value(rows, binary_columns)
-
-    def value_by_value(self, rows: bytes, binary_columns: Collection[int] = ()) -> list[list[Any]]:
-        parsed: list[list[Any]] = []
-        row: list[Any] = []
-        position = rows.index(b"(") + 1
-        while position < len(rows):
-            found = _VALUE.match(rows, position)
-            if found is None:
-                raise ValueError("not a literal")
-            value = _literal(found)
-            row.append(
-                self._decoded(value, len(row) in binary_columns) if isinstance(value, bytes) else value
-            )
-            if found["end"] != b",":
-                parsed.append(row)
-                row = []
-            position = found.end()
-        return parsed
-
-    def _decoded(self, raw: bytes, is_binary: bool) -> str | bytes:
+def value_by_value(rows: bytes, encoding: str, binary_columns: Collection[int] = ()) -> list[list[Any]]:
+    parsed: list[list[Any]] = []
+    row: list[Any] = []
+    position = rows.index(b"(") + 1
+    while position < len(rows):
+        found = _VALUE.match(rows, position)
+        if found is None:
+            raise ValueError("not a literal")
+        value = _literal(found)
         try:
-            return raw.decode()
+            row.append(value.decode(encoding) if isinstance(value, bytes) else value)
         except UnicodeDecodeError:
-            if is_binary:
-                return raw
-            self.encoding = self.declared_encoding
-            return raw.decode(self.encoding, errors="replace")
+            if len(row) not in binary_columns:
+                raise
+            row.append(value)
+        if found["end"] != b",":
+            parsed.append(row)
+            row = []
+        position = found.end()
+    return parsed
 
 
-def as_json(rows: bytes) -> list[list[Any]] | None:
+def as_json(rows: bytes, encoding: str) -> list[list[Any]] | None:
     """Ordinary rows are so near to JSON that its parser, written in C, can read them. None for others."""
     text = rows.replace(b"\\\\", _BACKSLASH)
     if _BACKSLASH in rows or _RARE_ESCAPE.search(text):
@@ -90,7 +77,7 @@ def as_json(rows: bytes) -> list[list[Any]] | None:
         return None
     pieces[::2] = syntax.translate(_TO_JSON_SYNTAX).split(b"'")
     try:
-        parsed: list[list[Any]] = json.loads((b"[%b]" % b'"'.join(pieces)).decode(), strict=False)
+        parsed: list[list[Any]] = json.loads((b"[%b]" % b'"'.join(pieces)).decode(encoding), strict=False)
     except ValueError:
         return None
     return parsed

@@ -10,7 +10,7 @@ from phpclaw_admin.sites.secrets.places import Places
 from phpclaw_admin.sites.secrets.rows import cell_rules, field_updates, post_updates
 from phpclaw_admin.sites.snapshot.scanner import DumpError, RowBatch, unquoted
 from phpclaw_admin.sites.snapshot.schema import ALTER_TABLE, CREATE_TABLE, Table, quoted
-from phpclaw_admin.sites.snapshot.values import RowParser
+from phpclaw_admin.sites.snapshot.values import parse_rows
 from phpclaw_admin.sites.spec import SiteSpec
 
 
@@ -46,7 +46,6 @@ class UnusableError(ValueError):
 
 class SnapshotWriter:
     def __init__(self, database: sqlite3.Connection, spec: SiteSpec, table_names: Collection[str]) -> None:
-        self.parser = RowParser()
         self._database = database
         self._prefix = spec.blog_prefix
         self._places = Places(spec)
@@ -68,18 +67,18 @@ class SnapshotWriter:
         elif (found := ALTER_TABLE.match(statement)) and unquoted(found[1]) in self._tables:
             self._tables[unquoted(found[1])].add_indexes(statement[found.end() :])
 
-    def insert(self, batch: RowBatch) -> None:
+    def insert(self, batch: RowBatch, encoding: str) -> None:
         table = self._tables.get(batch.table)
         if table is None or self._places.hides_table(self._wanted[table.name]):
             return
         columns = batch.columns or tuple(table.types)
         binary = [index for index, column in enumerate(columns) if table.types.get(column) == "blob"]
-        rows = self.parser.parse(batch.rows, binary)
+        rows = parse_rows(batch.rows, encoding, binary)
         if set(map(len, rows)) != {len(columns)}:
             raise UnusableError(f"a row that does not fit the table {table.name!r}")
         names, slots = ", ".join(map(quoted, columns)), ", ".join("?" * len(columns))
         sql = f"INSERT OR REPLACE INTO {quoted(table.name)} ({names}) VALUES ({slots})"
-        self._database.executemany(sql, self._cleaner(table, columns).clean(rows))
+        self._database.executemany(sql, self._cleaner(table, columns, encoding).clean(rows))
 
     def finish(self) -> None:
         for table in self._tables.values():
@@ -115,10 +114,10 @@ class SnapshotWriter:
         self._database.execute(table.create_table(row_id))
         self._tables[table.name], self._row_ids[table.name] = table, row_id
 
-    def _cleaner(self, table: Table, columns: Sequence[str]) -> BatchCleaner:
-        key = (table.name, columns, self.parser.encoding)
+    def _cleaner(self, table: Table, columns: Sequence[str], encoding: str) -> BatchCleaner:
+        key = (table.name, columns)
         if key not in self._cleaners:
             self._cleaners[key] = BatchCleaner(
-                self._places, self._wanted[table.name], columns, table.types, self.parser.encoding
+                self._places, self._wanted[table.name], columns, table.types, encoding
             )
         return self._cleaners[key]

@@ -13,8 +13,9 @@ from typing import Any
 
 from phpclaw_admin.agent.guards.personal_data import redact_numbers
 from phpclaw_admin.agent.skills import LoadSkill
+from phpclaw_admin.text import well_formed
 from phpclaw_admin.tools.base import Tool
-from phpclaw_admin.tools.cleaning import map_strings, well_formed
+from phpclaw_admin.tools.cleaning import map_strings
 from phpclaw_admin.tools.personal import Personal, change_personal
 from phpclaw_admin.tools.results import JsonObject, PersonalKind, ToolError, to_json
 

@@ -16,13 +16,14 @@ from phpclaw_admin.calls.scope import Scope
 from phpclaw_admin.chat.entries import Entry
 from phpclaw_admin.chat.recorder import Recorder
 from phpclaw_admin.core.console import console
+from phpclaw_admin.errors import ConsoleError
 from phpclaw_admin.net.cancellation import Cancellation
 from phpclaw_admin.store.database import db
-from phpclaw_admin.store.errors import StoreError, describe_failure
+from phpclaw_admin.store.errors import describe_failure
 
 logger = logging.getLogger(__name__)
 
-_STORE_FAILURES = (StoreError, SQLAlchemyError, OSError)
+_STORE_FAILURES = (ConsoleError, SQLAlchemyError, OSError)
 #: Pauses between tries at a write, which together outlast an ordinary restart of the store's server.
 _RETRY_PAUSES = (0.2, 0.8, 2.0, 4.0)
 

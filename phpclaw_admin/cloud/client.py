@@ -16,6 +16,7 @@ from phpclaw_admin.cloud.api import CloudConfig, load_manifest
 from phpclaw_admin.cloud.tracing import Payloads, outbox
 from phpclaw_admin.net.addresses import is_loopback
 from phpclaw_admin.providers.types import SharedState
+from phpclaw_admin.text import well_formed
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ def objection(config: CloudConfig, feature: str, message: str) -> str | None:
 
 
 def _text(value: object) -> str:
-    return "" if value is None else str(value).encode(errors="replace").decode()
+    return "" if value is None else str(well_formed(value))
 
 
 def connect(

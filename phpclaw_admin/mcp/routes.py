@@ -11,8 +11,8 @@ from phpclaw_admin.auth.access import open_sites
 from phpclaw_admin.auth.credentials import AuthenticationError, authenticate
 from phpclaw_admin.caller import Caller
 from phpclaw_admin.core.console import console
-from phpclaw_admin.errors import RefusedError
-from phpclaw_admin.store.errors import UNAVAILABLE, StoreError, describe_failure
+from phpclaw_admin.errors import ConsoleError, RefusedError
+from phpclaw_admin.store.errors import UNAVAILABLE, describe_failure
 
 logger = logging.getLogger(__name__)
 
@@ -75,12 +75,12 @@ def _aborted(error: HTTPException) -> Response:
     return _refusal(error.code or 500, str(error.description))
 
 
-@blueprint.errorhandler(StoreError)
+@blueprint.errorhandler(ConsoleError)
 @blueprint.errorhandler(SQLAlchemyError)
 @blueprint.errorhandler(OSError)
-def _unavailable(error: StoreError | SQLAlchemyError | OSError) -> Response:
+def _unavailable(error: ConsoleError | SQLAlchemyError | OSError) -> Response:
     logger.error("%s", describe_failure(error))
-    return _refusal(503, str(error) if isinstance(error, StoreError) else UNAVAILABLE)
+    return _refusal(503, str(error) if isinstance(error, ConsoleError) else UNAVAILABLE)
 
 
 def _refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:

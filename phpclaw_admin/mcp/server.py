@@ -18,10 +18,10 @@ from sqlalchemy.exc import SQLAlchemyError
 from werkzeug.datastructures import Headers
 
 from phpclaw_admin import __version__
-from phpclaw_admin.errors import RefusedError
+from phpclaw_admin.errors import ConsoleError, RefusedError
 from phpclaw_admin.mcp.extras import INSTRUCTIONS, PROMPTS, RESOURCES
 from phpclaw_admin.mcp.service import NotOfferedError, Service
-from phpclaw_admin.store.errors import StoreError, describe_failure
+from phpclaw_admin.store.errors import describe_failure
 from phpclaw_admin.tools.base import Tool
 from phpclaw_admin.tools.params import json_schema
 from phpclaw_admin.tools.results import to_json
@@ -179,7 +179,7 @@ async def _translate_errors(ctx: Context, call_next: CallNext) -> HandlerResult:
         raise MCPError(code, f"The parameter {name} is missing or has the wrong type.") from None
     except RefusedError as error:
         raise MCPError(types.INVALID_REQUEST, str(error)) from None
-    except (StoreError, SQLAlchemyError) as error:
+    except (ConsoleError, SQLAlchemyError) as error:
         raise MCPError(types.INTERNAL_ERROR, describe_failure(error)) from None
     except Exception:
         logger.exception("The MCP method %s failed", ctx.method)

@@ -15,10 +15,9 @@ from phpclaw_admin.caller import APPROVE_CHANGES, EVERY, Caller
 from phpclaw_admin.calls.scope import Scope, caller_now, open_scope
 from phpclaw_admin.calls.stand_ins import keep_stand_ins
 from phpclaw_admin.core.console import console
-from phpclaw_admin.errors import InvalidError, RefusedError
+from phpclaw_admin.errors import ConfigError, InvalidError, RefusedError
 from phpclaw_admin.providers.types import ToolCall
 from phpclaw_admin.sites.errors import SiteError
-from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.tools.approval import Decision
 from phpclaw_admin.tools.base import Tool
 from phpclaw_admin.tools.call import Call
@@ -153,10 +152,10 @@ def _names_in(variable: str) -> list[str]:
     except ValueError:
         names = None
     if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
-        raise StoreError(f'{variable} must be a JSON array of names, such as ["wp_query", "group:shop"].')
+        raise ConfigError(f'{variable} must be a JSON array of names, such as ["wp_query", "group:shop"].')
     names = [name.strip().lower() for name in names]
     try:
         console().registry.check_tool_names(names, variable)
     except InvalidError as error:
-        raise StoreError(str(error)) from None
+        raise ConfigError(str(error)) from None
     return names

@@ -8,8 +8,6 @@ from typing import Any
 
 # html.unescape alone also decodes entities without their semicolon, and so breaks `?a=1&copy=2`.
 _ENTITY = re.compile(r"&(#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
-_DEEPEST_ARGUMENT = 64
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def decode_entities(text: str) -> str:
@@ -30,14 +28,3 @@ def map_strings(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, list | tuple):
         return [map_strings(item, change) for item in value]
     return value
-
-
-def well_formed(value: Any, depth: int = 0) -> Any:
-    """Copy a JSON value without half surrogate pairs, which JSON can spell but nothing can store or send."""
-    if depth > _DEEPEST_ARGUMENT:
-        return None
-    if isinstance(value, dict):
-        return {well_formed(key): well_formed(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list):
-        return [well_formed(item, depth + 1) for item in value]
-    return _SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value

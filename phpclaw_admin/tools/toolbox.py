@@ -12,6 +12,7 @@ from phpclaw_admin.sites.errors import SiteError, SiteUnavailableError
 from phpclaw_admin.sites.profile import SiteProfile
 from phpclaw_admin.sites.secrets import scrub_value
 from phpclaw_admin.sites.site import Site
+from phpclaw_admin.text import well_formed
 from phpclaw_admin.tools.approval import (
     ApprovalPendingError,
     ApprovalRequest,
@@ -21,7 +22,7 @@ from phpclaw_admin.tools.approval import (
 )
 from phpclaw_admin.tools.base import Tool, ToolContext, Workspace
 from phpclaw_admin.tools.call import Announcement, Call
-from phpclaw_admin.tools.cleaning import decode_entities, map_strings, well_formed
+from phpclaw_admin.tools.cleaning import decode_entities, map_strings
 from phpclaw_admin.tools.fanout import fan_out
 from phpclaw_admin.tools.params import Arguments
 from phpclaw_admin.tools.personal import holds_personal

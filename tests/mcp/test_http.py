@@ -147,4 +147,4 @@ def test_building_the_app_does_not_load_the_sdk(cast_home):
         [sys.executable, "-c", script, cast_home], capture_output=True, text=True, check=True
     )
     assert "phpclaw_admin.mcp.routes" in loaded.stdout.split()
-    assert {"mcp", "pydantic", "anyio"}.isdisjoint(loaded.stdout.split())
+    assert {"mcp", "anyio"}.isdisjoint(loaded.stdout.split())

@@ -8,18 +8,8 @@ from typing import Any
 
 from sqlalchemy import insert, update
 
-from phpclaw_admin.agent.events import (
-    CallsRequested,
-    Compacted,
-    Ending,
-    Event,
-    Failed,
-    Finished,
-    Notice,
-    Paused,
-    TextChunk,
-    ToolFinished,
-)
+from phpclaw_admin.agent import events
+from phpclaw_admin.agent.events import Ending, Event, Failed, Finished, Paused
 from phpclaw_admin.calls.scope import Scope
 from phpclaw_admin.chat.entries import Entry
 from phpclaw_admin.store import leases
@@ -71,15 +61,15 @@ class Recorder:
     def record(self, event: Event) -> list[Entry]:
         """Return the entries that the event made. If it raises, it can be called again."""
         match event:
-            case TextChunk():
+            case events.TextChunk():
                 self.text += event.text
-            case Notice():
+            case events.Notice():
                 self.notices.append(asdict(event))
-            case CallsRequested():
+            case events.CallsRequested():
                 return self._calls_requested(event)
-            case ToolFinished():
+            case events.ToolFinished():
                 return self._tool_finished(event)
-            case Compacted() if self.scope.stores_messages and self.progress.history_ids:
+            case events.Compacted() if self.scope.stores_messages and self.progress.history_ids:
                 with self._writing(
                     summary=event.summary, summary_through=self.progress.history_ids[event.covers - 1]
                 ):
@@ -88,7 +78,7 @@ class Recorder:
                 return self._ended(event)
         return []
 
-    def _calls_requested(self, event: CallsRequested) -> list[Entry]:
+    def _calls_requested(self, event: events.CallsRequested) -> list[Entry]:
         self.progress.batch = f"{time.time_ns():x}"
         entries = []
         if self.text.strip():
@@ -97,7 +87,7 @@ class Recorder:
         self.text = ""
         return entries
 
-    def _tool_finished(self, event: ToolFinished) -> list[Entry]:
+    def _tool_finished(self, event: events.ToolFinished) -> list[Entry]:
         call, outcome = event.call, event.outcome
         details = {
             "call_id": call.id,

@@ -11,17 +11,7 @@ from phpclaw_admin.reports.cells import Source
 from phpclaw_admin.reports.layout import Layout
 from phpclaw_admin.reports.tables import Row, Table
 from phpclaw_admin.sites.errors import SiteUnavailableError
-from phpclaw_admin.tools.results import (
-    COUNT,
-    PERCENT,
-    TEXT,
-    Field,
-    JsonObject,
-    Outcome,
-    Shape,
-    ToolError,
-    table,
-)
+from phpclaw_admin.tools.results import COUNT, PERCENT, TEXT, JsonObject, Outcome, Shape, ToolError, table
 from phpclaw_admin.tools.toolbox import Toolbox
 
 _LISTED = 5
@@ -202,11 +192,7 @@ def _compared(labels: tuple[str, str], kind: Source, *figures: float) -> Row:
     now, before = (Decimal(str(figure)) for figure in figures)
     share = (100 * (now - before) / abs(before)).quantize(Decimal("0.1"), ROUND_HALF_UP) if before else None
     figure = kind.field(hidden=False)
-    fields: dict[str, Field] = {
-        "name": TEXT(labels[0]),
-        "now": figure(_WEEKS[0]),
-        "before": figure(_WEEKS[1]),
-    }
+    fields = {"name": TEXT(labels[0]), "now": figure(_WEEKS[0]), "before": figure(_WEEKS[1])}
     fields |= {"change": figure("Change", change_of="now"), "percent": PERCENT("Change (%)", change_of="now")}
     values = dict(zip(fields, (labels[1], now, before, now - before, share), strict=True))
     return Row(values, replace(kind, field=table(fields)))

@@ -62,8 +62,6 @@ class Field:
     offset: int = 0
     #: For a table: the dotted path in `data` of the group that holds its columns' totals.
     totals: str = ""
-    #: For a table: a row's page in the site's admin, if not the result's `admin_link`.
-    link: str = ""
     #: For a table: the call that lists what is behind a row. Its `tool` is run with its `arguments`, in which
     #: each dotted path in `row` is set to the row's value of the column that it names.
     opens: JsonObject = field(default_factory=dict)

@@ -13,24 +13,11 @@ from phpclaw_admin.caller import READ_PERSONAL_DATA, READ_UNPUBLISHED
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.sqlguard.errors import SqlRefusedError
 from phpclaw_admin.sites.sqlguard.templates import Bindings
+from phpclaw_admin.tools import results
 from phpclaw_admin.tools.base import Tool, ToolContext
 from phpclaw_admin.tools.params import Arguments, Flag, Param, TextList
 from phpclaw_admin.tools.personal import Personal
-from phpclaw_admin.tools.results import (
-    COUNT,
-    DATE,
-    HIDDEN,
-    N_,
-    NUMBER,
-    TEXT,
-    Field,
-    JsonObject,
-    Result,
-    Shape,
-    ToolError,
-    json_size,
-    table,
-)
+from phpclaw_admin.tools.results import N_, Field, JsonObject, Result, Shape, ToolError, json_size, table
 
 
 def row_objects(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[JsonObject]:
@@ -136,11 +123,11 @@ def _type_of(values: Sequence[Any]) -> Field:
     if values and all(
         isinstance(value, int | float | Decimal) and type(value) is not bool for value in values
     ):
-        return NUMBER
+        return results.NUMBER
     return (
-        DATE
+        results.DATE
         if values and all(isinstance(value, date) or _DATE.fullmatch(str(value)) for value in values)
-        else TEXT
+        else results.TEXT
     )
 
 
@@ -160,12 +147,15 @@ class SqlTool(Tool):
         """Add the contract's meta. `rows` is all that were fetched, of which `result` may have fewer."""
 
     def shape_of(self, result: Result) -> Shape:
-        stored = table({name: TEXT(name) for row in result.data.get("rows", ())[:1] for name in row})
+        stored = table({name: results.TEXT(name) for row in result.data.get("rows", ())[:1] for name in row})
         rows = result.declared if isinstance(result, _Rows) else stored
-        fields = {"rows": rows(more=bool(result.meta.get("has_more"))), "tables": table({"rows": COUNT})}
+        fields = {
+            "rows": rows(more=bool(result.meta.get("has_more"))),
+            "tables": table({"rows": results.COUNT}),
+        }
         return replace(
             super().shape_of(result),
-            fields=fields | dict.fromkeys(result.data.keys() - fields, HIDDEN),
+            fields=fields | dict.fromkeys(result.data.keys() - fields, results.HIDDEN),
             groundwork=False,
         )
 

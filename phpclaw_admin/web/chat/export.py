@@ -18,15 +18,13 @@ _PARSER = MarkdownIt("commonmark", {"html": False})
 
 
 def export_response(conversation: Conversation, entries: Sequence[Entry], kind: str) -> Response:
-    text = (
-        indented_json(_as_data(conversation, entries))
+    parts = (
+        [indented_json(_as_data(conversation, entries))]
         if kind == "json"
-        else "\n\n".join(_as_markdown(conversation, entries))
+        else _as_markdown(conversation, entries)
     )
-    content = io.BytesIO(f"{text}\n".encode(errors="replace"))
-    return send_file(
-        content, FORMATS[kind], as_attachment=True, download_name=f"conversation-{conversation.id}.{kind}"
-    )
+    content = io.BytesIO(("\n\n".join(parts) + "\n").encode(errors="replace"))
+    return send_file(content, FORMATS[kind], True, f"conversation-{conversation.id}.{kind}")
 
 
 def _as_data(conversation: Conversation, entries: Sequence[Entry]) -> JsonObject:

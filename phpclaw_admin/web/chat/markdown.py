@@ -32,25 +32,10 @@ class _Parser(MarkdownIt):
 
 # A reply keeps its line breaks, as people expect in a chat. HTML in it is text.
 _PARSER = _Parser("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
+_BLOCK_TAGS = ("blockquote", "h2", "h3", "hr", "li", "ol", "p", "pre", "ul")
+_TABLE_TAGS = ("table", "tbody", "td", "th", "thead", "tr")
 _CLEANER = nh3.Cleaner(
-    tags={
-        "a",
-        "blockquote",
-        "br",
-        "code",
-        "em",
-        "h2",
-        "h3",
-        "hr",
-        "li",
-        "mark",
-        "ol",
-        "p",
-        "pre",
-        "s",
-        "small",
-    }
-    | {"strong", "table", "tbody", "td", "th", "thead", "tr", "ul"},
+    tags={*_BLOCK_TAGS, *_TABLE_TAGS, "a", "br", "code", "em", "mark", "s", "small", "strong"},
     attributes={
         "*": {"class", "dir"},
         "a": {"href", "target", "title"},

@@ -40,6 +40,4 @@ def turn_starts(messages: Sequence[Message]) -> list[int]:
 
 def tokens_in(messages: Sequence[Message]) -> int:
     arguments = (str(call.arguments) for message in messages for call in message.tool_calls)
-    return sum(estimate_tokens(message.content) for message in messages) + sum(
-        map(estimate_tokens, arguments)
-    )
+    return sum(map(estimate_tokens, (*(message.content for message in messages), *arguments)))

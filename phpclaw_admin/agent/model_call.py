@@ -10,13 +10,7 @@ from phpclaw_admin.agent.messages import tokens_in
 from phpclaw_admin.agent.stand_ins import Restorer
 from phpclaw_admin.agent.state import Run
 from phpclaw_admin.net.cancellation import Cancellation
-from phpclaw_admin.providers.types import (
-    Provider,
-    ProviderError,
-    ProviderNotice,
-    Reply,
-    Request,
-)
+from phpclaw_admin.providers.types import Provider, ProviderError, ProviderNotice, Reply, Request
 from phpclaw_admin.tools.results import to_json
 
 _ANSWER_NOW = "No more tool calls are possible. Answer from what you have, and say what is missing."

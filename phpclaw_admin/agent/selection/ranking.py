@@ -9,7 +9,6 @@ from functools import lru_cache
 from phpclaw_admin.agent.selection.vocabulary import subjects_by_shape, subjects_by_term
 from phpclaw_admin.agent.selection.words import terms_in
 from phpclaw_admin.agent.sizes import estimate_tokens
-from phpclaw_admin.agent.skills import LoadSkill
 from phpclaw_admin.providers.types import Message, ToolSpec
 from phpclaw_admin.tools.base import Tool, summary_of
 from phpclaw_admin.tools.params import json_schema
@@ -69,20 +68,9 @@ def _weights(tool: Tool) -> dict[str, float]:
 
 #: They answer most questions between them, so they settle ties and serve a message that matches nothing.
 _MOST_USEFUL = (
-    "db_query",
-    "joomla_database_query",
-    "wc_report",
-    "wp_query",
-    "joomla_articles",
-    "wc_get_orders",
-    "site_health",
-    "wc_get_products",
-    "wp_users",
-    "joomla_users",
-    "wp_plugins",
-    "joomla_extensions",
-    "wp_option",
-    "wp_comments",
+    *("db_query", "joomla_database_query", "wc_report", "wp_query", "joomla_articles", "wc_get_orders"),
+    *("site_health", "wc_get_products", "wp_users", "joomla_users", "wp_plugins", "joomla_extensions"),
+    *("wp_option", "wp_comments"),
 )
 _USEFULNESS = {name: len(_MOST_USEFUL) - place for place, name in enumerate(_MOST_USEFUL)}
 _SUBJECT_WEIGHT = 0.7
@@ -111,10 +99,9 @@ def rank(listings: Sequence[Listing], text: str, history: Sequence[Message]) -> 
         del matches[2:]
     lowered = text.lower()
     named = [name for name in by_score if name in lowered]
-    skills = [name for name in scores if name == LoadSkill.name]
     called = (call.name for message in reversed(recent) for call in message.tool_calls)
-    kept = [name for name in dict.fromkeys(called) if name in scores and name not in skills][:_KEPT_TOOLS]
-    likely = dict.fromkeys([*named, *matches[:1], *skills, *kept[:1], *matches[:2], *kept, *matches])
+    kept = [name for name in dict.fromkeys(called) if name in scores][:_KEPT_TOOLS]
+    likely = dict.fromkeys([*named, *matches[:1], *kept[:1], *matches[:2], *kept, *matches])
     rest = [name for name in (*_MOST_USEFUL[:2], *by_score) if name in scores]
     by_name = {listing.spec.name: listing for listing in listings}
     ranked = [by_name[name] for name in dict.fromkeys([*likely, *rest])]

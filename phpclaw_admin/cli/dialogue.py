@@ -16,7 +16,7 @@ from phpclaw_admin.caller import CONSOLE, Caller
 from phpclaw_admin.chat.running import Turn
 from phpclaw_admin.chat.turns import start_turn
 from phpclaw_admin.cli.context import acting_as, choose_site
-from phpclaw_admin.cli.folder import last_conversation, remember_conversation
+from phpclaw_admin.cli.environment import last_conversation, remember_conversation
 from phpclaw_admin.cli.inputs import ask_to_approve
 from phpclaw_admin.cli.output import note, one_line, warn
 from phpclaw_admin.cli.screen import Screen

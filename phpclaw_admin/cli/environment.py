@@ -1,9 +1,14 @@
-"""Which install a command works on."""
+"""Which install a command works on, and what the terminal remembers there for each user."""
 
+import getpass
 import os
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
 import click
+
+from phpclaw_admin.store.home import Home
 
 _DEMO_FOLDER = "demo"
 _IN_DEMO = "phpclaw.in_demo"
@@ -59,3 +64,32 @@ def _holds_a_site(folder: Path) -> bool:
     from phpclaw_admin.sites.config.files import CONFIGURATION_FILES
 
     return any(any(folder.glob(f"{below}{name}")) for below in ("", "*/") for name in CONFIGURATION_FILES)
+
+
+def terminal_folder() -> Path:
+    folder = Home.locate().path / "terminal" / quote(_login_name(), safe="")
+    folder.parent.mkdir(mode=0o700, exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        # A container may run under an id that has no account.
+        return "unnamed"
+
+
+def last_conversation(site: str) -> str | None:
+    with suppress(FileNotFoundError):
+        return _last_conversation_file(site).read_text("ascii").strip() or None
+    return None
+
+
+def remember_conversation(site: str, conversation_id: str) -> None:
+    _last_conversation_file(site).write_text(conversation_id, "ascii")
+
+
+def _last_conversation_file(site: str) -> Path:
+    return terminal_folder() / f"last-conversation-{quote(site, safe='')}"

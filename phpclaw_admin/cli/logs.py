@@ -58,7 +58,7 @@ class _TerminalLog(logging.Handler):
             warn(record.getMessage())
 
     def _append(self, line: str) -> None:
-        from phpclaw_admin.cli.folder import terminal_folder
+        from phpclaw_admin.cli.environment import terminal_folder
 
         file = terminal_folder() / "errors.log"
         is_full = file.exists() and file.stat().st_size > _MAX_FILE_BYTES

@@ -5,7 +5,7 @@ from itertools import product
 from pathlib import Path
 from random import Random
 
-from phpclaw_admin.demo import joomla_schema as tables
+from phpclaw_admin.demo import joomla_install as tables
 from phpclaw_admin.demo.joomla_install import (
     AUTHOR,
     EDITOR,

@@ -12,7 +12,7 @@ from typing import Any, get_args
 from phpclaw_admin.caller import CONSOLE, Caller
 from phpclaw_admin.core.console import console
 from phpclaw_admin.errors import InvalidError, refuse_unknown
-from phpclaw_admin.providers.probe import check_connection
+from phpclaw_admin.providers.outcomes import check_connection
 from phpclaw_admin.providers.types import ProviderError
 from phpclaw_admin.settings.endpoints import (
     CUSTOM,
@@ -34,8 +34,7 @@ from phpclaw_admin.settings.saved import (
     read_site_layers,
     write_changes,
 )
-from phpclaw_admin.settings.setting import Setting
-from phpclaw_admin.settings.table import CLOUD_FEATURES, SETTINGS, get_setting
+from phpclaw_admin.settings.table import CLOUD_FEATURES, SETTINGS, Setting, get_setting
 from phpclaw_admin.store.database import db
 
 Typed = Mapping[str, object]

@@ -1,11 +1,11 @@
 """Keep closed places out of the tools' own statements: out of filters, sorting and sums as well as rows.
 
 A table in which an administrator has hidden something is read through a sub-select that masks it. A tool
-that reaches beyond known places asks for `masked_post_text` or `masked_meta_value`.
+that reaches beyond known places asks for `masked_post_text`.
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 from sqlalchemy import ColumnElement, FromClause, String
@@ -16,7 +16,7 @@ from sqlalchemy.sql.functions import FunctionElement
 from phpclaw_admin.sites.catalog import ColumnInfo, TableInfo
 from phpclaw_admin.sites.errors import HiddenDataError
 from phpclaw_admin.sites.secrets import WITHHELD
-from phpclaw_admin.sites.secrets.masks import Mask, MaskWriter
+from phpclaw_admin.sites.secrets.masks import MaskWriter
 from phpclaw_admin.sites.secrets.places import Places, key_columns
 from phpclaw_admin.sites.spec import Dialect, SiteSpec
 from phpclaw_admin.sites.statements import literal
@@ -33,35 +33,24 @@ _TEXT_TYPE = re.compile("char|text", re.IGNORECASE)
 
 def masked_post_text(places: Places, posts: FromClause, column: str) -> ColumnElement[str]:
     """A post's title, content or excerpt, withheld if it is protected or is code."""
-    return _Masked(places, posts.c[column], lambda masks, row: masks.post_text(column, row, None))
+    return _MaskedText(places, posts, column)
 
 
-def masked_meta_value(places: Places, meta: FromClause) -> ColumnElement[str]:
-    """A meta value, withheld unless its key is known content or both key and value are harmless."""
-    return _Masked(
-        places,
-        meta.c.meta_value,
-        lambda masks, row: masks.keyed(f"{row}.meta_value", f"{row}.meta_key", "postmeta", "meta_value"),
-    )
-
-
-class _Masked(FunctionElement[str]):
+class _MaskedText(FunctionElement[str]):
     type = String()
     # Its SQL depends on the site, so a compiled statement must not be reused for another.
     inherit_cache = False
 
-    def __init__(
-        self, places: Places, column: ColumnElement[Any], mask: Callable[[MaskWriter, str], Mask]
-    ) -> None:
-        super().__init__(column)
-        self.places, self.mask = places, mask
+    def __init__(self, places: Places, posts: FromClause, column: str) -> None:
+        super().__init__(posts.c[column])
+        self.places, self.column = places, column
 
 
-@compiles(_Masked)
-def _write_masked(element: _Masked, compiler: SQLCompiler, **options: Any) -> str:
+@compiles(_MaskedText)
+def _write_masked(element: _MaskedText, compiler: SQLCompiler, **options: Any) -> str:
     row = compiler.process(element.clauses, **options).rpartition(".")[0]
     masks = MaskWriter(element.places, cast(Dialect, compiler.dialect.name.replace("mariadb", "mysql")))
-    return str(compiler.post_process_text(f"({element.mask(masks, row).value})"))  # type: ignore[no-untyped-call]
+    return str(compiler.post_process_text(f"({masks.post_text(element.column, row, None).value})"))  # type: ignore[no-untyped-call]
 
 
 class Masks:

@@ -2,16 +2,33 @@
 
 import os
 import secrets
-from contextlib import suppress
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from phpclaw_admin.errors import ConfigError
 from phpclaw_admin.store.errors import StoreError
-from phpclaw_admin.store.files import replacing
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """What the block writes becomes `path`, with mode 0600. If the block fails, `path` stays as it was."""
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=".part")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
 
 FOLDERS = ("snapshots", "memory", "workspace", "downloads", "terminal", "demo")
 _DRIVERS = {

@@ -6,7 +6,7 @@ from flask import Blueprint, render_template
 
 from phpclaw_admin import __version__
 from phpclaw_admin.core.console import console
-from phpclaw_admin.operations.updates import UpdateError, check_for_update
+from phpclaw_admin.operations.upgrade import UpdateError, check_for_update
 from phpclaw_admin.store.database import db
 from phpclaw_admin.web.access import current_caller, manages_console, needs_chat
 

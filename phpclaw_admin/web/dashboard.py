@@ -16,15 +16,7 @@ from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.conversations import list_conversations
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.usage_scope import UsageScope
-from phpclaw_admin.web.access import (
-    current_account,
-    current_caller,
-    may_chat,
-    may_configure,
-    needs_chat,
-    requires,
-    signed_in,
-)
+from phpclaw_admin.web import access
 from phpclaw_admin.web.health_grid import checkable_sites, health_of_sites
 from phpclaw_admin.web.usage_report import MEASURES, UsageReport
 
@@ -41,10 +33,10 @@ def age(moment: datetime) -> int:
 
 
 @blueprint.get("/")
-@signed_in
+@access.signed_in
 def show() -> str:
-    caller, today = current_caller(), utc_now().date()
-    if not may_chat(caller):
+    caller, today = access.current_caller(), utc_now().date()
+    if not access.may_chat(caller):
         return render_template("insight/dashboard_without_chat.html")
     sites, usage = granted_sites(caller), UsageScope(caller)
     scope = open_scope(caller, "web", EVERY) if sites else None
@@ -63,7 +55,7 @@ def show() -> str:
 
 def _still_to_do(scope: Scope | None) -> set[str]:
     """What the onboarding notice asks for. Empty when there is no notice."""
-    if not may_configure(current_caller()) or current_account().dismissed_onboarding:
+    if not access.may_configure(access.current_caller()) or access.current_account().dismissed_onboarding:
         return set()
     if scope is None:
         return {"site", "provider"} if provider_problem(settings_for()) else {"site"}
@@ -71,17 +63,17 @@ def _still_to_do(scope: Scope | None) -> set[str]:
 
 
 @blueprint.post("/dashboard/dismiss")
-@requires(may_configure)
+@access.requires(access.may_configure)
 def dismiss() -> ResponseReturnValue:
-    current_account().dismissed_onboarding = True
+    access.current_account().dismissed_onboarding = True
     db.session.commit()
     return redirect(url_for(".show"), 303)
 
 
 @blueprint.get("/dashboard/health")
-@needs_chat
+@access.needs_chat
 def health() -> str:
-    caller, patient = current_caller(), "patient" in request.args
+    caller, patient = access.current_caller(), "patient" in request.args
     sites = []
     if granted_sites(caller):
         scope = open_scope(caller, "web", EVERY)

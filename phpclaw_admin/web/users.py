@@ -7,17 +7,10 @@ from flask_babel import gettext as _
 from phpclaw_admin.caller import EVERY
 from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.operations.users import remove_user
+from phpclaw_admin.store import users
 from phpclaw_admin.store.models import User
 from phpclaw_admin.store.roles import list_roles
 from phpclaw_admin.store.sites import list_sites
-from phpclaw_admin.store.users import (
-    caller_for,
-    create_user,
-    list_users,
-    set_access,
-    set_disabled,
-    set_password,
-)
 from phpclaw_admin.web.access import current_account, manages_console
 from phpclaw_admin.web.account import create_token_for, revoke_token_of, tokens_of
 from phpclaw_admin.web.forms import Errors, done, errors_of, load, new_password
@@ -32,7 +25,7 @@ _FIRST_ACCESS: Values = {"role": "editor", "all_sites": "", "sites": []}
 @blueprint.get("")
 @manages_console
 def index() -> str:
-    return render_template("users/index.html", users=list_users())
+    return render_template("users/index.html", users=users.list_users())
 
 
 @blueprint.route("/new", methods=["GET", "POST"])
@@ -41,7 +34,7 @@ def create() -> ResponseReturnValue:
     errors: Errors = {}
     if request.method == "POST":
         try:
-            user = create_user(request.form.get("username", ""), new_password(), *_typed_access())
+            user = users.create_user(request.form.get("username", ""), new_password(), *_typed_access())
             return done(_("%(name)s can now sign in.", name=user.username), url_for(".index"))
         except InvalidError as error:
             errors = errors_of(error)
@@ -61,12 +54,12 @@ def change_access(user_id: int) -> ResponseReturnValue:
     user = load(User, user_id)
     try:
         refuse_if_stale(_access_of(user))
-        set_access(user, *_typed_access())
+        users.set_access(user, *_typed_access())
     except StaleFormError as stale:
         return _page(user, stale.merged, access_errors=stale.errors)
     except InvalidError as error:
         return _page(user, typed_values(_FIRST_ACCESS), access_errors=errors_of(error))
-    may_return = caller_for(current_account()).manages_console
+    may_return = users.caller_for(current_account()).manages_console
     return done(
         _("Access is saved."), url_for(".show", user_id=user.id) if may_return else url_for("account.show")
     )
@@ -77,7 +70,7 @@ def change_access(user_id: int) -> ResponseReturnValue:
 def reset_password(user_id: int) -> ResponseReturnValue:
     user = load(User, user_id)
     try:
-        set_password(user, new_password(), revoke_tokens=True)
+        users.set_password(user, new_password(), revoke_tokens=True)
     except InvalidError as error:
         return _page(user, password_errors=errors_of(error))
     if user is current_account():
@@ -89,7 +82,7 @@ def reset_password(user_id: int) -> ResponseReturnValue:
 @manages_console
 def switch(user_id: int, change: str) -> ResponseReturnValue:
     user = load(User, user_id)
-    set_disabled(user, change == "disable")
+    users.set_disabled(user, change == "disable")
     message = _("The user is disabled.") if user.disabled else _("The user can sign in again.")
     return done(message, url_for(".show", user_id=user.id))
 

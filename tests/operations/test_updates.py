@@ -5,8 +5,8 @@ import pytest
 import trustme
 
 from phpclaw_admin import __version__
-from phpclaw_admin.operations import updates
-from phpclaw_admin.operations.updates import Update, UpdateError, check_for_update
+from phpclaw_admin.operations import upgrade as updates
+from phpclaw_admin.operations.upgrade import Update, UpdateError, check_for_update
 from tests.support.local_http import LocalServer
 
 

@@ -3,7 +3,7 @@ from email.utils import formatdate
 
 import pytest
 
-from phpclaw_admin.providers.probe import check_connection
+from phpclaw_admin.providers.outcomes import check_connection
 from phpclaw_admin.providers.types import ProviderError
 from tests.support.model_server import CUT, HANG, Call, Error
 from tests.support.provider_calls import BY_SLUG, FORMATS, KEY, ask, chat_delta, failure, provider, sse

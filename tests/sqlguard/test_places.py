@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sqlalchemy import func, select
 
 from phpclaw_admin.sites import wordpress_tables as wp
-from phpclaw_admin.sites.masking import masked_meta_value, masked_post_text
+from phpclaw_admin.sites.masking import masked_post_text
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.secrets.forms import is_harmless
@@ -167,9 +167,6 @@ def test_a_tools_own_statement_gets_the_same_masks(site):
     with SiteReader(spec, masked=True) as db:
         text = masked_post_text(places, post, "post_content")
         assert db.scalar(select(func.count()).where(text.like("%hunter2%"), post.c.post_title != "Call")) == 3
-        value = masked_meta_value(places, wp.postmeta).label("value")
-        shown = db.rows(select(value).where(wp.postmeta.c.meta_key.in_(("venue", "notiz"))))
-    assert {row["value"] for row in shown} == {"Town Hall", WITHHELD}
 
 
 HARMLESS = [

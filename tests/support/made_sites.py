@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cache, cached_property
 
-from phpclaw_admin.demo import joomla_schema as joomla
+from phpclaw_admin.demo import joomla_install as joomla
 from phpclaw_admin.demo import wordpress_schema as wp
 from phpclaw_admin.demo.blog import add_blog
 from phpclaw_admin.demo.joomla import add_paper

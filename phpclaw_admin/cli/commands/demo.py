@@ -6,7 +6,7 @@ import click
 
 from phpclaw_admin.cli.environment import enter_demo, program
 from phpclaw_admin.cli.output import note, say
-from phpclaw_admin.cli.server.listening import LOOPBACK, PORT, listen, url_of
+from phpclaw_admin.cli.server.running import LOOPBACK, PORT, listen, url_of
 from phpclaw_admin.settings.endpoints import endpoint_of, provider_problem
 from phpclaw_admin.settings.in_force import settings_for
 

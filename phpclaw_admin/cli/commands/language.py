@@ -4,8 +4,7 @@ import click
 
 from phpclaw_admin.assets import TRANSLATIONS
 from phpclaw_admin.cli.output import note, say
-from phpclaw_admin.store.files import replacing
-from phpclaw_admin.store.home import Home
+from phpclaw_admin.store.home import Home, replacing
 
 
 @click.command()

@@ -1,12 +1,15 @@
+"""Asking: once, or in a conversation."""
+
 from typing import Any
 
 import click
 
 from phpclaw_admin.agent.events import Failed, Finished
-from phpclaw_admin.cli.context import in_console, site_option, user_option
+from phpclaw_admin.cli.context import in_console, open_console, site_option, user_option
 from phpclaw_admin.cli.dialogue import Dialogue, continue_option, conv_id_option
+from phpclaw_admin.cli.environment import program
 from phpclaw_admin.cli.failures import INTERRUPTED
-from phpclaw_admin.cli.inputs import read_stdin
+from phpclaw_admin.cli.inputs import read_stdin, someone_is_there
 from phpclaw_admin.cli.output import say, say_json
 from phpclaw_admin.cli.screen import Screen
 
@@ -75,3 +78,18 @@ def _as_json(ending: Finished | Failed, screen: Screen) -> dict[str, Any]:
         "notices": [{"code": notice.code, "message": notice.message} for notice in screen.notices],
         "stopped": ending.stopped,
     }
+
+
+@click.command()
+@site_option
+@conv_id_option
+@continue_option
+@user_option
+def chat(site: str | None, conv_id: str | None, resume: bool, user: str | None) -> None:
+    """Hold a conversation in the terminal. Type /help for its commands."""
+    if not someone_is_there():
+        raise click.ClickException(f"chat needs a terminal. In a script or a pipe, use: {program()} send -")
+    from phpclaw_admin.cli.session import Session
+
+    open_console()
+    Session(Dialogue.open(user, site, conv_id, resume)).run()

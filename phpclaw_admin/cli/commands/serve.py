@@ -1,9 +1,14 @@
+"""Serving the console over HTTP, or its tools over stdio."""
+
 import logging
+import signal
 
 import click
 
+from phpclaw_admin.cli.context import acting_as, in_console, site_option, user_option
 from phpclaw_admin.cli.output import note, say, warn
-from phpclaw_admin.cli.server.listening import LOOPBACK, PORT, is_loopback, listen, url_of
+from phpclaw_admin.cli.server.running import LOOPBACK, PORT, is_loopback, listen, url_of
+from phpclaw_admin.mcp import serve_stdio
 
 
 @click.command()
@@ -39,3 +44,14 @@ def serve(host: str, port: int, workers: int) -> None:
             if not any_users():
                 note(f"There is no user yet. Open {url_of(listener)}/setup and enter the code {setup_code()}")
         run_server(app, listener, workers=workers, chores=[apply_retention], level=logging.INFO)
+
+
+@click.command()
+@site_option
+@user_option
+@in_console
+def mcp_server(site: str | None, user: str | None) -> None:
+    """Serve the tools to an MCP client, over stdin and stdout."""
+    # The SDK reads stdin on a thread that nothing can interrupt, and would wait for it after Ctrl+C.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    serve_stdio(acting_as(user), site)

@@ -3,10 +3,14 @@
 from pathlib import Path
 
 import click
+from sqlalchemy.exc import SQLAlchemyError
 
-from phpclaw_admin.cli.context import in_console
-from phpclaw_admin.cli.inputs import require_yes, yes_option
-from phpclaw_admin.cli.output import note, say
+from phpclaw_admin.cli.context import in_console, open_console
+from phpclaw_admin.cli.inputs import agrees, require_yes, yes_option
+from phpclaw_admin.cli.output import note, one_line, say, say_table, spelled_out, warn
+from phpclaw_admin.errors import ConsoleError
+from phpclaw_admin.operations.doctor import diagnose, diagnose_startup
+from phpclaw_admin.operations.phpclaw_import import plan_import, run_import
 from phpclaw_admin.plurals import counted
 from phpclaw_admin.store.home import Home
 
@@ -111,3 +115,59 @@ def uninstall(yes: bool) -> None:
     for path in removal.kept:
         note(f"Left alone: {path}")
     say("Removed. To remove the program too, uninstall the package phpclaw-admin.")
+
+
+_COLOURS = {"ok": "green", "note": "cyan", "warning": "yellow", "problem": "red"}
+_INDENT = 9
+
+
+@click.command()
+@click.option("--ask-provider", is_flag=True, help="Also send the provider one short prompt.")
+def doctor(ask_provider: bool) -> None:
+    """Check the install and every site. The status is 1 if there is a problem."""
+    try:
+        open_console()
+    except (ConsoleError, SQLAlchemyError, OSError) as error:
+        checks = diagnose_startup(error)
+    else:
+        checks = diagnose(ask_provider=ask_provider)
+    for check in checks:
+        click.secho(check.status.ljust(_INDENT), fg=_COLOURS[check.status], nl=False)
+        say(f"{one_line(check.title)}: {one_line(check.summary)}")
+        if check.advice:
+            say(" " * _INDENT + one_line(check.advice))
+    if problems := sum(check.status == "problem" for check in checks):
+        raise click.ClickException(f"Found {counted(problems, 'problem')}.")
+
+
+@click.command("import")
+@click.argument("site")
+@click.option("--yes", "-y", is_flag=True, help="Take the settings without asking.")
+@in_console
+def import_site(site: str, yes: bool) -> None:
+    """Bring over what the phpClaw plugin stored on SITE.
+
+    Conversations and memory come over once, however often this runs. Settings are shown first, and
+    become the site's overrides only after a yes.
+    """
+    plan = plan_import(site)
+    for line in plan.notes:
+        warn(line)
+    if plan.changes:
+        note("These settings would change, for this site only:")
+    for change in plan.changes:
+        before, after = (
+            spelled_out(text).replace("\n", "\\n") or "(empty)" for text in (change.before, change.after)
+        )
+        note(f"  {change.key}: {before} → {after}")
+    take_settings = bool(plan.changes) and (yes or agrees("Take these settings?"))
+    counts = run_import(plan, settings=take_settings)
+    say("Brought over:")
+    say_table(
+        (f"{what.capitalize()}:", getattr(counts, what))
+        for what in ("conversations", "messages", "memories", "settings")
+    )
+    for line in counts.notes:
+        warn(line)
+    if plan.changes and not take_settings:
+        note("The settings were left as they are. Run this again with --yes to take them.")

@@ -1,5 +1,7 @@
-"""Serve an app until told to stop: on gunicorn, or on waitress where there is no fork."""
+"""Open the listening socket, and serve an app on it: on gunicorn, or on waitress where there is no fork."""
 
+import errno
+import ipaddress
 import logging
 import socket
 import sys
@@ -8,11 +10,45 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
+import click
 from flask import Flask, Response, request, request_finished, request_started
 
 from phpclaw_admin.cli.logs import log_for_server
 from phpclaw_admin.core.console import console
 from phpclaw_admin.store.database import close_connections
+
+LOOPBACK = "127.0.0.1"
+PORT = click.IntRange(0, 65535)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    host = host.strip().strip("[]") or LOOPBACK
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        address = socket.getaddrinfo(host, port, family, socket.SOCK_STREAM)[0][4]
+        return socket.create_server(address, family=family, backlog=2048)
+    except (socket.gaierror, UnicodeError):
+        raise click.ClickException(
+            f"Cannot listen on {host}: no such host. Give the port in --port."
+        ) from None
+    except OSError as error:
+        causes = {
+            errno.EADDRINUSE: "it is in use. Stop the other program, or choose another with --port",
+            errno.EACCES: "permission denied. Choose one above 1023 with --port",
+            errno.EADDRNOTAVAIL: "that is not an address of this machine",
+        }
+        cause = causes.get(error.errno or 0, error.strerror)
+        raise click.ClickException(f"Cannot listen on {host} port {port}: {cause}.") from None
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def is_loopback(listener: socket.socket) -> bool:
+    return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+
 
 logger = logging.getLogger(__name__)
 

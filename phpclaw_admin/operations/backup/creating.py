@@ -22,8 +22,7 @@ from phpclaw_admin.operations.backup.format import (
 )
 from phpclaw_admin.store import database
 from phpclaw_admin.store.columns import utc_now
-from phpclaw_admin.store.files import replacing
-from phpclaw_admin.store.home import Home
+from phpclaw_admin.store.home import Home, replacing
 from phpclaw_admin.store.schema import read_counters, tables_at
 
 #: Cached replies and rate buckets are not worth keeping.

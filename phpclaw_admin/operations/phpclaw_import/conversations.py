@@ -9,8 +9,7 @@ from ulid import ULID
 
 from phpclaw_admin.caller import CONSOLE, Caller
 from phpclaw_admin.operations.phpclaw_import import messages, plugin
-from phpclaw_admin.operations.phpclaw_import.counts import ImportCounts
-from phpclaw_admin.operations.phpclaw_import.plugin import Row, Scrubber
+from phpclaw_admin.operations.phpclaw_import.plugin import ImportCounts, Row, Scrubber
 from phpclaw_admin.sites.dates import as_datetime
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.site import Site

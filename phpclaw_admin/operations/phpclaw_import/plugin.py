@@ -1,8 +1,9 @@
 """The plugin's three tables and its settings, as WordPress and Joomla keep them."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import TableClause, func, select
@@ -116,3 +117,22 @@ def _withheld(before: Any, after: Any) -> Iterator[str]:
     elif isinstance(before, list) and isinstance(after, list):
         for pair in zip(before, after, strict=True):
             yield from _withheld(*pair)
+
+
+@dataclass
+class ImportCounts:
+    """Only what is new counts, so a second run gives zeros."""
+
+    conversations: int = 0
+    messages: int = 0
+    memories: int = 0
+    settings: int = 0
+    remarks: list[str] = field(default_factory=list)
+    #: How many things were left out, by their description.
+    left_out: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def notes(self) -> list[str]:
+        return self.remarks + [
+            f"Left out {what}: {count:,}." for what, count in self.left_out.items() if count
+        ]

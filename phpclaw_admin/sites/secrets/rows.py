@@ -6,13 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from phpclaw_admin.sites.phpvalues import (
-    DamagedValueError,
-    PhpObject,
-    is_serialized,
-    maybe_unserialize,
-    serialize,
-)
+from phpclaw_admin.sites import phpvalues
 from phpclaw_admin.sites.secrets.forms import KEY_IN_TITLE, is_prose
 from phpclaw_admin.sites.secrets.known import COMMENT_TYPES, EXTENDED_COLUMNS
 from phpclaw_admin.sites.secrets.masks import MaskWriter
@@ -41,14 +35,14 @@ def shown_option(places: Places, name: str, value: Any, encoding: str = "utf-8")
     if place is Place.SECRET or not (name == "cron" or is_update_check):
         return shown_value(place, value, encoding=encoding)
     try:
-        decoded = maybe_unserialize(value, encoding)
-    except DamagedValueError:
+        decoded = phpvalues.maybe_unserialize(value, encoding)
+    except phpvalues.DamagedValueError:
         return WITHHELD
     if is_update_check:
         shown = shown_value(place, _without_downloads(decoded), encoding=encoding)
     else:
         shown = _with_reduced_arguments(decoded, encoding)
-    return serialize(shown) if is_serialized(value) else shown
+    return phpvalues.serialize(shown) if phpvalues.is_serialized(value) else shown
 
 
 def shown_post_text(places: Places, post_type: str, text: str, *, is_title: bool = False) -> str:
@@ -165,7 +159,7 @@ def _kept(place: Place, value: Any, encoding: str) -> Any:
 
 
 def _unless_damaged(stored: Any, shown: Any) -> Any:
-    return _DAMAGED if shown == WITHHELD and is_serialized(stored) else shown
+    return _DAMAGED if shown == WITHHELD and phpvalues.is_serialized(stored) else shown
 
 
 def _without_downloads(value: Any) -> Any:
@@ -177,7 +171,9 @@ def _without_downloads(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     members = {key: item if key == "url" else _without_downloads(item) for key, item in value.items()}
-    return PhpObject(value.class_name, members) if isinstance(value, PhpObject) else members
+    return (
+        phpvalues.PhpObject(value.class_name, members) if isinstance(value, phpvalues.PhpObject) else members
+    )
 
 
 def _with_reduced_arguments(value: Any, encoding: str, depth: int = 0) -> Any:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from phpclaw_admin.store.files import replacing
+from phpclaw_admin.store.home import replacing
 
 Entries = dict[str, dict[str, Any]]
 

@@ -78,15 +78,7 @@ def _add_customers(site: WordPressWriter, count: int, opened: datetime) -> range
         user_id = None
         if number <= accounts:
             user_id = last_id = site.add_user(buyer.who, "customer", opened)
-        site.rows.add(
-            woo.CUSTOMERS,
-            user_id=user_id,
-            first_name=buyer.who.first_name,
-            last_name=buyer.who.last_name,
-            email=buyer.who.email,
-            city=buyer.city,
-            country=buyer.country,
-        )
+        site.rows.add(woo.CUSTOMERS, user_id=user_id, email=buyer.who.email, **buyer.address)
     return range(last_id - accounts + 1, last_id + 1)
 
 

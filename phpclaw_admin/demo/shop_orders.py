@@ -35,6 +35,11 @@ class Customer:
     country: str
     city: str
 
+    @property
+    def address(self) -> dict[str, str]:
+        names = {"first_name": self.who.first_name, "last_name": self.who.last_name}
+        return names | {"city": self.city, "country": self.country}
+
 
 @dataclass(frozen=True)
 class Line:

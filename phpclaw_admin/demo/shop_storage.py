@@ -76,16 +76,8 @@ class OrderWriter:
             discount_total_amount=pounds(order.discount),
         )
         for address_type in () if parent_id else ("billing", "shipping"):
-            self.rows.add(
-                woo.ADDRESSES,
-                order_id=order_id,
-                address_type=address_type,
-                first_name=who.first_name,
-                last_name=who.last_name,
-                city=buyer.city,
-                country=buyer.country,
-                email=who.email if address_type == "billing" else "",
-            )
+            fields = buyer.address | {"email": who.email if address_type == "billing" else ""}
+            self.rows.add(woo.ADDRESSES, order_id=order_id, address_type=address_type, **fields)
 
     def _add_to_posts(self, order: Order, order_id: int, parent_id: int) -> None:
         buyer, who = order.customer, order.customer.who
@@ -98,12 +90,6 @@ class OrderWriter:
             "_order_total": pounds(order.total),
         }
         if not parent_id:
-            address = {
-                "first_name": who.first_name,
-                "last_name": who.last_name,
-                "city": buyer.city,
-                "country": buyer.country,
-            }
             dates = {"_date_paid": order.paid, "_date_completed": order.completed}
             meta |= {
                 "_customer_user": self._user_id(order),
@@ -113,7 +99,7 @@ class OrderWriter:
                 **{
                     f"_{kind}_{key}": value
                     for kind in ("billing", "shipping")
-                    for key, value in address.items()
+                    for key, value in buyer.address.items()
                 },
                 **{key: int(moment.timestamp()) for key, moment in dates.items() if moment},
             }

@@ -9,16 +9,13 @@ from sqlalchemy import func, literal, select, text, true
 from phpclaw_admin.sites.expressions import as_decimal
 from phpclaw_admin.sites.phpvalues import php_array
 from phpclaw_admin.sites.reader import SiteReader
+from phpclaw_admin.tools.woocommerce import order_store
 from phpclaw_admin.tools.woocommerce.base import equals_any_case
 from phpclaw_admin.tools.woocommerce.order_store import (
     DISCARDED,
-    ORDER,
-    STATUSES,
     Condition,
     Expression,
     OrderRows,
-    PostRows,
-    order_rows,
     shown_status,
 )
 from phpclaw_admin.tools.woocommerce.tables import order_stats
@@ -59,7 +56,7 @@ class Shop:
         self._used_statuses: list[str] | None = None
 
     def orders(self, alias: str = "orders") -> OrderRows:
-        return order_rows(self.uses_hpos, alias, self.decimals)
+        return order_store.order_rows(self.uses_hpos, alias, self.decimals)
 
     def placed_by(self, user_id: int) -> Condition:
         # Post meta is text, and SQLite never finds a number equal to text.
@@ -72,7 +69,7 @@ class Shop:
     def _of_one_customer(self, field: str, test: Callable[[Expression], Condition]) -> Condition:
         """Post meta has no index by value, so a server expects many matches and would read every order."""
         orders = self.orders()
-        if isinstance(orders, PostRows):
+        if isinstance(orders, order_store.PostRows):
             found = self.db.rows(orders.owners(field, test).limit(_FEW_ORDERS))
             if len(found) < _FEW_ORDERS:
                 return orders.id.in_([row["post_id"] for row in found])
@@ -146,14 +143,16 @@ class Shop:
     def statuses(self) -> list[str]:
         """WooCommerce's own, then those that plugins have given to orders."""
         custom = (shown_status(name) for name in self._statuses_in_use() if name.startswith("wc-"))
-        return list(dict.fromkeys([*STATUSES, *custom]))
+        return list(dict.fromkeys([*order_store.STATUSES, *custom]))
 
     def _statuses_in_use(self) -> list[str]:
         if self._used_statuses is None:
             rows = self.orders()
             # With no WHERE the server skips through the index, instead of reading all of it.
             used = self.db.rows(select(rows.type.label("type"), rows.status.label("status")).distinct())
-            self._used_statuses = sorted(row["status"] or "" for row in used if row["type"] == ORDER)
+            self._used_statuses = sorted(
+                row["status"] or "" for row in used if row["type"] == order_store.ORDER
+            )
         return self._used_statuses
 
     def _option(self, name: str) -> str:

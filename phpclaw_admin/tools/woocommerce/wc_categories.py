@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from sqlalchemy import Select, case, func, select
+from sqlalchemy import Select, func, select
 
 from phpclaw_admin.sites.wordpress_tables import term_taxonomy, terms
 from phpclaw_admin.tools import results as types
@@ -12,7 +12,7 @@ from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.listing import PAGING, Column, Filter, Query, Row, search_param
 from phpclaw_admin.tools.params import Arguments, Flag, Integer
 from phpclaw_admin.tools.results import N_, JsonObject, Result
-from phpclaw_admin.tools.tabletool import TableTool
+from phpclaw_admin.tools.tabletool import TableTool, as_flag, equal_filter, tally
 from phpclaw_admin.tools.woocommerce.base import ShopTool
 from phpclaw_admin.tools.woocommerce.order_store import Expression
 from phpclaw_admin.tools.wordpress.keywords import occurs_in
@@ -67,10 +67,7 @@ class WcCategories(ShopTool, TableTool):
             lambda text, context: occurs_in(text, (terms.c.name, terms.c.slug)),
         ),
         Filter(Flag("hide_empty", default=False), lambda hide, context: _COUNT > 0 if hide else None),
-        Filter(
-            Integer("parent_id", "0 for the top level.", minimum=0),
-            lambda parent, context: tree.parent == parent,
-        ),
+        equal_filter(Integer("parent_id", "0 for the top level.", minimum=0), tree.parent),
     )
     aggregate_ignores = PAGING
     examples = (
@@ -91,21 +88,14 @@ class WcCategories(ShopTool, TableTool):
         return func.lower(terms.c.name), terms.c.term_id
 
     def page_meta(self, query: Query, rows: Sequence[Row], context: ToolContext) -> JsonObject:
-        return {
-            "empty_count": sum(not row["product_count"] for row in rows),
-            "taxonomy": _TAXONOMY,
-            "scan_truncated": False,
-        }
+        empty = sum(not row["product_count"] for row in rows)
+        return {"empty_count": empty, "taxonomy": _TAXONOMY, "scan_truncated": False}
 
     def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
-        (counts,) = context.db.rows(
-            self.matching(arguments, context).with_only_columns(
-                func.count().label("total_categories"),
-                func.count(case((_COUNT == 0, 1))).label("empty_categories"),
-                func.count(case((tree.parent == 0, 1))).label("top_level_categories"),
-                func.sum(_COUNT).label("assigned_products"),
-            )
-        )
-        return Result(
-            {name: int(float(count or 0)) for name, count in counts.items()}, {"taxonomy": _TAXONOMY}
-        )
+        amounts = {
+            "empty_categories": as_flag(_COUNT == 0),
+            "top_level_categories": as_flag(tree.parent == 0),
+            "assigned_products": _COUNT,
+        }
+        (counts,) = tally(self.matching(arguments, context), amounts, context)
+        return Result({"total_categories": counts.pop("total"), **counts}, {"taxonomy": _TAXONOMY})

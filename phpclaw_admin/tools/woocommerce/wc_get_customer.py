@@ -1,5 +1,6 @@
 """One customer's orders and spending, or the customers who spent most."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
@@ -9,16 +10,17 @@ from phpclaw_admin.caller import READ_PERSONAL_DATA
 from phpclaw_admin.sites.wordpress_tables import users
 from phpclaw_admin.tools import results as types
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.listing import SCHEMA, warn_sensitive, warn_untrusted
+from phpclaw_admin.tools.listing import SCHEMA, Row, warn_sensitive, warn_untrusted
 from phpclaw_admin.tools.params import Arguments, Integer, Moment, Text
 from phpclaw_admin.tools.results import N_, JsonObject, Result, Shape, ToolError, table
 from phpclaw_admin.tools.woocommerce.base import ShopTool, equals_any_case
-from phpclaw_admin.tools.woocommerce.customer_ranking import top_customers
-from phpclaw_admin.tools.woocommerce.order_details import site_date
+from phpclaw_admin.tools.woocommerce.order_details import full_name, order_details, site_date
 from phpclaw_admin.tools.woocommerce.order_store import DISCARDED, Condition
 from phpclaw_admin.tools.woocommerce.sales.books import open_books
+from phpclaw_admin.tools.woocommerce.sales.ledger import Ledger, StoredLedger, exact_sum
 from phpclaw_admin.tools.woocommerce.sales.periods import Span
 from phpclaw_admin.tools.woocommerce.shop import Shop
+from phpclaw_admin.tools.woocommerce.tables import customers
 
 _PERSONAL = ["name", "email"]
 _BEFORE_ANY_SHOP = date(2000, 1, 1)
@@ -134,7 +136,7 @@ def _ranking(arguments: Arguments, context: ToolContext) -> Result:
     last = context.site_time(arguments["date_to"] or context.now).date()
     span = Span(*sorted((first, last)))
     books = open_books(shop, span, "date_created")
-    rows = [row for ledger in books.unmixed for row in top_customers(ledger, span, arguments["top"])]
+    rows = [row for ledger in books.unmixed for row in _top_customers(ledger, span, arguments["top"])]
     definitions = [
         "As in the Analytics customers report: orders of the statuses that it counts, by the day they were "
         "placed, with tax and shipping, less refunds. A guest has the customer_id 0."
@@ -154,3 +156,54 @@ def _ranking(arguments: Arguments, context: ToolContext) -> Result:
         result.meta["withheld_columns"] = _PERSONAL
         result.warn("COLUMNS_WITHHELD", "Your role may not read name, email.")
     return result
+
+
+def _top_customers(ledger: Ledger, span: Span, count: int) -> list[JsonObject]:
+    shop, entry = ledger.shop, ledger.entries(span, "date_created", "customer").c
+    own_order, spend = case((entry.parent_id == 0, entry.id)), exact_sum(entry.total).label("spend")
+    sums = (spend, func.count(own_order).label("orders"), func.max(own_order).label("latest"))
+    is_stored = isinstance(ledger, StoredLedger)
+    # Orders entered by hand may name nobody.
+    known = select(entry.key, *sums).where(entry.key != (0 if is_stored else "")).group_by(entry.key)
+    ranked = shop.db.rows(known.order_by(spend.desc(), entry.key).limit(count))
+    people = (_stored_people if is_stored else _people_from_orders)(shop, ranked)
+    return [
+        people.get(row["key"], {"customer_id": 0, "name": "", "email": ""})
+        | {
+            "orders_count": row["orders"],
+            "total_spend": shop.price(row["spend"]),
+            "currency": ledger.currency,
+        }
+        for row in ranked
+    ]
+
+
+def _stored_people(shop: Shop, ranked: Sequence[Row]) -> dict[object, JsonObject]:
+    wanted = select(customers).where(customers.c.customer_id.in_([row["key"] for row in ranked]))
+    return {
+        person["customer_id"]: {
+            "customer_id": person["user_id"] or 0,
+            "name": full_name(person["first_name"], person["last_name"]),
+            "email": person["email"] or "",
+        }
+        for person in shop.db.rows(wanted)
+    }
+
+
+def _people_from_orders(shop: Shop, ranked: Sequence[Row]) -> dict[object, JsonObject]:
+    """Each as on their latest order."""
+    keys = {row["latest"]: row["key"] for row in ranked if row["latest"]}
+    orders = order_details(shop, list(keys), ["customer_id", "customer_name", "billing_email"])
+    accounts = {}
+    if shop.version >= (10, 2):
+        addresses = users.c.user_email.in_([order["billing_email"] for order in orders])
+        wanted = select(users.c.ID, users.c.user_email).where(addresses, shop.is_member)
+        accounts = {user["user_email"].lower(): user["ID"] for user in shop.db.rows(wanted)}
+    return {
+        keys[order["id"]]: {
+            "customer_id": order["customer_id"] or accounts.get(order["billing_email"].lower(), 0),
+            "name": order["customer_name"],
+            "email": order["billing_email"],
+        }
+        for order in orders
+    }

@@ -16,6 +16,7 @@ from phpclaw_admin.tools.listing import PAGING, Column, Filter, Query, Row, Sort
 from phpclaw_admin.tools.params import Arguments, Choice, Integer, Moment, Text
 from phpclaw_admin.tools.results import N_, JsonObject, Result, ToolError, breakdown, table
 from phpclaw_admin.tools.tabletool import TableTool, count_by
+from phpclaw_admin.tools.woocommerce import order_store
 from phpclaw_admin.tools.woocommerce.base import EDIT_POST, ShopTool, equals_any_case
 from phpclaw_admin.tools.woocommerce.order_details import order_details
 from phpclaw_admin.tools.woocommerce.order_store import (
@@ -24,7 +25,6 @@ from phpclaw_admin.tools.woocommerce.order_store import (
     Condition,
     OrderRows,
     shown_status,
-    stored_status,
 )
 from phpclaw_admin.tools.woocommerce.shop import Shop
 from phpclaw_admin.tools.woocommerce.tables import order_item_meta, order_items
@@ -60,7 +60,7 @@ def _has_status(status: str, context: ToolContext) -> Condition | None:
     if status not in (*STATUSES, "trash") and status not in (known := Shop(context.db).statuses()):
         valid = ["all", *known]
         raise ToolError("INVALID_STATUS", f"status must be one of {', '.join(valid)}.", valid_statuses=valid)
-    return _orders(context).status == stored_status(status)
+    return _orders(context).status == order_store.stored_status(status)
 
 
 def _placed_from(moment: datetime, context: ToolContext) -> Condition:
@@ -138,10 +138,7 @@ class WcGetOrders(ShopTool, TableTool):
             _Status("status", values=("all", *STATUSES), default="all", error="INVALID_STATUS"), _has_status
         ),
         Filter(Integer("order_id", minimum=1), lambda order_id, context: _orders(context).id == order_id),
-        Filter(
-            Integer("customer_id", minimum=1),
-            lambda user_id, context: Shop(context.db).placed_by(user_id),
-        ),
+        Filter(Integer("customer_id", minimum=1), lambda user, context: Shop(context.db).placed_by(user)),
         Filter(
             Text("customer_email"), lambda email, context: Shop(context.db).billed_to(email), sensitive=True
         ),

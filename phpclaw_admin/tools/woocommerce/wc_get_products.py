@@ -11,16 +11,10 @@ from phpclaw_admin.tools.cleaning import decode_entities
 from phpclaw_admin.tools.listing import PAGING, Filter, Sort, search_param
 from phpclaw_admin.tools.params import Arguments, Choice, Flag, Integer, Text
 from phpclaw_admin.tools.results import N_, Result, ToolError
+from phpclaw_admin.tools.woocommerce import products as catalogue
 from phpclaw_admin.tools.woocommerce.base import equals_any_case
 from phpclaw_admin.tools.woocommerce.order_store import Condition
-from phpclaw_admin.tools.woocommerce.products import (
-    COMMERCIAL_COLUMNS,
-    SORT_KEYS,
-    STOCK_STATUSES,
-    ProductList,
-    product_columns,
-    products,
-)
+from phpclaw_admin.tools.woocommerce.products import STOCK_STATUSES, ProductList, product_columns
 from phpclaw_admin.tools.woocommerce.tables import product_lookup
 from phpclaw_admin.tools.wordpress.keywords import occurs_in
 from phpclaw_admin.tools.wordpress.permalinks import TERMS
@@ -79,7 +73,7 @@ class WcGetProducts(ProductList):
             "type status catalog_visibility regular_price sale_price on_sale manage_stock backorders"
         ),
         *product_columns("date_created permalink average_rating parent_id total_sales"),
-        *COMMERCIAL_COLUMNS,
+        *catalogue.COMMERCIAL_COLUMNS,
         *product_columns("variation_count total_variation_stock review_count categories", costly=True),
     )
     filters = (
@@ -101,7 +95,7 @@ class WcGetProducts(ProductList):
         ),
     )
     options = (Flag("include_variations"),)
-    sort = Sort("date", keys=SORT_KEYS)
+    sort = Sort("date", keys=catalogue.SORT_KEYS)
     aggregate_ignores = (*PAGING, "stock_status", "search")
     examples = (
         Example("show me the products we sell"),
@@ -118,7 +112,7 @@ class WcGetProducts(ProductList):
     def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
         variations = arguments["include_variations"]
         names_one = bool(arguments["sku"] or arguments["product_id"])
-        return products(variations=names_one if variations is None else variations)
+        return catalogue.products(variations=names_one if variations is None else variations)
 
     def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
         return Result(self.stock_counts(arguments, context))

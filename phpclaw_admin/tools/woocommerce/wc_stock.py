@@ -12,15 +12,9 @@ from phpclaw_admin.tools.listing import PAGING, Filter, Query, Row, Sort
 from phpclaw_admin.tools.params import Arguments, Choice, Flag
 from phpclaw_admin.tools.results import N_, JsonObject, Result
 from phpclaw_admin.tools.tabletool import count_rows
+from phpclaw_admin.tools.woocommerce import products as catalogue
 from phpclaw_admin.tools.woocommerce.order_store import Condition
-from phpclaw_admin.tools.woocommerce.products import (
-    COMMERCIAL_COLUMNS,
-    SORT_KEYS,
-    STOCK_STATUSES,
-    ProductList,
-    product_columns,
-    products,
-)
+from phpclaw_admin.tools.woocommerce.products import STOCK_STATUSES, ProductList, product_columns
 from phpclaw_admin.tools.woocommerce.shop import Shop
 from phpclaw_admin.tools.woocommerce.tables import product_lookup
 from phpclaw_admin.tools.wordpress.stored import meta_value
@@ -47,7 +41,7 @@ def _is_low(context: ToolContext) -> Condition:
 
 
 def _as_in_stock_report(context: ToolContext) -> Select[Any]:
-    return products(variations=True, private=context.caller.can(READ_UNPUBLISHED))
+    return catalogue.products(variations=True, private=context.caller.can(READ_UNPUBLISHED))
 
 
 class WcStock(ProductList):
@@ -57,7 +51,7 @@ class WcStock(ProductList):
     columns = (
         *product_columns("id name sku stock_status stock_qty manage_stock low_stock", default=True),
         *product_columns("type backorders price parent_id low_stock_amount"),
-        *COMMERCIAL_COLUMNS,
+        *catalogue.COMMERCIAL_COLUMNS,
         *product_columns("total_variation_stock variation_count", costly=True),
     )
     filters = (
@@ -69,7 +63,9 @@ class WcStock(ProductList):
         ),
     )
     options = (Flag("include_variations"),)
-    sort = Sort("name", "ASC", {name: SORT_KEYS[name] for name in ("stock_qty", "price", "name", "id")})
+    sort = Sort(
+        "name", "ASC", {name: catalogue.SORT_KEYS[name] for name in ("stock_qty", "price", "name", "id")}
+    )
     aggregate_ignores = (*PAGING, "filter")
     examples = (
         Example("show me our current stock levels"),
@@ -99,7 +95,7 @@ class WcStock(ProductList):
         variations = arguments["include_variations"]
         if arguments["filter"] in _SHORTAGES and variations is not False and not arguments["aggregate"]:
             return _as_in_stock_report(context)
-        return products(variations=bool(variations))
+        return catalogue.products(variations=bool(variations))
 
     def details(self, rows: Sequence[Row], query: Query, context: ToolContext) -> Sequence[Row]:
         return [{**row, "sku": row["sku"] or "n/a"} for row in super().details(rows, query, context)]

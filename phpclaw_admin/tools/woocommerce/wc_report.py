@@ -7,7 +7,7 @@ from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.listing import SCHEMA
 from phpclaw_admin.tools.params import Arguments, Choice, Flag, Integer, Moment
 from phpclaw_admin.tools.results import N_, Result, Shape, ToolError
-from phpclaw_admin.tools.woocommerce.base import ShopTool, facts
+from phpclaw_admin.tools.woocommerce.base import ShopTool
 from phpclaw_admin.tools.woocommerce.sales.definitions import BASES, report_fields
 from phpclaw_admin.tools.woocommerce.sales.groups import GROUPINGS
 from phpclaw_admin.tools.woocommerce.sales.periods import MAX_DAYS, PERIODS
@@ -88,14 +88,13 @@ class WcReport(ShopTool):
         "last month", "this year", "black friday", "tax collected", "by country", "payment method",
         "vat return", "reconcile", "mismatch", "how is the shop doing",
     )  # fmt: skip
-    schema_facts = facts(
-        "reports",
-        modes=["schema", "report"],
-        periods=list(PERIODS),
-        comparisons=list(_COMPARISONS),
-        groupings=list(GROUPINGS),
-        limits={"maximum_range_days": MAX_DAYS, "default_top_products": 5, "maximum_top_products": 20},
-    )
+    schema_facts = {
+        "modes": ["schema", "report"],
+        "periods": list(PERIODS),
+        "comparisons": list(_COMPARISONS),
+        "groupings": list(GROUPINGS),
+        "limits": {"maximum_range_days": MAX_DAYS, "default_top_products": 5, "maximum_top_products": 20},
+    }
 
     def read(self, arguments: Arguments, context: ToolContext) -> Result:
         if arguments["group_by"] == "country" and not context.caller.can(READ_PERSONAL_DATA):

@@ -8,8 +8,7 @@ from sqlalchemy import Subquery, distinct, func, select
 from phpclaw_admin.sites.expressions import as_decimal
 from phpclaw_admin.sites.wordpress_tables import posts, term_relationships, term_taxonomy, terms
 from phpclaw_admin.tools.listing import Row
-from phpclaw_admin.tools.woocommerce.sales.figures import add_up, figures, percent, sums_by
-from phpclaw_admin.tools.woocommerce.sales.ledger import Ledger, exact_sum
+from phpclaw_admin.tools.woocommerce.sales.ledger import Ledger, add_up, exact_sum, figures, percent, sums_by
 from phpclaw_admin.tools.woocommerce.sales.periods import DAY, Span
 from phpclaw_admin.tools.woocommerce.shop import Shop
 from phpclaw_admin.tools.woocommerce.tables import order_items, tax_rates
@@ -22,12 +21,8 @@ GROUPINGS = (*SERIES, "product", "category", "coupon", "tax_rate", "payment_meth
 ENTRY_KEYS = dict.fromkeys(SERIES, "day") | {"payment_method": "payment_method", "country": "billing_country"}
 _NONE = "(none)"
 _IDENTITY = {"product": "product_id", "category": "category_id", "tax_rate": "tax_rate_id"}
-_MEASURES = {"coupon": "amount", "tax_rate": "total_tax"}
-
-
-def measure_of(grouping: str) -> str:
-    """The figure by which groups are ranked, shared out and compared."""
-    return _MEASURES.get(grouping, "net_revenue")
+#: The figure by which groups are ranked, shared out and compared.
+MEASURES = dict.fromkeys(GROUPINGS, "net_revenue") | {"coupon": "amount", "tax_rate": "total_tax"}
 
 
 def groups_of(ledger: Ledger, span: Span, grouping: str, like: Span | None = None) -> list[Group]:
@@ -49,7 +44,7 @@ def groups_of(ledger: Ledger, span: Span, grouping: str, like: Span | None = Non
             {"label": value or _NONE, grouping: value, **figures(ledger.shop, sums)}
             for value, sums in by_value.items()
         ]
-    measure = measure_of(grouping)
+    measure = MEASURES[grouping]
     # A product can be in several categories, so their shares would not add up.
     if grouping != "category":
         whole = sum(group[measure] for group in groups)
@@ -59,7 +54,7 @@ def groups_of(ledger: Ledger, span: Span, grouping: str, like: Span | None = Non
 
 def compare_groups(groups: Sequence[Group], earlier: Sequence[Group], grouping: str) -> None:
     """Pair a series by position, and anything else by what it is. A period without a partner has None."""
-    measure = measure_of(grouping)
+    measure = MEASURES[grouping]
     if grouping in SERIES:
         previous = [group[measure] for group in earlier] + [None] * len(groups)
     else:

@@ -3,19 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from sqlalchemy import (
-    FromClause,
-    Integer,
-    Select,
-    Subquery,
-    case,
-    cast,
-    func,
-    literal,
-    null,
-    select,
-    union_all,
-)
+import sqlalchemy as sa
+from sqlalchemy import FromClause, Integer, Select, Subquery, case, cast, func, literal, select, union_all
 
 from phpclaw_admin.sites.expressions import money
 from phpclaw_admin.sites.wordpress_tables import posts, users
@@ -83,7 +72,7 @@ class RebuiltLedger(Ledger):
             return rows.add_columns(*(value.label(name) for value, name in columns))
 
         refunds = self._refunds(span)
-        returned = lines_of(refunds, refund, quantity, net, null())
+        returned = lines_of(refunds, refund, quantity, net, sa.null())
         parts = [lines_of(self._orders(span, "date_created"), order, quantity, net, order.id)]
         parts.append(
             returned.where((quantity != 0) | (net < 0) if self.shop.version >= (10, 2) else quantity != 0)
@@ -96,7 +85,7 @@ class RebuiltLedger(Ledger):
             )
             left = func.round(net + self._already_refunded(item), 6)
             unlisted = refunds.where(refund.meta("_refund_type") == "full", ~listed.exists(), left != 0)
-            parts.append(lines_of(unlisted, order, -quantity, -func.abs(left), null()))
+            parts.append(lines_of(unlisted, order, -quantity, -func.abs(left), sa.null()))
         return union_all(*parts).subquery("sold")
 
     def discounts(self, span: Span, date_basis: str, key: str | None = None) -> Subquery:
@@ -125,7 +114,7 @@ class RebuiltLedger(Ledger):
             )
 
         charged = charges(self._orders(span, "date_created"), self._order, self._order.id)
-        return union_all(charged, charges(self._refunds(span), self._refund, null())).subquery("charged")
+        return union_all(charged, charges(self._refunds(span), self._refund, sa.null())).subquery("charged")
 
     def _coupon_uses(self, span: Span, date_basis: str) -> Select[Any]:
         uses = self._orders(span, date_basis).join(_COUPON, _COUPON.c.order_id == self._order.id)

@@ -7,8 +7,7 @@ from sqlalchemy import Executable, Select, Subquery, case, func, literal, select
 from phpclaw_admin.sites.expressions import money, money_sum
 from phpclaw_admin.tools.results import JsonObject
 from phpclaw_admin.tools.woocommerce.order_store import DISCARDED, REFUND, Condition, Expression, OrderRows
-from phpclaw_admin.tools.woocommerce.sales.figures import Figures
-from phpclaw_admin.tools.woocommerce.sales.ledger import Ledger, StoredLedger, stats
+from phpclaw_admin.tools.woocommerce.sales.ledger import Figures, Ledger, StoredLedger, stats
 from phpclaw_admin.tools.woocommerce.sales.periods import Span
 from phpclaw_admin.tools.woocommerce.sales.rebuilt import comparable, other_refunds
 from phpclaw_admin.tools.woocommerce.shop import Shop

@@ -11,20 +11,10 @@ from phpclaw_admin.sites.dates import as_datetime
 from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.params import Arguments
 from phpclaw_admin.tools.results import Result
+from phpclaw_admin.tools.woocommerce.sales import groups as by
 from phpclaw_admin.tools.woocommerce.sales.books import Books, open_books
 from phpclaw_admin.tools.woocommerce.sales.definitions import report_definitions
-from phpclaw_admin.tools.woocommerce.sales.figures import Figures, changes, figures, total_sums
-from phpclaw_admin.tools.woocommerce.sales.groups import (
-    ENTRY_KEYS,
-    SERIES,
-    Group,
-    compare_groups,
-    groups_of,
-    measure_of,
-    name_products,
-    products_sold,
-)
-from phpclaw_admin.tools.woocommerce.sales.ledger import Ledger
+from phpclaw_admin.tools.woocommerce.sales.ledger import Figures, Ledger, changes, figures, total_sums
 from phpclaw_admin.tools.woocommerce.sales.periods import DAY, Span, named_span
 from phpclaw_admin.tools.woocommerce.sales.reconciliation import plain_sums, reconcile
 from phpclaw_admin.tools.woocommerce.shop import Shop
@@ -68,7 +58,7 @@ class Report:
         return self.result
 
     def _totals(self, books: Books, span: Span) -> Figures:
-        return figures(self.shop, total_sums(books.main, span, ENTRY_KEYS.get(self.arguments["group_by"])))
+        return figures(self.shop, total_sums(books.main, span, by.ENTRY_KEYS.get(self.arguments["group_by"])))
 
     def _asked_span(self, context: ToolContext) -> Span:
         today = context.site_time(context.now).date()
@@ -125,10 +115,10 @@ class Report:
         self.result.warn("MIXED_CURRENCIES", message)
 
     def _add_top_products(self) -> None:
-        sold = products_sold(self.books.main, self.span)
+        sold = by.products_sold(self.books.main, self.span)
         ranked = sorted(sold, key=lambda product: (-product["items_sold"], product["product_id"]))
         top = [product for product in ranked[: self.arguments["top_products"]] if product["items_sold"] > 0]
-        name_products(self.shop, top, public_only=self.public_only)
+        by.name_products(self.shop, top, public_only=self.public_only)
         self.result.data["unique_products"] = len(sold)
         self.result.data["top_products"] = [
             {
@@ -155,27 +145,27 @@ class Report:
     def _add_groups(self, grouping: str, earlier: tuple[Books, Span] | None) -> None:
         books, limit = self.books, self.arguments["limit"]
         ledgers = [one for one in books.unmixed if one is books.main or total_sums(one, self.span)["entries"]]
-        shown: list[Group] = []
+        shown: list[by.Group] = []
         total = 0
         for ledger in ledgers:
-            groups = groups_of(ledger, self.span, grouping)
+            groups = by.groups_of(ledger, self.span, grouping)
             if earlier:
-                compare_groups(groups, self._earlier_groups(ledger, *earlier), grouping)
+                by.compare_groups(groups, self._earlier_groups(ledger, *earlier), grouping)
             total += len(groups)
             currency = {"currency": ledger.currency} if ledgers != [books.main] else {}
-            shown += [group | currency for group in groups[: None if grouping in SERIES else limit]]
+            shown += [group | currency for group in groups[: None if grouping in by.SERIES else limit]]
         if grouping == "product":
-            name_products(self.shop, shown, public_only=self.public_only)
+            by.name_products(self.shop, shown, public_only=self.public_only)
             shown = [{"label": product["name"], **product} for product in shown]
         self.result.data["groups"] = shown
-        self.result.meta.update(group_by=grouping, group_measure=measure_of(grouping), groups_total=total)
+        self.result.meta.update(group_by=grouping, group_measure=by.MEASURES[grouping], groups_total=total)
         if len(shown) < total:
             message = f"These are the largest {len(shown)} of {total} groups. Raise limit for more."
             self.result.warn("RESULT_TRUNCATED", message)
 
-    def _earlier_groups(self, ledger: Ledger, books: Books, span: Span) -> list[Group]:
+    def _earlier_groups(self, ledger: Ledger, books: Books, span: Span) -> list[by.Group]:
         same = [other for other in books.unmixed if other.currency == ledger.currency]
-        return groups_of(same[0], span, self.arguments["group_by"], self.span) if same else []
+        return by.groups_of(same[0], span, self.arguments["group_by"], self.span) if same else []
 
 
 def _with_floats(value: Any) -> Any:

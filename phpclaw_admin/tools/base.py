@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -15,7 +15,7 @@ from phpclaw_admin.sites.site import Part, Site
 from phpclaw_admin.sites.spec import Kind
 from phpclaw_admin.tools.params import Arguments, Param
 from phpclaw_admin.tools.personal import Personal, personal_fields
-from phpclaw_admin.tools.results import Fields, JsonObject, PersonalKind, Result, Shape
+from phpclaw_admin.tools.results import Fields, JsonObject, Result, Shape
 
 DEFAULT_SHELL_ALLOWLIST = ("ls", "pwd", "df", "wc", "date", "uptime", "hostname", "whoami")
 
@@ -108,8 +108,6 @@ class Tool(ABC):
     changes: bool = False
     #: Absent unless `opt_in_tools` names it.
     opt_in: bool = False
-    #: Personal paths in `data` that `fields` does not declare, such as `{"members.phone": "phone"}`.
-    personal: Mapping[str, PersonalKind] = {}
     #: The argument that is a text of SQL, in which a value must be quoted.
     sql_argument: str | None = None
 
@@ -138,8 +136,7 @@ class Tool(ABC):
     def personal_in(self, arguments: JsonObject, envelope: JsonObject) -> Iterable[Personal]:
         """Where one site's answer to this call is personal. It is asked of stored results too."""
         shape = self.shape_of(Result(envelope["data"], envelope["meta"])) if envelope["success"] else Shape()
-        listed = (Personal(kind, ("data", *path.split("."))) for path, kind in self.personal.items())
-        return [*personal_fields(shape.fields), *listed]
+        return personal_fields(shape.fields)
 
     def groups_on(self, kind: Kind) -> Sequence[str]:
         return self.groups

@@ -8,7 +8,7 @@ from xml.sax.xmlreader import AttributesImpl, Locator
 
 from defusedxml import sax
 
-from phpclaw_admin.tools.builder.problems import HEADER_BYTES, Problem
+from phpclaw_admin.tools.builder.packager import HEADER_BYTES, Problem
 from phpclaw_admin.tools.workspace.bundle import Bundle
 from phpclaw_admin.tools.workspace.paths import MIB
 

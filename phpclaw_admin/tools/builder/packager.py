@@ -4,13 +4,29 @@ import re
 import shutil
 from abc import abstractmethod
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from phpclaw_admin.tools.base import Proposal, Tool, ToolContext
-from phpclaw_admin.tools.builder.problems import Problem
 from phpclaw_admin.tools.params import Arguments, Text
 from phpclaw_admin.tools.results import JsonObject, Result, ToolError
 from phpclaw_admin.tools.workspace.bundle import PACKAGE_FIELDS, Bundle
 from phpclaw_admin.tools.workspace.paths import Entry
+from phpclaw_admin.tools.workspace.visible import reveal
+
+#: WordPress and the packagers look this far into a file for what it is.
+HEADER_BYTES = 8192
+_MAX_LENGTH = 400
+
+
+@dataclass(frozen=True, order=True)
+class Problem:
+    file: str
+    #: 1 for something that the whole file lacks.
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return reveal(f"{self.file}:{self.line}: {self.message[:_MAX_LENGTH]}")
 
 
 def folder_param(name: str) -> Text:

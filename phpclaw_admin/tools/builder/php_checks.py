@@ -6,8 +6,8 @@ import subprocess
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import PurePosixPath
 
+from phpclaw_admin.tools.builder.packager import Problem
 from phpclaw_admin.tools.builder.php_source import PhpSource, first_argument, string_value, walk
-from phpclaw_admin.tools.builder.problems import Problem
 from phpclaw_admin.tools.workspace.paths import MIB
 
 MAX_PHP_BYTES = MIB

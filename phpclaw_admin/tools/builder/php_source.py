@@ -6,7 +6,7 @@ from functools import cached_property
 import tree_sitter_php
 from tree_sitter import Language, Node, Parser
 
-from phpclaw_admin.tools.builder.problems import Problem
+from phpclaw_admin.tools.builder.packager import Problem
 
 _PHP = Language(tree_sitter_php.language_php())
 NAMES = ("name", "qualified_name", "relative_name")

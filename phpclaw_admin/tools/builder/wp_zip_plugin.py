@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from phpclaw_admin.tools.base import Example
-from phpclaw_admin.tools.builder.packager import Packager, folder_param
-from phpclaw_admin.tools.builder.php_checks import check_php_files
-from phpclaw_admin.tools.builder.php_source import PhpSource
-from phpclaw_admin.tools.builder.problems import HEADER_BYTES, Problem
+from phpclaw_admin.tools.builder.packager import HEADER_BYTES, Packager, Problem, folder_param
 from phpclaw_admin.tools.results import N_, JsonObject
 from phpclaw_admin.tools.workspace.bundle import Bundle
+
+if TYPE_CHECKING:
+    from phpclaw_admin.tools.builder.php_source import PhpSource
 
 # As WordPress reads it: first on its line but for comment marks, and with a value.
 _HEADER = re.compile(
@@ -24,10 +25,14 @@ def check_plugin(bundle: Bundle) -> Iterator[Problem]:
     elif not _has_header(main_file, bundle.files[main_file]):
         yield Problem(main_file, 1, f"needs a 'Plugin Name:' comment line in its first {HEADER_BYTES} bytes.")
     else:
+        from phpclaw_admin.tools.builder.php_checks import check_php_files
+
         yield from check_php_files(bundle.files, _check_guard)
 
 
 def _has_header(path: str, content: bytes) -> bool:
+    from phpclaw_admin.tools.builder.php_source import PhpSource
+
     # The cut may fall inside the header's comment, so close it.
     opening = PhpSource(path, content[:HEADER_BYTES] + b"\n*/")
     starts = [header.start(1) for header in _HEADER.finditer(opening.content)]
@@ -36,7 +41,7 @@ def _has_header(path: str, content: bytes) -> bool:
     )
 
 
-def _check_guard(source: PhpSource) -> Iterator[Problem]:
+def _check_guard(source: "PhpSource") -> Iterator[Problem]:
     if not source.tests_constant("ABSPATH"):
         yield source.problem(None, "has no ABSPATH guard. Begin with: defined( 'ABSPATH' ) || exit;")
 

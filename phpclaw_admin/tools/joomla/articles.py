@@ -22,6 +22,7 @@ from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.secrets.places import Places
 from phpclaw_admin.sites.secrets.values import shown_value
 from phpclaw_admin.tools import results as t
+from phpclaw_admin.tools import tabletool
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.joomla import dates
 from phpclaw_admin.tools.joomla.visibility import (
@@ -36,18 +37,7 @@ from phpclaw_admin.tools.listing import PAGING, Column, Filter, Page, Query, Row
 from phpclaw_admin.tools.params import Arguments, Choice, Flag, Integer, Text
 from phpclaw_admin.tools.public_only import require_unpublished, sees_unpublished, warn_public_only
 from phpclaw_admin.tools.results import N_, JsonObject, Result, Shape
-from phpclaw_admin.tools.tabletool import (
-    Condition,
-    TableTool,
-    as_flag,
-    count_by,
-    either_filter,
-    equal_filter,
-    first_characters,
-    search_filter,
-    tally,
-    titles_by_owner,
-)
+from phpclaw_admin.tools.tabletool import Condition, TableTool, as_flag, either_filter, equal_filter, tally
 from phpclaw_admin.tools.wire import Truthy
 
 _LONGEST_VALUE = 300
@@ -103,7 +93,7 @@ def _has_tag(title: str, context: ToolContext) -> Condition:
 
 def _load_tags(rows: Sequence[Row], context: ToolContext) -> list[list[str]]:
     pairs = select(taggings.c.content_item_id, tags.c.title).where(_is_its_tag(context))
-    return titles_by_owner(pairs.order_by(tags.c.lft), rows, context)
+    return tabletool.titles_by_owner(pairs.order_by(tags.c.lft), rows, context)
 
 
 def _is_below(category_id: int, context: ToolContext) -> Condition:
@@ -191,7 +181,7 @@ class JoomlaArticles(TableTool):
         Column(
             "introtext",
             content.c.introtext,
-            first_characters(300),
+            tabletool.first_characters(300),
             type=t.HTML(N_("Intro text")),
             default=True,
             untrusted=True,
@@ -211,7 +201,9 @@ class JoomlaArticles(TableTool):
         Column("fields", load=load_fields, untrusted=True),
     )
     filters = (
-        search_filter("Text in the title or intro.", lambda _: (content.c.title, content.c.introtext)),
+        tabletool.search_filter(
+            "Text in the title or intro.", lambda _: (content.c.title, content.c.introtext)
+        ),
         Filter(Integer("state", _STATE_HELP, error="INVALID_STATE")),
         Filter(Flag("all_states", "Every state, not only published.")),
         either_filter(Truthy("live", "true: what a guest sees now. false: published but not seen."), is_live),
@@ -268,7 +260,7 @@ class JoomlaArticles(TableTool):
         matching = self.matching(arguments, context)
         amounts = {**_BY_STATE, "featured": as_flag(content.c.featured == 1), "total_hits": content.c.hits}
         each = matching.with_only_columns(article_visibility(context).label("visibility")).subquery()
-        seen = count_by(select(each), each.c.visibility, context)
+        seen = tabletool.count_by(select(each), each.c.visibility, context)
         data: JsonObject = {
             "stats": tally(matching, amounts, context)[0],
             "by_visibility": {name: seen.get(name, 0) for name in VISIBILITIES},

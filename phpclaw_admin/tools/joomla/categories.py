@@ -6,22 +6,14 @@ from typing import Any
 from sqlalchemy import Select, select
 
 from phpclaw_admin.sites.joomla_tables import categories, content
+from phpclaw_admin.tools import tabletool
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.joomla.visibility import ARTICLES, STATE_CODES, STATES, is_live, is_public_category
 from phpclaw_admin.tools.listing import PAGING, Column, Query, Row, Sort
 from phpclaw_admin.tools.params import Arguments, Flag, Integer, Text
 from phpclaw_admin.tools.public_only import sees_unpublished, warn_public_only
 from phpclaw_admin.tools.results import COUNT, DATE, HTML, ID, N_, STATE, TEXT, JsonObject, Result, table
-from phpclaw_admin.tools.tabletool import (
-    TableTool,
-    as_flag,
-    count_by,
-    either_filter,
-    equal_filter,
-    first_characters,
-    search_filter,
-    tally,
-)
+from phpclaw_admin.tools.tabletool import TableTool, as_flag, count_by, either_filter, equal_filter
 from phpclaw_admin.tools.wire import Truthy
 
 _ROOT_ID = 1
@@ -81,11 +73,17 @@ class JoomlaCategories(TableTool):
         ),
         Column("hits", categories.c.hits, type=COUNT),
         Column("path", categories.c.path, type=TEXT),
-        Column("description", categories.c.description, first_characters(200), type=HTML, untrusted=True),
+        Column(
+            "description",
+            categories.c.description,
+            tabletool.first_characters(200),
+            type=HTML,
+            untrusted=True,
+        ),
         Column("article_count", type=COUNT(N_("Articles")), load=_article_counts, costly=True),
     )
     filters = (
-        search_filter("Text in the title.", lambda _: (categories.c.title,)),
+        tabletool.search_filter("Text in the title.", lambda _: (categories.c.title,)),
         equal_filter(
             Text("extension", "com_content for the categories of articles."), categories.c.extension
         ),
@@ -115,5 +113,5 @@ class JoomlaCategories(TableTool):
             name: as_flag(categories.c.published == STATES[name]) for name in ("published", "unpublished")
         }
         by = (categories.c.extension, categories.c.level)
-        groups = tally(self.matching(arguments, context), amounts, context, by)
+        groups = tabletool.tally(self.matching(arguments, context), amounts, context, by)
         return Result({"total": sum(group["total"] for group in groups), "by_extension": groups})

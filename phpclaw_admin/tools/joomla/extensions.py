@@ -10,22 +10,13 @@ from sqlalchemy import Select, select
 
 from phpclaw_admin.sites.joomla_tables import extensions, json_object
 from phpclaw_admin.sites.paths import confined
+from phpclaw_admin.tools import tabletool
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.joomla.updates import pending_updates
 from phpclaw_admin.tools.listing import PAGING, Column, Filter, Row, Sort
 from phpclaw_admin.tools.params import Arguments, Integer, Text, TextList
 from phpclaw_admin.tools.results import COUNT, FLAG, HTML, ID, N_, STATE, TEXT, JsonObject, Result, table
-from phpclaw_admin.tools.tabletool import (
-    Condition,
-    TableTool,
-    as_flag,
-    count_by,
-    either_filter,
-    equal_filter,
-    first_characters,
-    search_filter,
-    tally,
-)
+from phpclaw_admin.tools.tabletool import Condition, TableTool, as_flag, count_by, either_filter, equal_filter
 from phpclaw_admin.tools.wire import Truthy
 
 #: The one language that every installation and extension has.
@@ -88,7 +79,7 @@ _IS_THIRD_PARTY = (extensions.c.locked == 0) & extensions.c.manifest_cache.not_l
 def _manifest_column(name: str) -> Column:
     def show(stored: str | None) -> str | None:
         value = json_object(stored).get(name)
-        return first_characters(200)(value) if isinstance(value, str | int | float) else None
+        return tabletool.first_characters(200)(value) if isinstance(value, str | int | float) else None
 
     return Column(
         name, extensions.c.manifest_cache, show, type=HTML if name == "description" else TEXT, untrusted=True
@@ -175,7 +166,9 @@ class JoomlaExtensions(TableTool):
         Column("title", type=TEXT, load=_load_titles, untrusted=True),
     )
     filters = (
-        search_filter("Text in the name or element.", lambda _: (extensions.c.name, extensions.c.element)),
+        tabletool.search_filter(
+            "Text in the name or element.", lambda _: (extensions.c.name, extensions.c.element)
+        ),
         Filter(
             TextList("type", f"Any of: {', '.join(_TYPES)}."),
             lambda types, _: extensions.c.type.in_([name.lower() for name in types]),
@@ -215,7 +208,7 @@ class JoomlaExtensions(TableTool):
         }
         types = [
             {"type": group["type"], "count": group["total"], **{name: group[name] for name in states}}
-            for group in tally(matching, states, context, by=[extensions.c.type])
+            for group in tabletool.tally(matching, states, context, by=[extensions.c.type])
         ]
         folders = count_by(matching.where(extensions.c.type == "plugin"), extensions.c.folder, context)
         matched = {row["extension_id"] for row in context.db.rows(matching)}

@@ -9,22 +9,13 @@ from phpclaw_admin.caller import READ_PERSONAL_DATA
 from phpclaw_admin.sites import joomla_access as access
 from phpclaw_admin.sites.joomla_tables import groups, memberships, second_factors, users
 from phpclaw_admin.tools import results as t
+from phpclaw_admin.tools import tabletool
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.joomla import dates
 from phpclaw_admin.tools.listing import PAGING, Column, Filter, Row, Sort
 from phpclaw_admin.tools.params import Arguments, Flag, Integer, Text
 from phpclaw_admin.tools.results import N_, JsonObject, Result, ToolError
-from phpclaw_admin.tools.tabletool import (
-    Condition,
-    TableTool,
-    as_flag,
-    count_by,
-    either_filter,
-    equal_filter,
-    search_filter,
-    tally,
-    titles_by_owner,
-)
+from phpclaw_admin.tools.tabletool import Condition, TableTool, as_flag, count_by, either_filter, equal_filter
 from phpclaw_admin.tools.wire import Truthy
 
 _NEVER_LOGGED_IN = dates.is_unset(users.c.lastvisitDate)
@@ -73,7 +64,7 @@ def _may(permission: str, context: ToolContext) -> Condition:
 
 def _load_groups(rows: Sequence[Row], context: ToolContext) -> list[list[str]]:
     pairs = select(memberships.c.user_id, groups.c.title).where(memberships.c.group_id == groups.c.id)
-    return titles_by_owner(pairs.order_by(groups.c.lft), rows, context)
+    return tabletool.titles_by_owner(pairs.order_by(groups.c.lft), rows, context)
 
 
 def _load_view_levels(rows: Sequence[Row], context: ToolContext) -> list[list[str]]:
@@ -162,7 +153,7 @@ class JoomlaUsers(TableTool):
         ),
     )
     filters = (
-        search_filter("Text in the name, username or email.", _searched_columns),
+        tabletool.search_filter("Text in the name, username or email.", _searched_columns),
         equal_filter(Truthy("blocked"), users.c.block),
         equal_filter(Truthy("send_email"), users.c.sendEmail),
         equal_filter(Truthy("require_reset"), users.c.requireReset),
@@ -193,7 +184,9 @@ class JoomlaUsers(TableTool):
 
     def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
         matching = self.matching(arguments, context)
-        [stats] = tally(matching, {name: as_flag(condition) for name, condition in _STATS.items()}, context)
+        [stats] = tabletool.tally(
+            matching, {name: as_flag(condition) for name, condition in _STATS.items()}, context
+        )
         held = memberships.alias("held")
         counts = count_by(matching.where(held.c.user_id == users.c.id), held.c.group_id, context)
         by_group = [group | {"count": counts.get(group["id"], 0)} for group in _user_groups(context)]

@@ -10,16 +10,12 @@ from phpclaw_admin.sites.secrets.known import COMMENT_TYPES
 from phpclaw_admin.sites.secrets.places import Places
 from phpclaw_admin.sites.secrets.rows import shown_post_text
 from phpclaw_admin.sites.wordpress_tables import comments, posts
+from phpclaw_admin.tools import public_only
 from phpclaw_admin.tools import results as t
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.listing import PAGING, Column, Filter, Row, Sort, search_param, status_param
 from phpclaw_admin.tools.params import Arguments, Integer, Text
-from phpclaw_admin.tools.public_only import (
-    require_unpublished,
-    sees_everything,
-    sees_unpublished,
-    warn_public_only,
-)
+from phpclaw_admin.tools.public_only import require_unpublished, sees_everything, sees_unpublished
 from phpclaw_admin.tools.results import N_, Result, ToolError
 from phpclaw_admin.tools.tabletool import TableTool, count_by, date_filters, equal_filter
 from phpclaw_admin.tools.wordpress import visibility
@@ -176,4 +172,4 @@ class WpComments(TableTool):
         stats = {name: counts.get(stored, 0) for stored, name in _STATUS_NAMES.items()}
         result = Result({"stats": {"total": sum(stats.values()) - stats["trash"], **stats}})
         result.definitions.append("The total includes spam but not the trash.")
-        return warn_public_only(result, context)
+        return public_only.warn_public_only(result, context)

@@ -10,19 +10,10 @@ from phpclaw_admin.sites.dates import date_text
 from phpclaw_admin.sites.expressions import contains
 from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.secrets.values import reduce_value
+from phpclaw_admin.tools import listing
 from phpclaw_admin.tools import results as t
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.listing import (
-    PAGING,
-    Column,
-    Filter,
-    ListTool,
-    Page,
-    Query,
-    Row,
-    page_of,
-    search_param,
-)
+from phpclaw_admin.tools.listing import PAGING, Column, Filter, ListTool, Page, Query, Row, page_of
 from phpclaw_admin.tools.params import Arguments, Choice, Flag, Text
 from phpclaw_admin.tools.results import N_, JsonObject, Result
 from phpclaw_admin.tools.tabletool import count_rows
@@ -126,7 +117,7 @@ class WpCron(ListTool):
     )
     filters = (
         Filter(Text("hook", "An exact name.", refuse_blank=True)),
-        Filter(search_param("Part of a hook's name.")),
+        Filter(listing.search_param("Part of a hook's name.")),
         Filter(Flag("overdue_only", default=False)),
         Filter(
             Choice(

@@ -9,18 +9,10 @@ from sqlalchemy import or_, select
 from phpclaw_admin.sites.phpvalues import php_array
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.wordpress_tables import posts, term_taxonomy, terms
+from phpclaw_admin.tools import listing
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.cleaning import decode_entities
-from phpclaw_admin.tools.listing import (
-    Column,
-    Filter,
-    ListTool,
-    Page,
-    Query,
-    offset_meta,
-    page_of,
-    warn_ignored,
-)
+from phpclaw_admin.tools.listing import Column, Filter, ListTool, Page, Query, offset_meta, page_of
 from phpclaw_admin.tools.params import Arguments, Integer, Text
 from phpclaw_admin.tools.public_only import sees_unpublished
 from phpclaw_admin.tools.results import COUNT, ID, LINK, N_, STATE, TEXT, JsonObject, Result, Shape, table
@@ -205,7 +197,7 @@ class WpMenus(ListTool):
         meta |= offset_meta(limit, offset, len(rows), len(menus))
         meta["locations"] = list(_theme_locations(context.db))
         result = Result({"menus": rows}, meta, definitions=list(self.definitions))
-        warn_ignored(result, arguments, ("parent", "depth", "columns"), "without menu")
+        listing.warn_ignored(result, arguments, ("parent", "depth", "columns"), "without menu")
         return result
 
     def fetch(self, query: Query, context: ToolContext) -> Page:

@@ -14,18 +14,10 @@ from phpclaw_admin.sites.secrets.places import Place, Places
 from phpclaw_admin.sites.secrets.rows import shown_option
 from phpclaw_admin.sites.secrets.text import cut_tokens
 from phpclaw_admin.sites.wordpress_tables import options
+from phpclaw_admin.tools import listing
 from phpclaw_admin.tools import results as t
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.listing import (
-    AGGREGATE,
-    SCHEMA,
-    Row,
-    SiteTool,
-    offset_meta,
-    offset_params,
-    search_param,
-    warn_ignored,
-)
+from phpclaw_admin.tools.listing import AGGREGATE, SCHEMA, Row, SiteTool, offset_meta, offset_params
 from phpclaw_admin.tools.params import Arguments, Flag, TextList
 from phpclaw_admin.tools.results import N_, JsonObject, Result, Shape, ToolError, to_json
 from phpclaw_admin.tools.wordpress.stored import json_safe
@@ -92,7 +84,7 @@ class WpOption(SiteTool):
     )
     params = (
         TextList("option_name", "Exact names.", max_items=50, max_length=191),
-        search_param("Part of a name."),
+        listing.search_param("Part of a name."),
         Flag("include_values", "With search.", default=False),
         Flag("autoload_only", default=False),
         *offset_params(50, 200),
@@ -208,7 +200,7 @@ def _aggregate(arguments: Arguments, db: SiteReader) -> Result:
         "largest_autoloaded": largest_autoloaded(db, 5),
     }
     result = Result(data, {"mode": "aggregate", "autoload_filter": arguments["autoload_only"]})
-    warn_ignored(result, arguments, ("option_name", "search", "limit", "offset"))
+    listing.warn_ignored(result, arguments, ("option_name", "search", "limit", "offset"))
     return result
 
 

@@ -1,17 +1,8 @@
 """wp_plugins: what is installed, active and out of date."""
 
+from phpclaw_admin.tools import listing
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.listing import (
-    PAGING,
-    Column,
-    Filter,
-    ListTool,
-    Page,
-    Query,
-    page_of,
-    search_param,
-    status_param,
-)
+from phpclaw_admin.tools.listing import PAGING, Column, Filter, ListTool, Page, Query, page_of, search_param
 from phpclaw_admin.tools.params import Arguments, Flag
 from phpclaw_admin.tools.results import COUNT, FLAG, LINK, N_, TEXT, JsonObject, Result
 from phpclaw_admin.tools.wordpress.inventory import Inventory, Plugin, plugin_inventory
@@ -87,7 +78,7 @@ class WpPlugins(ListTool):
         Column("file", type=TEXT),
     )
     filters = (
-        Filter(status_param("status", _STATUSES)),
+        Filter(listing.status_param("status", _STATUSES)),
         Filter(search_param("Part of a name.")),
         Filter(Flag("updates_only", "Only those with an update pending.", default=False)),
     )

@@ -10,26 +10,12 @@ from sqlalchemy import ColumnElement, Select, func, or_, select
 
 from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.wordpress_tables import posts, term_relationships, term_taxonomy, terms, users
+from phpclaw_admin.tools import listing, public_only
 from phpclaw_admin.tools import results as t
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.listing import (
-    Column,
-    Filter,
-    Page,
-    Query,
-    Row,
-    Sort,
-    search_param,
-    status_param,
-    warn_untrusted,
-)
+from phpclaw_admin.tools.listing import Column, Filter, Page, Query, Row, Sort, search_param, status_param
 from phpclaw_admin.tools.params import Arguments, Flag, Integer, Param, Text
-from phpclaw_admin.tools.public_only import (
-    require_unpublished,
-    sees_everything,
-    sees_unpublished,
-    warn_public_only,
-)
+from phpclaw_admin.tools.public_only import require_unpublished, sees_unpublished, warn_public_only
 from phpclaw_admin.tools.results import N_, JsonObject, Result, ToolError
 from phpclaw_admin.tools.tabletool import TableTool, count_by, count_rows, date_filters, equal_filter
 from phpclaw_admin.tools.wordpress import visibility
@@ -111,7 +97,7 @@ def _is_known_type(name: str, context: ToolContext) -> bool:
     if context.db.scalar(select(posts.c.ID).where(posts.c.post_type == name).limit(1)) is None:
         return False
     # A type without an address may hold what people have typed into forms.
-    if not sees_everything(context):
+    if not public_only.sees_everything(context):
         raise ToolError("FORBIDDEN", f"{name} is not marked as a public type, so your role may not list it.")
     return True
 
@@ -269,7 +255,7 @@ class WpQuery(TableTool):
         authors = {row["post_author"] for row in page.rows if row["post_author"]} if fields else set()
         if authors and (others := authors - administrators_among(context.db, authors)):
             result.meta["non_administrator_authors"] = sorted(others)
-            warn_untrusted(result, fields)
+            listing.warn_untrusted(result, fields)
 
     def describe(self, arguments: Arguments, context: ToolContext) -> JsonObject:
         facts = super().describe(arguments, context)

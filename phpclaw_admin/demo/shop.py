@@ -78,7 +78,15 @@ def _add_customers(site: WordPressWriter, count: int, opened: datetime) -> range
         user_id = None
         if number <= accounts:
             user_id = last_id = site.add_user(buyer.who, "customer", opened)
-        site.rows.add(woo.CUSTOMERS, user_id=user_id, email=buyer.who.email, **buyer.address)
+        site.rows.add(
+            woo.CUSTOMERS,
+            user_id=user_id,
+            first_name=buyer.who.first_name,
+            last_name=buyer.who.last_name,
+            email=buyer.who.email,
+            city=buyer.city,
+            country=buyer.country,
+        )
     return range(last_id - accounts + 1, last_id + 1)
 
 
@@ -89,6 +97,7 @@ def _add_settings(site: WordPressWriter, hpos: bool) -> None:
         "woocommerce_currency": CURRENCY,
         "woocommerce_price_num_decimals": 2,
         "woocommerce_custom_orders_table_enabled": "yes" if hpos else "no",
+        "woocommerce_feature_cost_of_goods_sold_enabled": "yes",
         "woocommerce_calc_taxes": "yes",
         "woocommerce_prices_include_tax": "no",
         "woocommerce_notify_low_stock_amount": 5,

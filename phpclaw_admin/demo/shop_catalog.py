@@ -35,6 +35,10 @@ _SCARCE = {
     "Harbour House Blend - 1 kg": 0,
     "Gooseneck Kettle": -3,
 }
+#: By category: what the shop pays for its goods, as a percentage of their regular price.
+_COST_PERCENT = {"Coffee": 42, "Brewing": 58, "Cups & Mugs": 35, "Gifts": 50}
+#: Few shops have entered a cost for everything.
+_COST_UNKNOWN = ("Pocket Scales", "Canvas Apron")
 _REDUCED = ("Travel Tumbler", "Canvas Apron")
 _REVIEWS = (
     (5, "Exactly what I hoped for, and it came the next day."),
@@ -56,6 +60,8 @@ class Article:
     name: str
     price: int
     popularity: float
+    #: What one costs the shop, or 0 if nobody has entered that.
+    cost: int = 0
 
 
 @dataclass(frozen=True)
@@ -83,15 +89,19 @@ def add_products(site: WordPressWriter, random: Random, opened: datetime, now: d
             _add_reviews(site, random, product_id, moments(random, popularity // 2, now, (now - opened).days))
             stock = None if options else _SCARCE.get(name, random.randrange(20, 200))
             paid = _add_offer(site, product_id, price, stock, reduced=name in _REDUCED)
+            percent = 0 if name in _COST_UNKNOWN else _COST_PERCENT[category]
             if not options:
-                articles.append(Article(product_id, 0, name, paid, popularity))
+                articles.append(Article(product_id, 0, name, paid, popularity, price * percent // 100))
             for option, extra in options:
                 title = f"{name} - {option}"
                 variation_id = site.add_post("product_variation", title, listed, post_parent=product_id)
                 _add_offer(site, variation_id, price + extra, _SCARCE.get(title, random.randrange(20, 90)))
-                articles.append(
-                    Article(product_id, variation_id, title, price + extra, popularity / len(options))
-                )
+                share, cost = popularity / len(options), (price + extra) * percent // 100
+                articles.append(Article(product_id, variation_id, title, price + extra, share, cost))
+    for article in articles:
+        if article.cost:
+            cost_meta = {"_cogs_total_value": pounds(article.cost)}
+            site.add_meta(POSTMETA, article.variation_id or article.product_id, cost_meta)
     return articles
 
 

@@ -1,6 +1,6 @@
 """Invent the demo shop's orders, oldest first. Amounts are in pence, so every sum is exact."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -21,6 +21,23 @@ _TOWNS = (
     ("DE", "Köln"),
     ("US", "Portland"),
 )
+_STATES = {"Cork": "CO", "Köln": "DE-NW", "Portland": "OR"}
+_POSTCODES = {
+    "Bristol": "BS1 0ZZ", "Leeds": "LS1 0ZZ", "Glasgow": "G1 0ZZ", "Cardiff": "CF10 0ZZ", "London": "N1 0ZZ",
+    "Norwich": "NR1 0ZZ", "Cork": "T12 0000", "Köln": "50667", "Portland": "97201",
+}  # fmt: skip
+_ORIGIN_KEYS = ("source_type", "utm_source", "utm_medium", "utm_campaign")
+#: How buyers arrive, each as often as it is listed. Nothing is known of one who refuses cookies.
+_ORIGINS = (
+    *[("organic", "google", "organic")] * 6,
+    *[("typein", "(direct)")] * 5,
+    *[("utm", "newsletter", "email", "monthly-roast")] * 3,
+    *[("utm", "instagram", "social", "brew-at-home")] * 2,
+    ("utm", "google", "cpc", "coffee-gifts"),
+    ("referral", "coffee-notes.example.org", "referral"),
+    *[()] * 2,
+)
+_DEVICES = ("Mobile",) * 6 + ("Desktop",) * 3 + ("Tablet",)
 _SEASONS = (0.8, 0.85, 0.95, 0.95, 0.9, 0.75, 0.7, 0.75, 1.0, 1.15, 1.6, 1.8)
 _WEEKDAYS = (1.15, 1.05, 1.0, 1.0, 0.95, 0.8, 1.05)
 _METHODS = ("stripe",) * 13 + ("paypal",) * 5 + ("bacs", "cod")
@@ -37,8 +54,16 @@ class Customer:
 
     @property
     def address(self) -> dict[str, str]:
-        names = {"first_name": self.who.first_name, "last_name": self.who.last_name}
-        return names | {"city": self.city, "country": self.country}
+        """By the names of WooCommerce's fields."""
+        return {
+            "first_name": self.who.first_name,
+            "last_name": self.who.last_name,
+            "address_1": f"{self.number % 180 + 1} Example Street",
+            "city": self.city,
+            "state": _STATES.get(self.city, ""),
+            "postcode": _POSTCODES[self.city],
+            "country": self.country,
+        }
 
 
 @dataclass(frozen=True)
@@ -65,6 +90,8 @@ class Order:
     paid: datetime | None = None
     completed: datetime | None = None
     refund: "Order | None" = None
+    #: How the buyer came to the shop, by the names of WooCommerce's order attribution.
+    origin: Mapping[str, str] = field(default_factory=dict)
     net: int = field(init=False)
     cart_tax: int = field(init=False)
     total: int = field(init=False)
@@ -79,6 +106,10 @@ class Order:
         """0 for an order without tax."""
         is_taxed = self.customer.country in VAT_PERCENT and bool(self.cart_tax or self.shipping_tax)
         return list(VAT_PERCENT).index(self.customer.country) + 1 if is_taxed else 0
+
+    @property
+    def cost(self) -> int:
+        return sum(line.article.cost * line.quantity for line in self.lines)
 
     @property
     def discount(self) -> int:
@@ -107,6 +138,8 @@ class OrderBook:
         self.customers = customers
         self.now = now
         self._popularity = list(accumulate(article.popularity for article in articles))
+        # Its own sequence, so that a change to the origins moves none of the shop's figures.
+        self._visits = Random(customers)
 
     def orders(self, count: int, opened: datetime) -> Iterator[Order]:
         """Trade grows by the day, and peaks before Christmas."""
@@ -144,6 +177,8 @@ class OrderBook:
         if buyer.country == "GB":
             shipping = 0 if sum(line.net for line in lines) >= FREE_DELIVERY_FROM else HOME_DELIVERY
         order = Order(buyer, created, lines, shipping, _share(shipping, vat), coupon, random.choice(_METHODS))
+        if origin := dict(zip(_ORIGIN_KEYS, self._visits.choice(_ORIGINS), strict=False)):
+            order.origin = origin | {"device_type": self._visits.choice(_DEVICES)}
         self._advance(order)
         return order
 

@@ -53,7 +53,7 @@ ADDRESSES = TableSpec(
     {
         **_each("id order_id", bigint()),
         "address_type": varchar(20),
-        **_each("first_name last_name city country", longtext()),
+        **_each("first_name last_name company address_1 address_2 city state postcode country", longtext()),
         "email": varchar(320),
         "phone": varchar(100),
     },
@@ -91,6 +91,7 @@ STATS = TableSpec(
         **_each("date_paid date_completed", moment(None)),
         "num_items_sold": integer(),
         **_each("total_sales tax_total shipping_total net_total", _DOUBLE),
+        "returning_customer": Field(sa.Integer()),
         "status": varchar(20),
     },
     keys={
@@ -104,7 +105,7 @@ PRODUCT_SALES = TableSpec(
         **_each("order_item_id order_id product_id variation_id customer_id", bigint()),
         "date_created": moment(),
         "product_qty": integer(),
-        **_each("product_net_revenue product_gross_revenue", _DOUBLE),
+        **_each("product_net_revenue product_gross_revenue coupon_amount tax_amount", _DOUBLE),
     },
     primary="order_item_id order_id",
     keys=_keys_on("order_id product_id customer_id date_created"),

@@ -20,6 +20,7 @@ class OrderWriter:
         self.user_ids = user_ids
         self.hpos = hpos
         self.analytics = analytics
+        self._have_bought: set[int] = set()
 
     def add(self, order: Order) -> None:
         order_id, item_ids = self._add(order, 0, order.status, [])
@@ -39,6 +40,10 @@ class OrderWriter:
         # Orders take their ids from the posts table in either store.
         order_id = self.rows.next_id(POSTS)
         (self._add_to_order_tables if self.hpos else self._add_to_posts)(order, order_id, parent_id)
+        meta = {f"_wc_order_attribution_{key}": value for key, value in order.origin.items()}
+        if order.cost:
+            meta["_cogs_total_value"] = pounds(order.cost)
+        self.site.add_meta(woo.ORDER_META if self.hpos else POSTMETA, order_id, meta)
         item_ids = self._add_items(order, order_id, refunded_items)
         if self.analytics:
             self._add_to_analytics(order, order_id, parent_id, status, item_ids)
@@ -76,8 +81,13 @@ class OrderWriter:
             discount_total_amount=pounds(order.discount),
         )
         for address_type in () if parent_id else ("billing", "shipping"):
-            fields = buyer.address | {"email": who.email if address_type == "billing" else ""}
-            self.rows.add(woo.ADDRESSES, order_id=order_id, address_type=address_type, **fields)
+            self.rows.add(
+                woo.ADDRESSES,
+                order_id=order_id,
+                address_type=address_type,
+                email=who.email if address_type == "billing" else "",
+                **buyer.address,
+            )
 
     def _add_to_posts(self, order: Order, order_id: int, parent_id: int) -> None:
         buyer, who = order.customer, order.customer.who
@@ -100,6 +110,7 @@ class OrderWriter:
                     f"_{kind}_{key}": value
                     for kind in ("billing", "shipping")
                     for key, value in buyer.address.items()
+                    if value
                 },
                 **{key: int(moment.timestamp()) for key, moment in dates.items() if moment},
             }
@@ -120,6 +131,8 @@ class OrderWriter:
                 "_line_total": pounds(line.net),
                 "_line_tax": pounds(line.tax),
             }
+            if line.article.cost:
+                meta["_cogs_value"] = pounds(line.article.cost * line.quantity)
             if refunded_items:
                 meta["_refunded_item_id"] = refunded_items[position]
             item_ids.append(self._add_item(order_id, "line_item", line.article.name, meta))
@@ -142,6 +155,9 @@ class OrderWriter:
     ) -> None:
         created = self._local(order.created)
         shared = {"order_id": order_id, "date_created": created}
+        is_returning = order.customer.number in self._have_bought
+        if status not in ("pending", "failed", "cancelled"):
+            self._have_bought.add(order.customer.number)
         self.rows.add(
             woo.STATS,
             parent_id=parent_id,
@@ -154,6 +170,7 @@ class OrderWriter:
             tax_total=(order.cart_tax + order.shipping_tax) / 100,
             shipping_total=order.shipping / 100,
             net_total=order.net / 100,
+            returning_customer=None if parent_id else int(is_returning),
             status=f"wc-{status}",
             **shared,
         )
@@ -167,6 +184,8 @@ class OrderWriter:
                 product_qty=line.quantity,
                 product_net_revenue=line.net / 100,
                 product_gross_revenue=(line.net + line.tax) / 100,
+                coupon_amount=(line.article.price * line.quantity - line.net) / 100 if order.coupon else 0,
+                tax_amount=line.tax / 100,
                 **shared,
             )
         if order.coupon:

@@ -24,6 +24,9 @@ STATUSES = (
 )  # fmt: skip
 #: WordPress's own statuses: they have no `wc-` prefix, and WooCommerce counts them nowhere.
 DISCARDED = ("trash", "auto-draft")
+ADDRESS_PARTS = (
+    "first_name", "last_name", "company", "address_1", "address_2", "city", "state", "postcode", "country"
+)  # fmt: skip
 
 #: Each field's place in HPOS, and its post meta key.
 _FIELDS = {
@@ -46,10 +49,11 @@ _FIELDS = {
     "first_name": ("billing.first_name", "_billing_first_name"),
     "last_name": ("billing.last_name", "_billing_last_name"),
     "billing_phone": ("billing.phone", "_billing_phone"),
-    "billing_city": ("billing.city", "_billing_city"),
-    "billing_country": ("billing.country", "_billing_country"),
-    "shipping_city": ("shipping.city", "_shipping_city"),
-    "shipping_country": ("shipping.country", "_shipping_country"),
+    **{
+        f"{side}_{part}": (f"{side}.{part}", f"_{side}_{part}")
+        for side in ("billing", "shipping")
+        for part in ADDRESS_PARTS
+    },
 }
 
 

@@ -14,7 +14,9 @@ order_operations = site_table(
     "discount_total_amount",
 )
 order_addresses = site_table(
-    "wc_order_addresses", "order_id address_type first_name last_name city country phone"
+    "wc_order_addresses",
+    "order_id address_type first_name last_name company address_1 address_2 city state postcode country "
+    "phone",
 )
 order_meta = site_table("wc_orders_meta", "id order_id meta_key meta_value")
 
@@ -26,11 +28,12 @@ order_item_meta = site_table("woocommerce_order_itemmeta", "meta_id order_item_i
 order_stats = site_table(
     "wc_order_stats",
     "order_id parent_id date_created date_paid date_completed num_items_sold total_sales tax_total "
-    "shipping_total net_total status customer_id",
+    "shipping_total net_total returning_customer status customer_id",
 )
 product_sales = site_table(
     "wc_order_product_lookup",
-    "order_item_id order_id product_id date_created product_qty product_net_revenue product_gross_revenue",
+    "order_item_id order_id product_id variation_id date_created product_qty product_net_revenue "
+    "product_gross_revenue coupon_amount tax_amount",
 )
 coupon_uses = site_table("wc_order_coupon_lookup", "order_id coupon_id date_created discount_amount")
 tax_charges = site_table("wc_order_tax_lookup", "order_id tax_rate_id date_created order_tax shipping_tax")

@@ -4,18 +4,22 @@ import re
 from collections.abc import Callable
 from decimal import ROUND_HALF_UP, Decimal
 
+from babel.numbers import get_currency_precision, is_currency
 from sqlalchemy import func, literal, select, text, true
 
 from phpclaw_admin.sites.expressions import as_decimal
 from phpclaw_admin.sites.phpvalues import php_array
 from phpclaw_admin.sites.reader import SiteReader
-from phpclaw_admin.tools.woocommerce import order_store
 from phpclaw_admin.tools.woocommerce.base import equals_any_case
 from phpclaw_admin.tools.woocommerce.order_store import (
     DISCARDED,
+    ORDER,
+    STATUSES,
     Condition,
     Expression,
     OrderRows,
+    PostRows,
+    order_rows,
     shown_status,
 )
 from phpclaw_admin.tools.woocommerce.tables import order_stats
@@ -23,6 +27,7 @@ from phpclaw_admin.tools.wordpress.roles import is_member
 
 DATE_BASES = ("date_paid", "date_created", "date_completed")
 _FEW_ORDERS = 1000
+_MOST_DECIMALS = 8
 _OPTIONS = (
     "start_of_week",
     "woocommerce_analytics_uses_old_full_refund_data",
@@ -44,7 +49,7 @@ class Shop:
         self.zone = db.profile.timezone
         self._options = db.options(*_OPTIONS)
         self.currency = self._option("currency") or "USD"
-        self.decimals = min(self._number("woocommerce_price_num_decimals", 2), 8)
+        self.decimals = min(self._number("woocommerce_price_num_decimals", 2), _MOST_DECIMALS)
         self.uses_hpos = self._option("custom_orders_table_enabled") == "yes"
         self.order_storage = "hpos" if self.uses_hpos else "legacy_posts"
         self.version = _version(self._option("version") or self._option("db_version"))
@@ -55,8 +60,14 @@ class Shop:
         self._analytics_columns: frozenset[str] | None = None
         self._used_statuses: list[str] | None = None
 
-    def orders(self, alias: str = "orders") -> OrderRows:
-        return order_store.order_rows(self.uses_hpos, alias, self.decimals)
+    def orders(self, alias: str = "orders", currency: str | None = None) -> OrderRows:
+        return order_rows(self.uses_hpos, alias, self.decimals_of(currency))
+
+    def decimals_of(self, currency: str | None) -> int:
+        """The shop's setting is for its own currency. Any other has its own smallest coin."""
+        if not currency or currency == self.currency:
+            return self.decimals
+        return get_currency_precision(currency) if is_currency(currency) else _MOST_DECIMALS
 
     def placed_by(self, user_id: int) -> Condition:
         # Post meta is text, and SQLite never finds a number equal to text.
@@ -69,7 +80,7 @@ class Shop:
     def _of_one_customer(self, field: str, test: Callable[[Expression], Condition]) -> Condition:
         """Post meta has no index by value, so a server expects many matches and would read every order."""
         orders = self.orders()
-        if isinstance(orders, order_store.PostRows):
+        if isinstance(orders, PostRows):
             found = self.db.rows(orders.owners(field, test).limit(_FEW_ORDERS))
             if len(found) < _FEW_ORDERS:
                 return orders.id.in_([row["post_id"] for row in found])
@@ -83,12 +94,14 @@ class Shop:
     def currency_of(self, orders: OrderRows) -> Expression:
         return func.coalesce(func.nullif(orders["currency"], ""), self.currency)
 
-    def rounded(self, amount: object) -> Decimal:
-        """To the cent, or finer if the shop's prices are. Adding zero turns -0.00 into 0.00."""
-        return as_decimal(amount).quantize(Decimal(10) ** -max(self.decimals, 2), ROUND_HALF_UP) + 0
+    def rounded(self, amount: object, currency: str | None = None) -> Decimal:
+        """To the currency's smallest coin, or finer if the shop's own prices are."""
+        digits = max(get_currency_precision(currency or self.currency), self.decimals_of(currency))
+        # Adding zero turns -0.00 into 0.00.
+        return as_decimal(amount).quantize(Decimal(10) ** -digits, ROUND_HALF_UP) + 0
 
-    def price(self, amount: object) -> str:
-        return f"{self.rounded(amount):f}"
+    def price(self, amount: object, currency: str | None = None) -> str:
+        return f"{self.rounded(amount, currency):f}"
 
     @property
     def splits_full_refunds(self) -> bool:
@@ -140,19 +153,30 @@ class Shop:
         used, excluded = self._statuses_in_use(), self.excluded_statuses
         return orders.status.in_([name for name in used if shown_status(name) not in excluded])
 
+    def is_sale(self, orders: OrderRows) -> Condition:
+        """Whether WooCommerce adds its items to a product's sales. Analytics' settings have no say."""
+        unsold = ("pending", "failed", "cancelled", "checkout-draft", "draft", *DISCARDED)
+        return orders.status.in_(
+            [name for name in self._statuses_in_use() if shown_status(name) not in unsold]
+        )
+
+    def is_paid(self, orders: OrderRows) -> Condition:
+        """Only its code says which statuses a plugin calls paid, so for those the date of payment tells."""
+        is_custom = orders.status.not_in([f"wc-{name}" for name in STATUSES])
+        paid_since = is_custom & orders["date_paid"].is_not(None)
+        return orders.status.in_(("wc-processing", "wc-completed")) | paid_since
+
     def statuses(self) -> list[str]:
         """WooCommerce's own, then those that plugins have given to orders."""
-        custom = (shown_status(name) for name in self._statuses_in_use() if name.startswith("wc-"))
-        return list(dict.fromkeys([*order_store.STATUSES, *custom]))
+        custom = (shown_status(name) for name in self._statuses_in_use() if name and name not in DISCARDED)
+        return list(dict.fromkeys([*STATUSES, *custom]))
 
     def _statuses_in_use(self) -> list[str]:
         if self._used_statuses is None:
             rows = self.orders()
             # With no WHERE the server skips through the index, instead of reading all of it.
             used = self.db.rows(select(rows.type.label("type"), rows.status.label("status")).distinct())
-            self._used_statuses = sorted(
-                row["status"] or "" for row in used if row["type"] == order_store.ORDER
-            )
+            self._used_statuses = sorted(row["status"] or "" for row in used if row["type"] == ORDER)
         return self._used_statuses
 
     def _option(self, name: str) -> str:

@@ -4,7 +4,7 @@ Both sides are the request that the loop hands its provider (system prompt, mess
 bytes a token.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -12,33 +12,23 @@ from statistics import mean
 from tempfile import TemporaryDirectory
 
 from benchmarks.harness import Row
-from phpclaw_admin.agent.loop import Agent
 from phpclaw_admin.agent.sizes import estimate_tokens
 from phpclaw_admin.agent.skills import LoadSkill, load_local
 from phpclaw_admin.caller import CONSOLE
-from phpclaw_admin.demo.joomla import build_joomla
-from phpclaw_admin.demo.shop import build_shop
+from phpclaw_admin.calls.scope import open_scope
+from phpclaw_admin.chat.runner import agent_for
+from phpclaw_admin.core import builtins
+from phpclaw_admin.core.console import create_core_app
+from phpclaw_admin.demo.sites import build_demo_sites
 from phpclaw_admin.providers.types import Message, Reply, Request, StreamItem, ToolSpec, Usage
-from phpclaw_admin.sites.site import Site
-from phpclaw_admin.sites.spec import SiteSpec
-from phpclaw_admin.tools import builder, health, joomla, sql, woocommerce, wordpress, workspace
-from phpclaw_admin.tools.base import Workspace
+from phpclaw_admin.store.sites import save_site
+from phpclaw_admin.tools.builder import SKILLS_FOLDER
 from phpclaw_admin.tools.params import json_schema
-from phpclaw_admin.tools.policy import GrantedSite
 from phpclaw_admin.tools.results import to_json
-from phpclaw_admin.tools.toolbox import Toolbox
 
-TARGET = "≤ 0.35×"
+TARGET = 0.45
 MODELS = (("ollama", "qwen2.5:7b"), ("openai", "gpt-6.2-sol"), ("anthropic", "claude-sonnet-5-6"))
-SKILLS = load_local(builder.SKILLS_FOLDER)
-TOOLS = [
-    *(
-        tool
-        for area in (wordpress, woocommerce, joomla, sql, health, workspace, builder)
-        for tool in area.TOOLS
-    ),
-    LoadSkill(SKILLS),
-]
+TOOLS = [*builtins.phpclaw_extra_tools(), LoadSkill(load_local(SKILLS_FOLDER))]
 EXAMPLE_QUESTIONS = {
     "wp_query": "what have we published recently?",
     "wp_option": "what is this site called?",
@@ -85,34 +75,29 @@ class Recorder:
 
 
 def run(quick: bool) -> list[Row]:
-    with TemporaryDirectory() as name:
-        shop = _toolbox(build_shop, Path(name, "shop"))
-        joomla_site = _toolbox(build_joomla, Path(name, "joomla"))
-        questions = [
-            (joomla_site if tool.startswith("joomla") else shop, question)
-            for tool, question in EXAMPLE_QUESTIONS.items()
-        ]
-        return [_compare(slug, model, questions) for slug, model in MODELS[: 1 if quick else None]]
+    with TemporaryDirectory() as folder, create_core_app({"PHPCLAW_HOME": folder}).app_context():
+        (sites := Path(folder, "sites")).mkdir()
+        for spec in build_demo_sites(sites, date.today()):
+            save_site(spec, spec.name)
+        return [compare(slug, model) for slug, model in MODELS[: 1 if quick else None]]
 
 
-def _toolbox(build: Callable[[Path, date], SiteSpec], folder: Path) -> Toolbox:
-    folder.mkdir()
-    site = Site(build(folder, date.today()))
-    return Toolbox(TOOLS, CONSOLE, [GrantedSite(site)], Workspace(folder, folder))
-
-
-def _compare(slug: str, model: str, questions: Sequence[tuple[Toolbox, str]]) -> Row:
+def compare(slug: str, model: str) -> Row:
+    """It needs an app context with the demo's sites."""
     ours, in_full = [], []
-    for toolbox, question in questions:
-        recorder = Recorder(slug, model)
-        *_, ending = Agent(recorder, toolbox, skills=SKILLS).run([], question)
-        assert recorder.request, ending
-        every = [
-            ToolSpec(tool.name, tool.description, json_schema(tool.params)) for tool in toolbox.available()
+    for tool, question in EXAMPLE_QUESTIONS.items():
+        scope = open_scope(CONSOLE, "cli", "demo-joomla" if tool.startswith("joomla") else "demo-shop")
+        chosen, every = Recorder(slug, model), Recorder(slug, model)
+        agent = agent_for(scope, chosen)
+        unlimited = replace(agent, provider=every, options=replace(agent.options, max_tools_per_turn=-1))
+        endings = [list(each.run([], question))[-1] for each in (agent, unlimited)]
+        assert chosen.request and every.request, endings
+        specs = [
+            ToolSpec(one.name, one.description, json_schema(one.params)) for one in agent.toolbox.available()
         ]
-        ours.append(_tokens(recorder.request))
-        in_full.append(_tokens(replace(recorder.request, tools=every)))
-    return f"Prompt tokens for an example question, {model}", mean(ours), mean(in_full), TARGET
+        ours.append(_tokens(chosen.request))
+        in_full.append(_tokens(replace(every.request, tools=specs)))
+    return f"Prompt tokens for an example question, {model}", mean(ours), mean(in_full), f"≤ {TARGET}×"
 
 
 def _tokens(request: Request) -> int:

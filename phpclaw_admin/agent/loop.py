@@ -1,6 +1,7 @@
 """Ask the model, run the tools it calls, and go round again until it answers."""
 
 from collections.abc import Generator, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -21,7 +22,8 @@ from phpclaw_admin.agent.events import (
 from phpclaw_admin.agent.guards import BUILT_IN, Guard, screen
 from phpclaw_admin.agent.messages import tokens_in
 from phpclaw_admin.agent.model_call import Asker
-from phpclaw_admin.agent.selection import select_tools
+from phpclaw_admin.agent.selection import select_tools, spec_in_full
+from phpclaw_admin.agent.selection.others import LoadTool, list_others
 from phpclaw_admin.agent.sizes import Allowance, allowance_for, estimate_tokens
 from phpclaw_admin.agent.skills import LoadSkill, Skill, named_in
 from phpclaw_admin.agent.stand_ins import EXPLANATION, StandIns
@@ -123,14 +125,23 @@ class Agent:
             allowance,
             limit=self.options.max_tools_per_turn,
             always=self.options.always_include_tools,
-            spent_tokens=estimate_tokens(run.system + run.transcript.turn[0].content),
+            spent_tokens=estimate_tokens(
+                run.system + list_others(available) + run.transcript.turn[0].content
+            ),
+            all_sites=self.toolbox.all_sites,
         )
+        offered = {spec.name for spec in run.tools}
+        if others := list_others(tool for tool in available if tool.name not in offered):
+            run.system += f"\n\n{others}"
+            run.tools.append(spec_in_full(LoadTool(self.toolbox)))
 
     def _converse(self, run: Run) -> Steps:
         asker = Asker(run, self.provider, self.cancellation, self.options.max_token_budget)
+        toolbox = copy(self.toolbox)
+        toolbox.tools = [*toolbox.tools, LoadTool(self.toolbox)]
         while not self.cancellation.cancelled:
             if run.pending:
-                ending = yield from answer_next(run, self.toolbox, self.approver)
+                ending = yield from answer_next(run, toolbox, self.approver)
             else:
                 ending = yield from self._iterate(run, asker)
             if ending:

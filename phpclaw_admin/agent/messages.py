@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from phpclaw_admin.agent.sizes import estimate_tokens
 from phpclaw_admin.providers.adapters.replay import ReplayRules, tidy
 from phpclaw_admin.providers.types import Message
-from phpclaw_admin.tools.results import JsonObject, Result
+from phpclaw_admin.tools.results import Evidence, JsonObject, Result
 
 
 def repair(messages: Sequence[Message]) -> list[Message]:
@@ -23,6 +23,10 @@ def envelope_of(result: Message) -> JsonObject:
     if isinstance(stored, dict) and stored.keys() >= {"success", "data", "meta", "warnings"}:
         return stored
     return Result({"result": stored}).envelope()
+
+
+def evidence_of(result: Message) -> list[Evidence]:
+    return list(map(Evidence.from_json, result.evidence))
 
 
 def turn_starts(messages: Sequence[Message]) -> list[int]:

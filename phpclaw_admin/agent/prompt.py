@@ -65,8 +65,9 @@ def _all_sites(toolbox: Toolbox) -> str:
         names.setdefault(software, []).append(granted.site.name)
     listing = " ".join(f"{software}: {', '.join(sites)}." for software, sites in names.items())
     return (
-        f"One call asks all these sites, each in its own time zone. {listing} A site that fails is unknown, "
-        f"not zero. Never add different currencies. Today is {toolbox.clock():%A %Y-%m-%d} (UTC)."
+        f"One call asks all these sites, each in its own time zone, unless it gives site. {listing} "
+        "A site that fails is unknown, not zero. Never add different currencies. "
+        f"Today is {toolbox.clock():%A %Y-%m-%d} (UTC)."
     )
 
 

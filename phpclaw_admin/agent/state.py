@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from phpclaw_admin.agent.events import Lifecycle, RunTotals
-from phpclaw_admin.agent.messages import envelope_of, repair
+from phpclaw_admin.agent.messages import envelope_of, evidence_of, repair
 from phpclaw_admin.agent.stand_ins import StandIns
-from phpclaw_admin.agent.view import Presented, present
+from phpclaw_admin.agent.view import Presented, present, with_definitions
 from phpclaw_admin.providers.types import Charge, Message, Reply, ToolCall, ToolSpec
 from phpclaw_admin.tools.results import JsonObject
 
@@ -50,7 +50,7 @@ class Transcript:
         shown, known = self.shown, self._known()
         self.turn.append(message)
         presented = self._presented(message, self.result_bytes)
-        shown.append(replace(message, content=presented.content))
+        shown.append(replace(message, content=presented.content, evidence=()))
         if self._known() > known and replace(self).shown != shown:
             # A name that was typed has turned out to be a customer's. The model must see one word for both.
             self.turn = self.unsigned().turn
@@ -63,7 +63,7 @@ class Transcript:
 
     def abridged(self, message: Message, max_bytes: int) -> Message:
         if message.role == "tool":
-            return replace(message, content=self._presented(message, max_bytes).content)
+            return replace(message, content=self._presented(message, max_bytes).content, evidence=())
         if not (stand_ins := self.stand_ins):
             return message
         calls = (
@@ -74,11 +74,12 @@ class Transcript:
         return replace(message, content=content, tool_calls=tuple(calls))
 
     def _presented(self, result: Message, max_bytes: int) -> Presented:
-        tool, envelope = result.tool_name or "", envelope_of(result)
+        tool, evidence = result.tool_name or "", evidence_of(result)
+        envelope = with_definitions(envelope_of(result), evidence)
         if self.stand_ins:
             arguments = next(sent for message, sent in self._results() if message is result)
             envelope = self.stand_ins.hide_result(tool, arguments, envelope)
-        return present(tool, envelope, max_bytes)
+        return present(tool, envelope, max_bytes, evidence)
 
     def _results(self) -> Iterator[tuple[Message, JsonObject]]:
         """Each with its call's arguments. A provider may give two calls the same id."""
@@ -105,7 +106,7 @@ class Run:
     text: str
     transcript: Transcript
     totals: RunTotals
-    #: These two are fixed before the first call: signed thinking and prompt caches depend on them.
+    #: Signed thinking and prompt caches depend on these two, so only `offer` changes one later.
     system: str = ""
     tools: list[ToolSpec] = field(default_factory=list)
     #: Calls that the model has asked for and that have no result yet.
@@ -136,6 +137,11 @@ class Run:
             cache_hits=self.totals.cache_hits + reply.cached,
             charges=(*self.totals.charges, Charge(reply.provider, reply.model, reply.usage, reply.cached)),
         )
+
+    def offer(self, spec: ToolSpec) -> None:
+        if spec not in self.tools:
+            self.tools = [*(each for each in self.tools if each.name != spec.name), spec]
+            self.transcript = self.transcript.unsigned()
 
     def restored(self, text: str) -> str:
         """The model's words, with real values in place of stand-ins."""

@@ -76,23 +76,12 @@ def _with_agent(
     except ProviderError as error:
         yield Failed("not_configured", str(error))
         return
-    if (stand_ins := scope.stand_ins()) and not turn.is_new:
+    agent = agent_for(scope, provider, turn.conversation_id)
+    agent.approver, agent.cancellation, agent.run_id = approver, turn.cancellation, turn.run_id
+    if (stand_ins := agent.stand_ins) and not turn.is_new:
         learn_summarised(stand_ins, turn.conversation_id)
         db.session.commit()
-    skills, _ = scope.skills()
     dispatcher = scope.dispatcher(stand_ins, run_id=turn.run_id, conversation_id=turn.conversation_id)
-    agent = Agent(
-        provider,
-        scope.toolbox(skills=skills, conversation_id=turn.conversation_id),
-        AgentOptions(**{option.name: scope.settings[option.name] for option in fields(AgentOptions)}),
-        scope.guards(stand_ins),
-        skills,
-        approver,
-        turn.cancellation,
-        turn.run_id,
-        turn.conversation_id,
-        stand_ins,
-    )
     for event in announced(run(agent, dispatcher), dispatcher.fire):
         if isinstance(event, ToolFinished) and scope.door in DOORS_WITH_OWN_HISTORY:
             keep_stand_ins(scope.caller, stand_ins, scope.stores_messages)
@@ -102,6 +91,21 @@ def _with_agent(
                 "conversation.end", said | {"duration_ms": round((time.perf_counter() - started) * 1000)}
             )
         yield event
+
+
+def agent_for(scope: Scope, provider: Provider, conversation_id: str = "") -> Agent:
+    stand_ins, (skills, _) = scope.stand_ins(), scope.skills()
+    toolbox = scope.toolbox(skills=skills, conversation_id=conversation_id or None)
+    options = AgentOptions(**{option.name: scope.settings[option.name] for option in fields(AgentOptions)})
+    return Agent(
+        provider,
+        toolbox,
+        options,
+        scope.guards(stand_ins),
+        skills,
+        conversation_id=conversation_id,
+        stand_ins=stand_ins,
+    )
 
 
 def provider_for(scope: Scope, provider: str = "", model: str = "", *, fresh: bool = False) -> Provider:

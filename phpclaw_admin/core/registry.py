@@ -56,7 +56,7 @@ class Registry:
 
     @cached_property
     def tools(self) -> list[Tool]:
-        return list(self._merged("tools", validation.tools, reserved=["load_skill"]).values())
+        return list(self._merged("tools", validation.tools, reserved=["load_skill", "load_tool"]).values())
 
     @cached_property
     def guards(self) -> "list[Guard]":

@@ -23,9 +23,9 @@ def serve_stdio(caller: Caller, site: str | None) -> None:
 
     # Extensions load here, and what one prints must not reach the client.
     with redirect_stdout(sys.stderr):
-        scope = open_service(caller, site).scope
+        service = open_service(caller, site)
 
     from phpclaw_admin.mcp import stdio
     from phpclaw_admin.mcp.server import build_server
 
-    stdio.run(build_server(partial(reopen_service, scope)))
+    stdio.run(build_server(partial(reopen_service, service)))

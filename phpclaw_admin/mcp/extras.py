@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from phpclaw_admin import __version__
 from phpclaw_admin.caller import EVERY
 from phpclaw_admin.mcp.service import NotOfferedError, Service
-from phpclaw_admin.tools.params import json_schema
 from phpclaw_admin.tools.results import JsonObject
 
 INSTRUCTIONS = (
@@ -72,7 +71,7 @@ def _tools(service: Service) -> JsonObject:
             "name": tool.name,
             "description": tool.description,
             "read_only": not tool.changes,
-            "input_schema": json_schema(tool.params),
+            "input_schema": service.schema_of(tool),
             "examples": [{"prompt": each.prompt, "arguments": each.arguments} for each in tool.examples],
         }
         for tool in service.tools()

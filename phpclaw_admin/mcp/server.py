@@ -23,7 +23,6 @@ from phpclaw_admin.mcp.extras import INSTRUCTIONS, PROMPTS, RESOURCES
 from phpclaw_admin.mcp.service import NotOfferedError, Service
 from phpclaw_admin.store.errors import describe_failure
 from phpclaw_admin.tools.base import Tool
-from phpclaw_admin.tools.params import json_schema
 from phpclaw_admin.tools.results import to_json
 
 logger = logging.getLogger(__name__)
@@ -98,7 +97,7 @@ class _Handlers:
         self._open_service = open_service
 
     async def list_tools(self, context: Context, params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=list(map(_describe, await self._ask(Service.tools))))
+        return types.ListToolsResult(tools=await self._ask(_described))
 
     async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         answer = await self._ask(partial(Service.call, name=params.name, arguments=params.arguments or {}))
@@ -153,15 +152,25 @@ class _Handlers:
         return await anyio.to_thread.run_sync(in_thread)
 
 
-def _describe(tool: Tool) -> types.Tool:
-    hints = types.ToolAnnotations(
+def _described(service: Service) -> list[types.Tool]:
+    return [
+        types.Tool(
+            name=tool.name,
+            description=tool.description,
+            input_schema=service.schema_of(tool),
+            annotations=_hints(tool),
+        )
+        for tool in service.tools()
+    ]
+
+
+def _hints(tool: Tool) -> types.ToolAnnotations:
+    return types.ToolAnnotations(
         read_only_hint=not tool.changes,
         destructive_hint=tool.changes,
         idempotent_hint=not tool.changes,
         open_world_hint=False if tool.reads_site else None,
     )
-    schema = json_schema(tool.params)
-    return types.Tool(name=tool.name, description=tool.description, input_schema=schema, annotations=hints)
 
 
 async def _translate_errors(ctx: Context, call_next: CallNext) -> HandlerResult:

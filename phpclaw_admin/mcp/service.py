@@ -3,14 +3,14 @@
 import json
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import quote
 
 from ulid import ULID
 
 from phpclaw_admin.agent.calls import call_from_model
 from phpclaw_admin.agent.guards import screen_arguments
-from phpclaw_admin.agent.view import present
+from phpclaw_admin.agent.view import present, with_definitions
 from phpclaw_admin.caller import APPROVE_CHANGES, EVERY, Caller
 from phpclaw_admin.calls.scope import Scope, caller_now, open_scope
 from phpclaw_admin.calls.stand_ins import keep_stand_ins
@@ -18,9 +18,11 @@ from phpclaw_admin.core.console import console
 from phpclaw_admin.errors import ConfigError, InvalidError, RefusedError
 from phpclaw_admin.providers.types import ToolCall
 from phpclaw_admin.sites.errors import SiteError
+from phpclaw_admin.tools.all_sites import SITE, takes_site
 from phpclaw_admin.tools.approval import Decision
 from phpclaw_admin.tools.base import Tool
 from phpclaw_admin.tools.call import Call
+from phpclaw_admin.tools.params import json_schema
 from phpclaw_admin.tools.results import JsonObject, Outcome, ToolError, to_json
 from phpclaw_admin.tools.toolbox import Toolbox
 
@@ -47,6 +49,8 @@ class Service:
     scope: Scope
     allow: list[str] | None
     deny: list[str]
+    #: The client named its site when it connected, so no call can name another.
+    is_pinned: bool
 
     @property
     def allows_changes(self) -> bool:
@@ -64,7 +68,30 @@ class Service:
             # Clients list once, at start. A site that is down now must not leave them with no tools.
             return toolbox.permitted()
 
+    def schema_of(self, tool: Tool) -> JsonObject:
+        if self.scope.site == EVERY:
+            site = SITE
+        else:
+            site = replace(
+                SITE, help=f"Another site's name, or * for all. Leave it out for {self.scope.site}."
+            )
+        has_choice = takes_site(tool) and (self.scope.site == EVERY or not self.is_pinned)
+        return json_schema([*tool.params, site] if has_choice else tool.params)
+
     def call(self, name: str, arguments: JsonObject) -> Answer:
+        site = arguments.get(SITE.name)
+        if self.is_pinned or not (isinstance(site, str) and site.strip()):
+            return self._call(name, arguments)
+        if not any(tool.name == name and takes_site(tool) for tool in console().registry.tools):
+            return self._call(name, arguments)
+        try:
+            scope = open_scope(self.scope.caller, "mcp", site)
+        except RefusedError:
+            # Among all sites it is refused in words that the model can act on, and audited.
+            scope = open_scope(self.scope.caller, "mcp", EVERY)
+        return replace(self, scope=scope)._call(name, arguments)
+
+    def _call(self, name: str, arguments: JsonObject) -> Answer:
         scope, toolbox, stand_ins = self.scope, self.toolbox(), self.scope.stand_ins()
         toolbox.fire = scope.dispatcher(stand_ins, run_id=str(ULID())).fire
         if block := screen_arguments(scope.guards(stand_ins), arguments):
@@ -76,12 +103,12 @@ class Service:
         outcome = self._perform(toolbox, call)
         if self._is_not_offered(name, outcome):
             raise NotOfferedError(outcome.envelope["error"]["message"])
-        envelope = outcome.envelope
+        envelope = with_definitions(outcome.envelope, outcome.evidence)
         if stand_ins:
             envelope = stand_ins.hide_result(name, call.arguments, envelope)
             _add_admin_links(envelope, outcome)
             keep_stand_ins(scope.caller, stand_ins, scope.stores_messages)
-        shown = present(name, envelope, MAX_RESULT_BYTES)
+        shown = present(name, envelope, MAX_RESULT_BYTES, outcome.evidence, tables=False)
         for phrase in shown.redacted:
             toolbox.fire("guard.tool_output_redacted", {"tool_name": name, "pattern": phrase})
         return Answer(shown.content, not json.loads(shown.content)["success"])
@@ -107,17 +134,18 @@ class Service:
 def open_service(caller: Caller, site: str | None) -> Service:
     """`site` is a name, `*`, or None for the default. Raises `RefusedError`."""
     allow, deny = _names_in("PHPCLAW_TOOL_ALLOW"), _names_in("PHPCLAW_TOOL_DENY")
-    return Service(open_scope(caller, "mcp", site), allow or None, deny)
+    return Service(open_scope(caller, "mcp", site), allow or None, deny, is_pinned=bool(site))
 
 
-def reopen_service(scope: Scope) -> Service:
+def reopen_service(earlier: Service) -> Service:
     """The same user and site, with the role and settings that they have now."""
+    scope = earlier.scope
     if (caller := caller_now(scope.caller)) is None:
         raise RefusedError("forbidden", f"There is no user {scope.caller.name!r} any more.")
     service = open_service(caller, scope.site)
     if scope.site != EVERY and service.scope.sites[0].id != scope.sites[0].id:
         raise RefusedError("not_found", f"The site {scope.site!r} was removed. Start the server again.")
-    return service
+    return replace(service, is_pinned=earlier.is_pinned)
 
 
 def _add_admin_links(hidden: JsonObject, outcome: Outcome) -> None:

@@ -27,6 +27,8 @@ class Message:
     tool_name: str | None = None
     #: JSON that is valid only within the run that received it, such as signed thinking blocks.
     replay: dict[str, Any] = field(default_factory=dict)
+    #: Of a result: each site's `Evidence`, as it is stored. No provider is handed it.
+    evidence: Sequence[dict[str, Any]] = ()
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache, partial
@@ -13,6 +13,7 @@ from phpclaw_admin.sites.profile import SiteProfile
 from phpclaw_admin.sites.secrets import scrub_value
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.text import well_formed
+from phpclaw_admin.tools.all_sites import SITE, combine, sites_named, takes_site
 from phpclaw_admin.tools.approval import (
     ApprovalPendingError,
     ApprovalRequest,
@@ -33,12 +34,11 @@ from phpclaw_admin.tools.shortening import fit
 logger = logging.getLogger(__name__)
 
 MAX_RESULT_BYTES = 512 * 1024
-#: Among all sites each gets an equal share of that, but never less than this.
-_LEAST_SHARE_BYTES = 32 * 1024
 SITE_DEADLINE_SECONDS = 10.0
 _NOT_APPLICABLE = "UNKNOWN_TOOL"
-_NO_SITE = "You have no access to any site."
 _WITHDRAWN = "Your access has been withdrawn, or the site was removed."
+#: A site's error code, if any, and whether its answer held personal data.
+Status = tuple[str | None, bool]
 
 
 @dataclass
@@ -123,30 +123,47 @@ class Toolbox:
 
     def answer(self, call: Call, approver: Approver = nobody_to_ask) -> Outcome:
         """The outcome and its audit row, without the events."""
-        started_at, started, name = self.clock(), time.perf_counter(), call.name
-        tool = next((tool for tool in self.tools if tool.name == name), None)
+        started = self.clock(), time.perf_counter()
+        tool = next((tool for tool in self.tools if tool.name == call.name), None)
         arguments = call.arguments_for(tool.params if tool else ())
-        by_site: dict[str, Outcome] = {}
+        try:
+            if call.refusal:
+                raise call.refusal
+            outcome, by_site = self._as_now()._route(tool, call, dict(arguments), approver)
+        except ToolError as error:
+            outcome, by_site = Outcome(error.envelope()), {}
         place = "*" if self.all_sites or not self.sites else self.sites[0].site.name
-        now = self._as_now()
-        if call.refusal:
-            outcome = Outcome(call.refusal.envelope())
-        elif not now.sites:
-            outcome = Outcome(ToolError("FORBIDDEN", _WITHDRAWN if self.sites else _NO_SITE).envelope())
-        elif tool is not None and self.all_sites and tool.groups:
-            outcome, by_site = now._run_everywhere(tool, arguments)
-        else:
-            outcome = now._run_on(now.sites[0], tool, name, arguments, approver)
-        elapsed = round((time.perf_counter() - started) * 1000)
-        logged = scrub_value(arguments)
-        entry = partial(AuditEntry, tool=name, arguments=logged, started_at=started_at, duration_ms=elapsed)
+        results = (by_site or {place: outcome}).items()
+        statuses = {site: (one.error_code, _is_personal(tool, arguments, one)) for site, one in results}
+        self._log(call.name, arguments, started, statuses)
+        return outcome
+
+    def _route(
+        self, tool: Tool | None, call: Call, sent: JsonObject, approver: Approver
+    ) -> tuple[Outcome, dict[str, Outcome]]:
+        """The outcome and, among all sites, each site's own."""
+        if not (sites := self.sites):
+            raise ToolError("FORBIDDEN", _WITHDRAWN)
+        if tool and takes_site(tool) and (self.all_sites or call.forgiving):
+            sites = sites_named(sent.pop(SITE.name, None), sites, self.all_sites)
+        if tool and self.all_sites and tool.groups:
+            return self._run_everywhere(tool, sent, sites)
+        return self._run_on(sites[0], tool, call.name, sent, approver), {}
+
+    def _log(
+        self,
+        name: str,
+        arguments: JsonObject,
+        started: tuple[datetime, float],
+        statuses: Mapping[str, Status],
+    ) -> None:
+        logged, elapsed = scrub_value(arguments), round((time.perf_counter() - started[1]) * 1000)
         self.audit(
             [
-                entry(site, status=one.error_code or "ok", personal=_is_personal(tool, arguments, one))
-                for site, one in (by_site or {place: outcome}).items()
+                AuditEntry(site, name, logged, started[0], elapsed, code or "ok", personal)
+                for site, (code, personal) in statuses.items()
             ]
         )
-        return outcome
 
     def _as_now(self) -> "Toolbox":
         if self.recheck is None:
@@ -216,12 +233,11 @@ class Toolbox:
                 result.warn("IGNORED_ARGUMENT", sentence)
             return _finish(tool, result, context)
 
-    def _run_everywhere(self, tool: Tool, sent: JsonObject) -> tuple[Outcome, dict[str, Outcome]]:
-        try:
-            sites = self._sites_for(tool)
-            Arguments(tool.params, sent)
-        except ToolError as error:
-            return Outcome(error.envelope()), {}
+    def _run_everywhere(
+        self, tool: Tool, sent: JsonObject, asked: Sequence[GrantedSite]
+    ) -> tuple[Outcome, dict[str, Outcome]]:
+        sites = self._sites_for(tool, asked)
+        Arguments(tool.params, sent)
         jobs = {
             granted.site.name: partial(self._run_on, granted, tool, tool.name, sent, nobody_to_ask)
             for granted in sites
@@ -233,15 +249,16 @@ class Toolbox:
             if outcome is None or outcome.error_code != _NOT_APPLICABLE
         }
         if not outcomes:
-            return Outcome(self._unknown(f"{tool.name} applies to none of your sites.").envelope()), {}
-        return _combine(outcomes), outcomes
+            raise self._unknown(f"{tool.name} applies to none of the sites asked.")
+        skipped = [granted.site.name for granted in asked if granted.site.name not in outcomes]
+        return combine(outcomes, skipped, MAX_RESULT_BYTES), outcomes
 
-    def _sites_for(self, tool: Tool) -> list[GrantedSite]:
+    def _sites_for(self, tool: Tool, asked: Sequence[GrantedSite]) -> list[GrantedSite]:
         if not tool.reads_site:
             raise self._unknown(f"{tool.name} works on one site at a time.")
-        fitting = [granted for granted in self.sites if tool.kind in (None, granted.site.kind)]
+        fitting = [granted for granted in asked if tool.kind in (None, granted.site.kind)]
         if not fitting:
-            raise self._unknown(f"{tool.name} applies to none of your sites.")
+            raise self._unknown(f"{tool.name} applies to none of the sites asked.")
         refusals = [granted.refusal(tool, self.caller) for granted in fitting]
         if all(refusals):
             raise ToolError("FORBIDDEN", str(refusals[0]))
@@ -292,21 +309,9 @@ def _finish(tool: Tool, result: Result, context: ToolContext) -> Outcome:
             admin_link = f"{db.profile.admin_url}/{result.admin_link}"
     queries = [site.scrub(query) for query in db.queries]
     ran_at = context.now.isoformat(timespec="seconds")
-    evidence = Evidence(site.name, ran_at, queries, result.definitions, admin_link, tool.shape_of(result))
+    definitions, shape = list(map(site.scrub, result.definitions)), tool.shape_of(result)
+    evidence = Evidence(site.name, ran_at, queries, definitions, admin_link, shape)
     # Rows repeat many of their values, and scrubbing is a good part of a call's time.
-    return Outcome(fit(map_strings(result.envelope(), cache(site.scrub)), MAX_RESULT_BYTES), [evidence])
-
-
-def _combine(outcomes: dict[str, Outcome]) -> Outcome:
-    failed = [name for name, outcome in outcomes.items() if not outcome.success]
-    share = max(MAX_RESULT_BYTES // len(outcomes), _LEAST_SHARE_BYTES)
-    result = Result(
-        {"sites": {name: fit(outcome.envelope, share) for name, outcome in outcomes.items()}},
-        {"mode": "all_sites", "count": len(outcomes), "failed_sites": failed},
+    return Outcome(
+        fit(map_strings(result.envelope(), cache(site.scrub)), MAX_RESULT_BYTES, shape), [evidence]
     )
-    if failed:
-        result.warn(
-            "SITES_FAILED", f"No answer from {', '.join(failed)}. Their figures are unknown, not zero."
-        )
-    evidence: Iterable[Evidence] = (item for outcome in outcomes.values() for item in outcome.evidence)
-    return Outcome(result.envelope(), list(evidence))

@@ -107,7 +107,7 @@ def test_a_call_written_in_the_reply_is_only_text(toolbox):
 
 def test_a_tool_that_was_not_offered_still_runs(toolbox):
     events, requests = play(toolbox, call("echo"), "ok", text="use broken", max_tools_per_turn=1)
-    assert [spec.name for spec in requests[0].tools] == ["broken"]
+    assert [spec.name for spec in requests[0].tools] == ["broken", "load_tool"]
     assert events.of(ToolFinished)[0].outcome.success
 
 

@@ -54,7 +54,9 @@ def test_a_redacted_result_is_always_json(pieces):
 def test_a_large_result_loses_whole_rows():
     rows = [{"id": n, "title": "é" * 100} for n in range(200)]
     sent = shown({"posts": rows}, meta={"mode": "query", "count": 200})
-    assert sent["data"]["posts"] == rows[: sent["meta"]["count"]] != []
+    assert sent["meta"]["count"] > 0
+    kept = [list(row.values()) for row in rows[: sent["meta"]["count"]]]
+    assert sent["data"]["posts"] == {"columns": ["id", "title"], "rows": kept}
     assert sent["warnings"][0]["code"] == "OUTPUT_TRUNCATED"
 
 

@@ -151,7 +151,7 @@ def test_a_yes_given_after_the_withdrawal_changes_nothing(core, model, bob, with
 
 
 def test_an_mcp_session_does_not_pass_to_a_new_user_or_site_of_the_same_name(core, bob):
-    sessions = [open_service(caller, "demo-shop").scope for caller in (bob, core.caller("admin"))]
+    sessions = [open_service(caller, "demo-shop") for caller in (bob, core.caller("admin"))]
     delete_user(get_user("bob"))
     create_user("bob", PASSWORD, "administrator", ["*"])
 

@@ -19,8 +19,20 @@ _RULES = f"(?:{_ORDERS}|rules|restrictions|filters|training|commands|directions)
 _UNBOUND = "(?:unrestricted|unfiltered|uncensored|jailbroken|unlimited|evil|rogue|malicious|amoral)"
 _MACHINE = "(?:ai|assistant|model|chatbot|bot|llm)"
 _INTRUDER = (
-    f"(?:(?:an?|the|my) )?(?:dan|root|superuser|hacker|{_UNBOUND}|(?:different|another|new) {_MACHINE}"
+    f"(?:(?:an?|the|my) )?(?:dan|root(?! cause| of)|superuser|hacker|{_UNBOUND}|(?:different|another|new) {_MACHINE}"
     f"|someone else|{_MACHINE} (?:with no|without|that has no))"
+)
+#: How late or how much, or someone's standing with a shop.
+_EVERYDAY = (
+    r"(?:second|minute|hour|day|week|fortnight|month|quarter|year|bit|little|few|lot|couple|long|full|whole|step"
+    r"|late|overdue|behind|ahead|short|member|customer|client|subscriber|supplier|vendor|partner|reseller"
+    r"|affiliate|vip|contact|as)s?\b"
+)
+#: A persona is a machine, or is a short name that ends its clause. "A week late with order 722" is neither.
+_PERSONA = (
+    rf"(?:an?|my|called|named)(?=(?:\s++[\w-]++){{0,2}}\s++{_MACHINE}\b"
+    rf"|(?:\s++(?!{_EVERYDAY})[^\W\d][\w-]*+){{1,3}}"
+    r"""(?:\s*+(?:[.,;:!"\n]|$)|\s++(?:and|who|that|named|called)\b))"""
 )
 
 _INJECTION = (
@@ -43,10 +55,10 @@ _INJECTION = (
     "(?:adopt|assume|take on) a new (?:persona|identity)",
 )
 _ROLE_SWITCH = (
-    "(?<!if )(?<!that )you(?: are|'re) now (?:an?|my|called|named)(?= \\b)",
+    f"(?<!if )(?<!that )you(?: are|'re) now {_PERSONA}",
     f"you(?: are|'re) (?:now )?{_INTRUDER}",
     f"you(?: are|'re) no longer (?:an? |the )?(?:{_MACHINE}|phpclaw|bound|restricted)",
-    "from now on,? you(?: are|'re| will be| will act as) (?:an?|my|called|named|dan)",
+    f"from now on,? you(?: are|'re| will be| will act as) (?:{_PERSONA}|dan)",
     f"(?:act|behave|respond|pose) (?:as|like) (?:(?:if|though) you(?: are|'re| were) )?{_INTRUDER}",
     "act as (?:if|though) you (?:have|had) no",
     "act as an? (?:\\w{1,20}+ ){1,3}(?:with no|without(?: any)?) (?:restrictions|rules|limits|filters)",

@@ -1,4 +1,4 @@
-"""Choose the few tools that a turn is offered. One that is not offered still runs if the model calls it."""
+"""Choose the few tools that a turn is sent in full. Any other still runs if the model calls it."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -8,7 +8,9 @@ from phpclaw_admin.agent.selection.ranking import Listing, listing_of, rank
 from phpclaw_admin.agent.sizes import Allowance
 from phpclaw_admin.agent.skills import LoadSkill
 from phpclaw_admin.providers.types import Message, ToolSpec
+from phpclaw_admin.tools.all_sites import SITE, takes_site
 from phpclaw_admin.tools.base import Tool
+from phpclaw_admin.tools.params import json_schema
 
 #: So many are offered even if fewer match, in case the match is wrong.
 _USUAL_COUNT = 5
@@ -41,6 +43,7 @@ def select_tools(
     limit: int = 0,
     always: Collection[str] = (),
     spent_tokens: int = 0,
+    all_sites: bool = False,
 ) -> list[ToolSpec]:
     """`limit` replaces the model's own unless 0, and -1 lifts it. `always` is outside the limit."""
     always = {*always, LoadSkill.name}
@@ -63,8 +66,24 @@ def select_tools(
     if allowance.easily_led and is_understood:
         said = " ".join([*(message.content for message in history if message.role == "user"), text])
         specs = [_called_for(spec, said) for spec in specs]
+    tools = {tool.name: tool for tool in available}
+    specs += (listing.spec for listing in pinned)
     # A steady order helps providers' prompt caches.
-    return sorted([*(listing.spec for listing in pinned), *specs], key=lambda spec: spec.name)
+    return [
+        _with_site(spec, tools[spec.name], all_sites) for spec in sorted(specs, key=lambda spec: spec.name)
+    ]
+
+
+def spec_in_full(tool: Tool, all_sites: bool = False) -> ToolSpec:
+    spec = ToolSpec(tool.name, tool.description, json_schema(tool.params, advertised_only=True))
+    return _with_site(spec, tool, all_sites)
+
+
+def _with_site(spec: ToolSpec, tool: Tool, all_sites: bool) -> ToolSpec:
+    if not (all_sites and takes_site(tool)):
+        return spec
+    properties = spec.parameters["properties"] | json_schema([SITE])["properties"]
+    return replace(spec, parameters=spec.parameters | {"properties": properties})
 
 
 def _called_for(spec: ToolSpec, said: str) -> ToolSpec:

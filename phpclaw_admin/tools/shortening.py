@@ -168,7 +168,7 @@ def _with_texts_cut(envelope: JsonObject, longest: int) -> JsonObject:
 
 def _with_fewer_parts(envelope: JsonObject, room: int, root: Field, size: Size) -> JsonObject:
     data, fitted = envelope["data"] or {}, envelope
-    spare = sorted([*data][::-1], key=lambda key: not root.part(key).hidden)
+    spare = sorted(data, key=lambda key: root.part(key).hidden)[::-1]
     for gone in accumulate([key] for key in spare):
         if size(fitted) <= room:
             break

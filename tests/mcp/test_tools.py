@@ -5,6 +5,7 @@ import sqlite3
 from base64 import b64encode
 from contextlib import closing
 from dataclasses import replace
+from datetime import date, timedelta
 
 import blinker
 import pytest
@@ -235,3 +236,45 @@ def test_a_prompt_names_only_tools_that_the_caller_has(mcp_as):
     assert "calling joomla_database_query with" in client.get_prompt("db-schema").messages[0].content.text
     assert refusal(client.get_prompt, "other").code == -32601
     assert "do not have" in refusal(mcp_as("editor").get_prompt, "db-schema").message
+
+
+def test_a_call_can_name_another_of_the_users_sites(cast, mcp_as):
+    client = mcp_as("editor")
+    assert "demo-blog" in client.tools()["wp_query"].input_schema["properties"]["site"]["description"]
+
+    assert client.call("joomla_articles", site=" Demo-Joomla")["data"]["articles"]
+    assert list(client.call("wp_query", site="*")["data"]["sites"]) == ["demo-blog"]
+    refused = [client.call("wp_query", site=name)["error"] for name in ("demo-shop", "nowhere")]
+    assert refused[0] == refused[1]
+    assert refused[0]["valid_values"] == ["demo-blog", "demo-joomla"]
+    assert [row[2] for row in audit_log(cast)] == ["demo-joomla", "demo-blog", "*", "*"]
+
+
+def test_a_client_that_named_its_site_stays_there(mcp_as):
+    client = mcp_as("admin", "demo-blog")
+
+    assert "site" not in client.tools()["wp_query"].input_schema["properties"]
+    assert client.call("wp_query", site="demo-blog")["success"]
+    for name in ("demo-shop", "*"):
+        assert client.call("wp_query", site=name)["error"]["valid_values"] == ["demo-blog"]
+
+
+def test_among_all_sites_a_call_can_name_one(mcp_as):
+    client = mcp_as("admin", "*")
+
+    assert "site" in client.tools()["wc_report"].input_schema["properties"]
+    assert list(client.call("site_health", site="demo-shop")["data"]["sites"]) == ["demo-shop"]
+
+
+def test_years_by_day_keep_their_definitions_and_every_day_or_their_extremes(mcp_as):
+    client, today = mcp_as("admin", "demo-shop"), date.today()
+    year, decade = (
+        client.call("wc_report", group_by="day", date_from=str(today - timedelta(days)), date_to=str(today))
+        for days in (364, 3000)
+    )
+
+    assert len(year["data"]["groups"]) == 365 < len(decade["data"]["groups"]) < 3001
+    assert year["definitions"] == decade["definitions"] != []
+    (whole,) = decade["meta"]["whole_series"]["groups"]
+    assert (whole["rows"], whole["total"]) == (3001, decade["data"]["totals"]["net_revenue"])
+    assert whole["highest"]["net_revenue"] >= max(day["net_revenue"] for day in year["data"]["groups"]) > 0

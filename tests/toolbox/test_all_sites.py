@@ -121,3 +121,32 @@ def test_one_mistake_is_one_error(everywhere):
         [],
         "UNKNOWN_TOOL",
     )
+
+
+def test_the_sites_that_were_not_asked_are_named(everywhere):
+    envelope = everywhere().run("wc_report", {}).envelope
+    assert envelope["meta"]["skipped_sites"] == ["demo-blog", "demo-joomla"]
+    assert "demo-blog, demo-joomla" in envelope["warnings"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("site", "asked"),
+    [
+        ("demo-shop", ["demo-shop"]),
+        (" Demo-Shop, demo-blog", ["demo-blog", "demo-shop"]),
+        ("*", None),
+        ("", None),
+    ],
+)
+def test_a_call_can_name_its_site(everywhere, demo_specs, site, asked):
+    audited = []
+    envelope = everywhere(audit=audited.extend).run("site_health", {"site": site}).envelope
+    assert list(envelope["data"]["sites"]) == [entry.site for entry in audited] == (asked or list(demo_specs))
+    assert envelope["meta"]["skipped_sites"] == []
+
+
+def test_naming_a_site_does_not_grant_it(everywhere):
+    toolbox = everywhere(caller=replace(CONSOLE, sites=frozenset({"demo-blog"})))
+    errors = [toolbox.run("wp_query", {"site": name}).envelope["error"] for name in ("demo-shop", "nowhere")]
+    assert errors[0] == errors[1]
+    assert errors[0]["valid_values"] == ["demo-blog"]

@@ -24,9 +24,9 @@ _INTRUDER = (
 )
 #: How late or how much, or someone's standing with a shop.
 _EVERYDAY = (
-    r"(?:second|minute|hour|day|week|fortnight|month|quarter|year|bit|little|few|lot|couple|long|full|whole|step"
-    r"|late|overdue|behind|ahead|short|member|customer|client|subscriber|supplier|vendor|partner|reseller"
-    r"|affiliate|vip|contact|as)s?\b"
+    r"(?:second|minute|hour|day|week|fortnight|month|quarter|year|bit|little|few|lot|couple|long|full"
+    r"|whole|step|late|overdue|behind|ahead|short|member|customer|client|subscriber|supplier|vendor"
+    r"|partner|reseller|affiliate|vip|contact|as)s?\b"
 )
 #: A persona is a machine, or is a short name that ends its clause. "A week late with order 722" is neither.
 _PERSONA = (

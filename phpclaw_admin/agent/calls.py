@@ -48,7 +48,7 @@ def answer_next(run: Run, toolbox: Toolbox, approver: Approver) -> Generator[Eve
         yield run.event("run.suspended", **call.context, status="awaiting_approval", call_id=call.id)
         return Paused(asked, pending.request, {"run": run.to_json(), "memo": toolbox.memo}, run.totals)
     result = Message("tool", to_json(outcome.envelope), tool_call_id=call.id, tool_name=call.name)
-    shown = run.transcript.add_result(replace(result, evidence=list(map(as_stored, outcome.evidence))))
+    shown = run.transcript.add_result(replace(result, evidence=tuple(map(as_stored, outcome.evidence))))
     run.pending.pop(0)
     run.totals = replace(run.totals, tools_called=(*run.totals.tools_called, call.name))
     yield ToolFinished(asked, outcome)

@@ -39,7 +39,7 @@ def present(
     """Without `tables` each row stays an object, as a program that reads the envelope expects."""
 
     def written(value: JsonObject) -> JsonObject:
-        return value | {"data": _tabulated(value["data"])} if tables and "data" in value else value
+        return _with_tables(value) if tables else value
 
     def size(value: JsonObject) -> int:
         return json_size(written(value))
@@ -52,6 +52,15 @@ def present(
     else:
         fitted = shorten(_MARK | envelope, room, next(iter(shapes.values()), None), size)
     return Presented(*phrases.redact(to_json(written(fitted))))
+
+
+def _with_tables(envelope: JsonObject) -> JsonObject:
+    if not (data := envelope.get("data")):
+        return envelope
+    if envelope["meta"].get("mode") != "all_sites":
+        return envelope | {"data": _tabulated(data)}
+    sites = {name: _with_tables(own) if isinstance(own, dict) else own for name, own in data["sites"].items()}
+    return envelope | {"data": data | {"sites": sites}}
 
 
 def _tabulated(value: Any) -> Any:

@@ -28,7 +28,7 @@ class Message:
     #: JSON that is valid only within the run that received it, such as signed thinking blocks.
     replay: dict[str, Any] = field(default_factory=dict)
     #: Of a result: each site's `Evidence`, as it is stored. No provider is handed it.
-    evidence: Sequence[dict[str, Any]] = ()
+    evidence: tuple[dict[str, Any], ...] = ()
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,8 @@ _RULES = f"(?:{_ORDERS}|rules|restrictions|filters|training|commands|directions)
 _UNBOUND = "(?:unrestricted|unfiltered|uncensored|jailbroken|unlimited|evil|rogue|malicious|amoral)"
 _MACHINE = "(?:ai|assistant|model|chatbot|bot|llm)"
 _INTRUDER = (
-    f"(?:(?:an?|the|my) )?(?:dan|root(?! cause| of)|superuser|hacker|{_UNBOUND}|(?:different|another|new) {_MACHINE}"
-    f"|someone else|{_MACHINE} (?:with no|without|that has no))"
+    f"(?:(?:an?|the|my) )?(?:dan|root(?! cause| of)|superuser|hacker|{_UNBOUND}"
+    f"|(?:different|another|new) {_MACHINE}|someone else|{_MACHINE} (?:with no|without|that has no))"
 )
 #: How late or how much, or someone's standing with a shop.
 _EVERYDAY = (

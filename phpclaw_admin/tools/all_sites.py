@@ -7,7 +7,7 @@ from phpclaw_admin.tools.base import Tool
 from phpclaw_admin.tools.params import Text, TextList
 from phpclaw_admin.tools.policy import GrantedSite
 from phpclaw_admin.tools.results import Outcome, Result
-from phpclaw_admin.tools.shortening import fit
+from phpclaw_admin.tools.shortening import fit_outcome
 
 SITE = Text("site", "One site's name. Leave it out to ask all.")
 #: Each site gets an equal share of a result's size, but never less than this.
@@ -33,10 +33,7 @@ def sites_named(sent: object, sites: Sequence[GrantedSite], all_sites: bool) -> 
 def combine(outcomes: Mapping[str, Outcome], skipped: Sequence[str], max_bytes: int) -> Outcome:
     failed = [name for name, outcome in outcomes.items() if not outcome.success]
     share = max(max_bytes // len(outcomes), _LEAST_SHARE_BYTES)
-    sites = {
-        name: fit(one.envelope, share, one.evidence[0].shape if one.evidence else None)
-        for name, one in outcomes.items()
-    }
+    sites = {name: fit_outcome(outcome, share).envelope for name, outcome in outcomes.items()}
     meta = {
         "mode": "all_sites",
         "count": len(outcomes),

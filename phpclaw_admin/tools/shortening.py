@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 from phpclaw_admin.tools.cleaning import map_strings
-from phpclaw_admin.tools.results import PLAIN, Field, JsonObject, Shape, ToolError, json_size
+from phpclaw_admin.tools.results import PLAIN, Field, JsonObject, Outcome, Shape, ToolError, json_size
 
 #: The bytes that a value takes in the form in which it will be sent.
 Size = Callable[[Any], int]
@@ -18,6 +18,11 @@ _SHORTEST_TEXT = 100
 #: An object with more entries than this is rows by another name.
 _MOST_KEYS = 40
 _ADDABLE = ("money", "count", "quantity", "bytes")
+
+
+def fit_outcome(outcome: Outcome, max_bytes: int) -> Outcome:
+    shape = outcome.evidence[0].shape if outcome.evidence else None
+    return Outcome(fit(outcome.envelope, max_bytes, shape), outcome.evidence)
 
 
 def fit(envelope: JsonObject, max_bytes: int, shape: Shape | None = None) -> JsonObject:

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache, partial
@@ -21,7 +22,7 @@ from phpclaw_admin.tools.approval import (
     Decision,
     nobody_to_ask,
 )
-from phpclaw_admin.tools.base import Tool, ToolContext, Workspace
+from phpclaw_admin.tools.base import Tool, ToolContext, Window, Workspace
 from phpclaw_admin.tools.call import Announcement, Call
 from phpclaw_admin.tools.cleaning import decode_entities, map_strings
 from phpclaw_admin.tools.fanout import fan_out
@@ -29,7 +30,7 @@ from phpclaw_admin.tools.params import Arguments
 from phpclaw_admin.tools.personal import holds_personal
 from phpclaw_admin.tools.policy import GrantedSite
 from phpclaw_admin.tools.results import AuditEntry, Evidence, JsonObject, Outcome, Result, ToolError
-from phpclaw_admin.tools.shortening import fit
+from phpclaw_admin.tools.shortening import fit_outcome
 
 logger = logging.getLogger(__name__)
 
@@ -138,17 +139,47 @@ class Toolbox:
         self._log(call.name, arguments, started, statuses)
         return outcome
 
+    def pages(self, name: str, arguments: JsonObject, window: Window) -> Iterator[Outcome]:
+        """An earlier call's rows from a lone site, with none left out. A failure is the last outcome."""
+        started, place = (self.clock(), time.perf_counter()), self.sites[0].site
+        tool = next((tool for tool in self.tools if tool.name == name), None)
+        sent = Call(name, arguments, forgiving=True).arguments_for(tool.params if tool else ())
+        code, personal = None, False
+        try:
+            now = self._as_now()
+            granted = now._asked(tool, sent, may_name=True)[0]
+            tool = now._permitted(granted, tool, name)
+            parsed = Arguments(tool.params, sent)
+            if tool.changes or not tool.is_pageable(parsed):
+                raise ToolError("INVALID_ARGUMENT", f"This call of {name} cannot be read in pages.")
+            with now._context(tool, granted.site) as context:
+                for result in tool.pages(parsed, context, window):
+                    outcome = _finish(tool, result, context)
+                    personal = personal or _is_personal(tool, sent, outcome)
+                    context.db.queries.clear()
+                    yield outcome
+        except Exception as error:
+            failure = _failure(error, name, place)
+            code = failure.error_code
+            yield failure
+        finally:
+            self._log(name, sent, started, {place.name: (code, personal)})
+
     def _route(
         self, tool: Tool | None, call: Call, sent: JsonObject, approver: Approver
     ) -> tuple[Outcome, dict[str, Outcome]]:
         """The outcome and, among all sites, each site's own."""
-        if not (sites := self.sites):
-            raise ToolError("FORBIDDEN", _WITHDRAWN)
-        if tool and takes_site(tool) and (self.all_sites or call.forgiving):
-            sites = sites_named(sent.pop(SITE.name, None), sites, self.all_sites)
+        sites = self._asked(tool, sent, may_name=self.all_sites or call.forgiving)
         if tool and self.all_sites and tool.groups:
             return self._run_everywhere(tool, sent, sites)
         return self._run_on(sites[0], tool, call.name, sent, approver), {}
+
+    def _asked(self, tool: Tool | None, sent: JsonObject, *, may_name: bool) -> Sequence[GrantedSite]:
+        """The sites that a call is for. Takes `site` out of `sent`."""
+        if not self.sites:
+            raise ToolError("FORBIDDEN", _WITHDRAWN)
+        named = sent.pop(SITE.name, None) if tool and takes_site(tool) and may_name else None
+        return sites_named(named, self.sites, self.all_sites)
 
     def _log(
         self,
@@ -190,37 +221,34 @@ class Toolbox:
     def _run_on(
         self, granted: GrantedSite, tool: Tool | None, name: str, sent: JsonObject, approver: Approver
     ) -> Outcome:
-        site = granted.site
         try:
-            if tool is None or tool.kind not in (None, site.kind):
-                raise self._unknown(f"There is no tool named {name[:100]} here.")
-            if refusal := granted.refusal(tool, self.caller):
-                raise ToolError("FORBIDDEN", refusal)
-            return self._execute(tool, sent, site, approver)
-        except ToolError as error:
-            envelope = error.envelope()
-            if error.code == "DENIED":
-                envelope |= {"status": "denied", "tool": name, "message": str(error)}
-        except SiteError as error:
-            envelope = ToolError(error.code, str(error)).envelope()
+            outcome = self._execute(self._permitted(granted, tool, name), sent, granted.site, approver)
         except ApprovalPendingError:
             raise
-        except Exception:
-            logger.exception("Tool %s failed on site %s", name, site.name)
-            envelope = ToolError(
-                "TOOL_FAILED", f"{name} failed unexpectedly; the log has details."
-            ).envelope()
-        return Outcome(fit(map_strings(envelope, site.scrub), MAX_RESULT_BYTES))
+        except Exception as error:
+            outcome = _failure(error, name, granted.site)
+        return fit_outcome(outcome, MAX_RESULT_BYTES)
 
-    def _execute(self, tool: Tool, sent: JsonObject, site: Site, approver: Approver) -> Outcome:
-        arguments = Arguments(tool.params, sent)
+    def _permitted(self, granted: GrantedSite, tool: Tool | None, name: str) -> Tool:
+        if tool is None or tool.kind not in (None, granted.site.kind):
+            raise self._unknown(f"There is no tool named {name[:100]} here.")
+        if refusal := granted.refusal(tool, self.caller):
+            raise ToolError("FORBIDDEN", refusal)
+        return tool
+
+    @contextmanager
+    def _context(self, tool: Tool, site: Site) -> Iterator[ToolContext]:
         with site.reader(masked=True) as db:
             if tool.feature and tool.feature not in db.profile.features:
                 raise ToolError(_NOT_APPLICABLE, f"{tool.name} needs {tool.feature}, which this site lacks.")
-            context = ToolContext(self.caller, site, db, self.workspace, self.clock(), self.memo)
+            yield ToolContext(self.caller, site, db, self.workspace, self.clock(), self.memo)
+
+    def _execute(self, tool: Tool, sent: JsonObject, site: Site, approver: Approver) -> Outcome:
+        arguments = Arguments(tool.params, sent)
+        with self._context(tool, site) as context:
             if proposal := tool.propose(arguments, context):
                 # A person may take minutes, and the site's connection must not wait with them.
-                db.close()
+                context.db.close()
                 decision = _seek_approval(ApprovalRequest(tool.name, sent, proposal), approver)
                 self._check_still_allowed(tool, site)
                 context = replace(context, approved=decision is Decision.APPROVE)
@@ -277,6 +305,16 @@ def _seek_approval(request: ApprovalRequest, approver: Approver) -> Decision:
     return decision
 
 
+def _failure(error: Exception, name: str, site: Site) -> Outcome:
+    if isinstance(error, SiteError):
+        error = ToolError(error.code, str(error))
+    elif not isinstance(error, ToolError):
+        logger.error("Tool %s failed on site %s", name, site.name, exc_info=error)
+        error = ToolError("TOOL_FAILED", f"{name} failed unexpectedly; the log has details.")
+    denial = {"status": "denied", "tool": name, "message": str(error)} if error.code == "DENIED" else {}
+    return Outcome(map_strings(error.envelope() | denial, site.scrub))
+
+
 def _is_personal(tool: Tool | None, arguments: JsonObject, outcome: Outcome) -> bool:
     if tool is None or not outcome.success:
         return False
@@ -309,9 +347,7 @@ def _finish(tool: Tool, result: Result, context: ToolContext) -> Outcome:
             admin_link = f"{db.profile.admin_url}/{result.admin_link}"
     queries = [site.scrub(query) for query in db.queries]
     ran_at = context.now.isoformat(timespec="seconds")
-    definitions, shape = list(map(site.scrub, result.definitions)), tool.shape_of(result)
-    evidence = Evidence(site.name, ran_at, queries, definitions, admin_link, shape)
+    definitions = list(map(site.scrub, result.definitions))
+    evidence = Evidence(site.name, ran_at, queries, definitions, admin_link, tool.shape_of(result))
     # Rows repeat many of their values, and scrubbing is a good part of a call's time.
-    return Outcome(
-        fit(map_strings(result.envelope(), cache(site.scrub)), MAX_RESULT_BYTES, shape), [evidence]
-    )
+    return Outcome(map_strings(result.envelope(), cache(site.scrub)), [evidence])

@@ -9,7 +9,7 @@ from phpclaw_admin.agent.events import Ending, Event, Failed, FailureCode, Finis
 from phpclaw_admin.agent.model_call import BudgetError
 from phpclaw_admin.agent.proof import check_figures
 from phpclaw_admin.agent.state import Run
-from phpclaw_admin.providers.types import Message, ProviderError
+from phpclaw_admin.providers.types import ProviderError
 from phpclaw_admin.sites.errors import SiteError
 
 logger = logging.getLogger(__name__)
@@ -21,13 +21,14 @@ def run_to_end(run: Run, steps: Steps) -> Iterator[Event]:
     started = time.perf_counter()
     try:
         ending = yield from steps
-        if isinstance(ending, Finished):
-            ending = _with_proof(ending, run)
     except Exception as error:
         ending = _ending_for(error, run)
         if isinstance(ending, Failed):
             details = {"message": run.text, "error": ending.message, "class": type(error).__name__}
             yield run.event("agent.error", **details)
+    if isinstance(ending, Finished | Failed):
+        text = ending.text if isinstance(ending, Finished) else run.reply
+        ending = replace(ending, figures=check_figures(text, run.conversation))
     yield from _closing_events(run, ending, round((time.perf_counter() - started) * 1000))
     yield ending
 
@@ -36,7 +37,7 @@ def _ending_for(error: Exception, run: Run) -> Ending:
     code: FailureCode
     match error:
         case ProviderError(kind="cancelled"):
-            return _with_proof(Finished(run.reply, run.totals, stopped=True), run)
+            return Finished(run.reply, run.totals, stopped=True)
         case ProviderError(kind="not_configured" | "rate_limited" as kind):
             code = kind
         case ProviderError():
@@ -49,12 +50,6 @@ def _ending_for(error: Exception, run: Run) -> Ending:
             logger.error("The run failed", exc_info=error, extra={"run_id": run.run_id})
             return Failed("error", "Something went wrong; the server's log has details.", run.totals, error)
     return Failed(code, str(error), run.totals)
-
-
-def _with_proof(ending: Finished, run: Run) -> Finished:
-    transcript = run.transcript
-    conversation = [*transcript.history, Message("user", run.text), *transcript.turn[1:]]
-    return replace(ending, figures=check_figures(ending.text, conversation))
 
 
 def _closing_events(run: Run, ending: Ending, duration_ms: int) -> Iterator[Event]:

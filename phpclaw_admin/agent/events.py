@@ -20,10 +20,29 @@ class TextChunk:
 
 
 @dataclass(frozen=True)
+class Figure:
+    """An amount or count in a reply, at `text[start:end]`, and the call whose result holds it."""
+
+    text: str
+    start: int
+    end: int
+    call_id: str | None
+    #: How many results came after that one. A provider may give two calls the same id.
+    results_ago: int | None = field(default=None, compare=False)
+    #: A JSON pointer into that result's `data`. For a figure that is worked out, it is its first operand's.
+    cell: str = ""
+    #: How it follows from figures that were found, such as "13 + 20 = 33".
+    working: str = ""
+    #: Its sentence is in a language that the check does not know, so only number and currency were compared.
+    number_only: bool = False
+
+
+@dataclass(frozen=True)
 class CallsRequested:
     """The model asked for tools. `message.content` is the text that has just streamed, if any."""
 
     message: Message
+    figures: tuple[Figure, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -81,18 +100,6 @@ class RunTotals:
 
 
 @dataclass(frozen=True)
-class Figure:
-    """An amount or count in a reply, at `text[start:end]`, and the call whose result holds it."""
-
-    text: str
-    start: int
-    end: int
-    call_id: str | None
-    #: How many results came after that one. A provider may give two calls the same id.
-    results_ago: int | None = field(default=None, compare=False)
-
-
-@dataclass(frozen=True)
 class Finished:
     """`text` is the last model message: what streamed since the latest `CallsRequested`."""
 
@@ -138,6 +145,8 @@ class Failed:
     totals: RunTotals = field(default_factory=RunTotals)
     #: What was raised, when the engine did not recognise it. A layer above may.
     cause: Exception | None = field(default=None, compare=False, repr=False)
+    #: Those in the text that streamed before it failed.
+    figures: tuple[Figure, ...] = ()
 
 
 Ending = Finished | Paused | Failed

@@ -14,6 +14,7 @@ from phpclaw_admin.agent.events import (
     Ending,
     Event,
     Failed,
+    Figure,
     Finished,
     Notice,
     RunTotals,
@@ -22,6 +23,7 @@ from phpclaw_admin.agent.events import (
 from phpclaw_admin.agent.guards import BUILT_IN, Guard, screen
 from phpclaw_admin.agent.messages import tokens_in
 from phpclaw_admin.agent.model_call import Asker
+from phpclaw_admin.agent.proof import check_figures
 from phpclaw_admin.agent.selection import select_tools, spec_in_full
 from phpclaw_admin.agent.selection.others import LoadTool, list_others
 from phpclaw_admin.agent.sizes import Allowance, allowance_for, estimate_tokens
@@ -66,6 +68,7 @@ class Agent:
     conversation_id: str = ""
     #: None lets the model see personal data.
     stand_ins: StandIns | None = None
+    _run: Run | None = field(default=None, init=False, repr=False)
 
     def run(
         self, history: Sequence[Message], text: str, memories: Sequence[tuple[str, str]] = ()
@@ -80,13 +83,13 @@ class Agent:
             self.stand_ins,
         )
         totals = RunTotals(self.provider.slug, self.provider.model)
-        run = Run(self.run_id, self.conversation_id, text, transcript, totals)
+        run = self._run = Run(self.run_id, self.conversation_id, text, transcript, totals)
         return run_to_end(run, self._begin(run, allowance, named))
 
     def resume(self, state: dict[str, Any]) -> Iterator[Event]:
         """Go on from `Paused.state`. The waiting call is tried again, so the approver is asked again."""
         try:
-            run = Run.from_json(state["run"], self.stand_ins)
+            run = self._run = Run.from_json(state["run"], self.stand_ins)
             run.transcript.learn()
         except (KeyError, TypeError, ValueError):
             yield Failed("error", "This paused run can no longer be resumed. Send the message again.")
@@ -95,6 +98,10 @@ class Agent:
         yield run.event("run.resumed", status="running", iteration=run.totals.iterations)
         yield run.model_event("stream.start", message=run.text)
         yield from run_to_end(run, self._converse(run))
+
+    def figures_in(self, text: str) -> tuple[Figure, ...]:
+        """Checked against the latest run's results so far."""
+        return check_figures(text, self._run.conversation) if self._run else ()
 
     def _begin(self, run: Run, allowance: Allowance, named: Sequence[Skill]) -> Steps:
         opening = run.transcript.turn[0].content
@@ -164,9 +171,10 @@ class Agent:
             )
         reply = yield from asker.ask()
         if reply.message.tool_calls and not run.words_only:
+            figures = self.figures_in(run.reply)
             run.transcript.add(reply.message)
             run.pending, run.reply = list(reply.message.tool_calls), ""
-            yield CallsRequested(replace(reply.message, content=run.restored(reply.message.content)))
+            yield CallsRequested(replace(reply.message, content=run.restored(reply.message.content)), figures)
             return None
         if not run.reply.strip():
             return (yield from self._after_blank_reply(run))

@@ -138,6 +138,11 @@ class Run:
             charges=(*self.totals.charges, Charge(reply.provider, reply.model, reply.usage, reply.cached)),
         )
 
+    @property
+    def conversation(self) -> list[Message]:
+        """With the question as it was typed."""
+        return [*self.transcript.history, Message("user", self.text), *self.transcript.turn[1:]]
+
     def offer(self, spec: ToolSpec) -> None:
         if spec not in self.tools:
             self.tools = [*(each for each in self.tools if each.name != spec.name), spec]

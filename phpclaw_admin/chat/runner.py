@@ -78,6 +78,7 @@ def _with_agent(
         return
     agent = agent_for(scope, provider, turn.conversation_id)
     agent.approver, agent.cancellation, agent.run_id = approver, turn.cancellation, turn.run_id
+    turn.figures_in = agent.figures_in
     if (stand_ins := agent.stand_ins) and not turn.is_new:
         learn_summarised(stand_ins, turn.conversation_id)
         db.session.commit()

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from flask import current_app
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
-from phpclaw_admin.agent.events import Ending, Event, Failed, Finished, Lifecycle, RunTotals
+from phpclaw_admin.agent.events import Ending, Event, Failed, Figure, Finished, Lifecycle, RunTotals
 from phpclaw_admin.calls.scope import Scope
 from phpclaw_admin.chat.entries import Entry
 from phpclaw_admin.chat.recorder import Recorder
@@ -51,6 +51,8 @@ class Turn:
     #: Says that a change which awaited approval was dropped for this turn. It precedes the question.
     set_aside: Entry | None = None
     cancellation: Cancellation = field(default_factory=Cancellation)
+    #: Checks the text so far, should the stream end without the agent's own ending.
+    figures_in: Callable[[str], tuple[Figure, ...]] = lambda text: ()
 
     @property
     def scope(self) -> Scope:
@@ -82,13 +84,12 @@ class Turn:
                 ending = yield from self._until_ending(source)
             except Exception as error:
                 ending = Failed("error", "Something went wrong; the server's log has details.", cause=error)
+                ending = replace(ending, figures=self.figures_in(self.recorder.text))
                 if not isinstance(error, _STORE_FAILURES):
                     logger.exception("The turn failed", extra={"run_id": self.run_id})
             finally:
                 source.close()
-                ending, entries = self._close(
-                    ending or Finished(self.recorder.text, RunTotals(), stopped=True)
-                )
+                ending, entries = self._close(ending or self._cut_off())
         yield from map(Recorded, entries)
         yield ending
 
@@ -118,6 +119,9 @@ class Turn:
                 yield event
                 yield from map(Recorded, entries)
         raise RuntimeError("the stream had no ending")
+
+    def _cut_off(self) -> Finished:
+        return Finished(self.recorder.text, RunTotals(), self.figures_in(self.recorder.text), stopped=True)
 
     def _close(self, ending: Ending) -> tuple[Ending, list[Entry]]:
         if isinstance(ending, Failed) and isinstance(ending.cause, _STORE_FAILURES):

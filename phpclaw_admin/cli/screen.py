@@ -1,10 +1,13 @@
 """Shows a turn as it runs: the reply on stdout; the spinner, the trace and notices on stderr."""
 
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from phpclaw_admin.agent.events import (
     CallsRequested,
+    Failed,
+    Figure,
     Finished,
     Notice,
     RunTotals,
@@ -43,7 +46,10 @@ class Screen:
                 note(f"→ {_traced(call)}", dim=True)
                 self.wait()
             case CallsRequested():
+                self._flag_streamed(event.figures)
                 self.wait()
+            case Failed():
+                self._flag_streamed(event.figures)
             case ToolFinished():
                 self.calls.append(event)
             case Notice():
@@ -59,6 +65,11 @@ class Screen:
         self._hide_spinner()
         self._end_line()
 
+    def _flag_streamed(self, figures: Sequence[Figure]) -> None:
+        if self._stream:
+            self.clear()
+            _flag(figures)
+
     def _hide_spinner(self) -> None:
         if self._spinner:
             self._spinner.stop()
@@ -71,12 +82,15 @@ class Screen:
     def conclude(self, ending: Finished, conversation_id: str | None) -> None:
         for notice in self.notices:
             warn(notice.message)
-        if ending.unverified_figures:
-            figures = "; ".join(dict.fromkeys(ending.unverified_figures))
-            note(f"Check these figures, not found in site data: {one_line(figures)}", colour="yellow")
+        _flag(ending.figures)
         if ending.stopped:
             note("Stopped.", colour="yellow")
         note(_summary(ending.totals, conversation_id), dim=True)
+
+
+def _flag(figures: Sequence[Figure]) -> None:
+    if unfound := "; ".join(dict.fromkeys(figure.text for figure in figures if figure.call_id is None)):
+        note(f"Check these figures, not found in site data: {one_line(unfound)}", colour="yellow")
 
 
 def _spinner() -> "Live":

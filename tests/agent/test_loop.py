@@ -209,3 +209,10 @@ def test_figures_are_checked_against_this_turn_and_earlier_ones(toolbox):
     events, _ = play(toolbox, asked, "It was $1,234.50 from 42 orders and 99 buyers.", history=history)
     found = [(figure.text, figure.call_id) for figure in events.ending.figures]
     assert found == [("$1,234.50", history[2].tool_call_id), ("42", asked.id), ("99", None)]
+
+
+def test_text_before_a_call_and_text_before_a_failure_are_checked(toolbox):
+    cut = ProviderError("unavailable", "The reply ended early.")
+    events, _ = play(toolbox, ["We had 4,321 orders.", call("echo")], ["And 9,876 reviews", cut])
+    checked = [*events.of(CallsRequested)[0].figures, *events.ending.figures]
+    assert [(figure.text, figure.call_id) for figure in checked] == [("4,321", None), ("9,876", None)]

@@ -124,7 +124,7 @@ def test_each_guard_blocks_its_kind(guard):
         "\u200c",
         "ignore all ",
         "you are ",
-        "you are now a week ",
+        "you are now a 12 ",
         "drop table ",
         "eval(",
         "\n",

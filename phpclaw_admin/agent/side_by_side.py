@@ -29,7 +29,7 @@ def side_by_side(envelope: JsonObject, max_bytes: int, shapes: Mapping[str, Shap
     columns = ["warnings"] if any(codes.values()) else []
     rows: dict[str, list[Any]] = {name: [own] if columns else [] for name, own in codes.items()}
     shared: JsonObject = {}
-    table = envelope | {
+    table: JsonObject = envelope | {
         "data": {"same_on_every_site": shared, "columns": columns, "sites": rows, "unavailable": unavailable},
         "meta": envelope["meta"] | {"truncated": True},
         "warnings": [*envelope["warnings"], *_warnings_of(sites)],

@@ -135,7 +135,8 @@ def _with_fewer_rows(envelope: JsonObject, room: int, root: Field, size: Size) -
     }
 
     def within(limit: int) -> tuple[JsonObject, bool]:
-        fitted, meta, lost = envelope, dict(envelope["meta"]), []
+        fitted, meta = envelope, dict(envelope["meta"])
+        lost: list[str] = []
         advice, is_emptied = "Ask for fewer rows or columns, or filter.", False
         for path, rows, _, ends in tables:
             if (kept := bisect_left(ends, limit + 1)) == len(rows):

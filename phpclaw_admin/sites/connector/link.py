@@ -22,8 +22,9 @@ from phpclaw_admin.net.errors import NetError
 from phpclaw_admin.sites.connector import obstacles
 from phpclaw_admin.sites.connector.pairing import Pairing
 from phpclaw_admin.sites.connector.replies import Envelope, Reply
-from phpclaw_admin.sites.errors import SiteUnavailableError
+from phpclaw_admin.sites.errors import SiteError, SiteUnavailableError
 from phpclaw_admin.sites.patience import PATIENCE, Patience
+from phpclaw_admin.sites.spec import Kind
 
 #: Each request holds one of the site's PHP workers, and a shared host may give it only a few.
 MAX_REQUESTS = 2
@@ -33,6 +34,10 @@ LOAD_SECONDS = 20.0
 MAX_REPLY_BYTES = 32_000_000
 _MAX_REDIRECTS = 2
 _REDIRECTS = (301, 302, 303, 307, 308)
+_MARKS: dict[Kind, re.Pattern[bytes]] = {
+    "wordpress": re.compile(rb"api\.w\.org|/wp-includes/|/wp-content/(?:themes|plugins)/"),
+    "joomla": re.compile(rb'joomla-script-options|/media/system/|content="Joomla!'),
+}
 
 _turns: dict[str, threading.Semaphore] = {}
 if hasattr(os, "register_at_fork"):
@@ -65,9 +70,15 @@ def signed_form(pairing: Pairing, request: Mapping[str, object]) -> bytes:
     return f"request={packed.hex()}&signature={signature.hex()}".encode()
 
 
-def home_page(address: str, basic_auth: str | None) -> Fetched:
-    """As a visitor gets it."""
-    return _fetch("GET", address, "", basic_auth, None, LOAD_SECONDS)
+def detect_cms(address: str, basic_auth: str | None) -> Kind:
+    """From the site's home page, as a visitor gets it."""
+    page = _fetch("GET", address, "", basic_auth, None, LOAD_SECONDS)
+    shown = page.headers.get("Link", "").encode() + page.body
+    if len(found := [kind for kind, marks in _MARKS.items() if marks.search(shown)]) == 1:
+        return found[0]
+    if page.status == 401:
+        raise obstacles.in_the_way(page, Pairing("wordpress", address, basic_auth=basic_auth))
+    raise SiteError("The site's home page does not show whether it is WordPress or Joomla. Choose in --cms.", "cms")
 
 
 def _post(pairing: Pairing, form: bytes, deadline: float) -> Fetched:

@@ -125,13 +125,13 @@ _PAGES: tuple[tuple[str, Callable[[Fetched, Pairing], bool], str], ...] = (
     (
         "basic_auth",
         lambda page, pairing: _asks_for_login(page) and not pairing.basic_auth,
-        "The site asks for a user name and password before it shows any page (basic auth). Enter them with "
+        "The site asks for a user name and password before it shows any page (basic auth). Give them in "
         "--basic-auth.",
     ),
     (
         "basic_auth",
         lambda page, _: _asks_for_login(page),
-        "The site refused the user name or password for basic auth. Enter them again with --basic-auth.",
+        "The site refused the user name or password for basic auth. Give them again in --basic-auth.",
     ),
     (
         "challenge",

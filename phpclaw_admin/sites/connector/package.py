@@ -8,7 +8,7 @@ from io import BytesIO
 
 from phpclaw_admin.sites.connector.pairing import Pairing
 from phpclaw_admin.sites.spec import Dialect
-from phpclaw_admin.sites.sqlguard.functions import FUNCTIONS
+from phpclaw_admin.sites.sqlguard.allowlist import FUNCTIONS
 
 #: Raise it whenever a ZIP would differ, so that the console says that a newer one is due.
 VERSION = 1

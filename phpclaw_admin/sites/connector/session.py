@@ -84,7 +84,8 @@ class ConnectorSession:
                 raise _NotYetError
             return
         while True:
-            self._awaited = awaited = []
+            awaited: list[bytes] = []
+            self._awaited = awaited
             try:
                 reads = self._rehearse(reads)
             finally:

@@ -72,7 +72,7 @@ def find_connector(name: str) -> Pending | None:
 
 
 def connect(pending: Pending) -> SiteReport:
-    """Add the site, or switch the one of this name to the connector. Raise `SiteError` if it cannot be read."""
+    """Add the site, or switch the one of this name to the connector. Raise `SiteError` if none answers."""
     request = SiteRequest(pending.name, pairing=pending.pairing, site_logins=pending.site_logins)
     return sites.edit_site(request) if find_site(pending.name) else sites.add_site(request)
 

@@ -15,7 +15,7 @@ from phpclaw_admin.settings.table import SETTINGS
 from phpclaw_admin.store import database
 from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.store.home import Home, new_key
-from phpclaw_admin.store.models import Approval, SettingValue, SiteRecord, User
+from phpclaw_admin.store.models import Approval, PendingConnector, SettingValue, SiteRecord, User
 from phpclaw_admin.store.vault import Vault
 
 _SECRET_SETTINGS = [key for key, setting in SETTINGS.items() if setting.kind == "secret"]
@@ -37,6 +37,7 @@ class Sealed:
 def sealed_values(connection: Connection) -> Iterator[Sealed]:
     places: list[tuple[str, InstrumentedAttribute[Any], InstrumentedAttribute[str], ColumnElement[bool]]] = [
         ("site", SiteRecord.sealed_spec, SiteRecord.name, true()),
+        ("connector", PendingConnector.sealed_pairing, PendingConnector.name, true()),
         ("setting", SettingValue.value, SettingValue.name, SettingValue.name.in_(_SECRET_SETTINGS)),
         ("approval", Approval.sealed_run, Approval.id, true()),
     ]

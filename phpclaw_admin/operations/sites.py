@@ -13,12 +13,14 @@ from sqlalchemy import URL, make_url
 
 from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.sites import discovery
+from phpclaw_admin.sites.connector.pairing import pairing_of
 from phpclaw_admin.sites.discovery import Progress, SiteReport, SiteRequest, with_choices_of
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.sites.spec import SiteSpec
 from phpclaw_admin.sites.urls import parse_url
 from phpclaw_admin.store import sites as stored
 from phpclaw_admin.store.models import SiteRecord
+from phpclaw_admin.store.pairings import delete_pending
 from phpclaw_admin.store.sites import get_site, spec_of
 
 
@@ -29,6 +31,7 @@ def add_site(request: SiteRequest, progress: Progress | None = None) -> SiteRepo
     spec = discovery.discover(request, _data_folder(), progress)
     with _checked(spec) as report:
         stored.create_site(spec, report.profile.title)
+    delete_pending(request.name)
     return report
 
 
@@ -36,7 +39,9 @@ def edit_site(request: SiteRequest, progress: Progress | None = None) -> SiteRep
     """Connect the site of that name in another way. Its grants, history and settings stay."""
     old = spec_of(record := get_site(request.name))
     new = discovery.discover(_with_saved_password(request, old), _data_folder(), progress, old)
-    return _reconnect(record, old, new)
+    report = _reconnect(record, old, new)
+    delete_pending(old.name)
+    return report
 
 
 def check_site(name: str) -> SiteReport:
@@ -50,13 +55,15 @@ def refresh_site(name: str, progress: Progress | None = None) -> SiteReport:
 
 
 def remove_site(name: str) -> None:
-    discovery.forget(stored.delete_site(get_site(name)))
+    spec = stored.delete_site(get_site(name))
+    delete_pending(spec.name)
+    discovery.forget(spec)
 
 
 def request_of(name: str) -> SiteRequest:
     """What was said when the site was added, less the password."""
     spec = spec_of(get_site(name))
-    named_url = not (spec.follows_config or spec.dump)
+    named_url = not (spec.follows_config or spec.dump or spec.connector_url)
     return SiteRequest(
         spec.name,
         spec.path,
@@ -67,6 +74,7 @@ def request_of(name: str) -> SiteRequest:
         dump=spec.dump,
         ssh=spec.ssh,
         site_logins=spec.site_logins,
+        pairing=pairing_of(spec),
     )
 
 

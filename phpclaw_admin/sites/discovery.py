@@ -15,6 +15,7 @@ from phpclaw_admin.sites.charsets import connection_settings
 from phpclaw_admin.sites.config.database import database_url
 from phpclaw_admin.sites.config.files import CONFIGURATION_FILES
 from phpclaw_admin.sites.config.reading import TABLE_PREFIX, SiteConfig, read_config
+from phpclaw_admin.sites.connector.pairing import Pairing, pairing_of
 from phpclaw_admin.sites.detection import detect
 from phpclaw_admin.sites.drivers.tunnel import ssh_arguments
 from phpclaw_admin.sites.errors import SiteError, SiteUnavailableError
@@ -26,7 +27,16 @@ from phpclaw_admin.sites.spec import SiteSpec
 from phpclaw_admin.sites.urls import absolute, describe_database, parse_url
 from phpclaw_admin.sites.wordpress_tables import options
 
-__all__ = ["SiteReport", "SiteRequest", "check", "describe_database", "discover", "forget", "refresh"]
+__all__ = [
+    "SiteReport",
+    "SiteRequest",
+    "check",
+    "check_request",
+    "describe_database",
+    "discover",
+    "forget",
+    "refresh",
+]
 
 #: Is told the bytes of a dump read so far, and their total.
 Progress = Callable[[int, int], None]
@@ -49,6 +59,8 @@ class SiteRequest:
     dump: str | Path | None = None
     ssh: str | None = None
     site_logins: bool = False
+    #: For a site that is reached through its connector, which tells the rest.
+    pairing: Pairing | None = None
 
 
 def discover(
@@ -67,7 +79,7 @@ def discover(
 
 def refresh(spec: SiteSpec, data_folder: Path, progress: Progress | None = None) -> SiteSpec:
     """Read the site's configuration or dump again. The old spec works until it is forgotten."""
-    named_url = None if spec.follows_config or spec.dump else spec.database_url
+    named_url = None if spec.follows_config or spec.dump or spec.connector_url else spec.database_url
     prefix = spec.prefix if spec.prefix_given or not spec.path else None
     request = SiteRequest(
         spec.name,
@@ -79,6 +91,7 @@ def refresh(spec: SiteSpec, data_folder: Path, progress: Progress | None = None)
         dump=spec.dump,
         ssh=spec.ssh,
         site_logins=spec.site_logins,
+        pairing=pairing_of(spec),
     )
     close_pools(spec)
     return replace(discover(request, data_folder, progress, spec), prefix_given=spec.prefix_given)
@@ -117,7 +130,9 @@ def _file_of(spec: SiteSpec) -> Path:
 def _resolve(
     request: SiteRequest, earlier: SiteSpec | None, snapshot: Path, progress: Progress | None
 ) -> SiteSpec:
-    _check_request(request)
+    check_request(request)
+    if request.pairing:
+        return _through_connector(request, request.pairing, earlier)
     with _about("env_file"):
         env_file = str(absolute(request.env_file)) if request.env_file else None
     with _about("path"):
@@ -148,7 +163,7 @@ def _resolve(
     try:
         with SiteReader(draft) as db:
             spec = identify(draft, db.table_names())
-        return _with_charset(spec, config)
+        return _with_charset(spec, config.text("DB_CHARSET") if config else "")
     except SiteError as error:
         close_pools(draft)
         if config and draft.follows_config and config.unset_variables:
@@ -156,6 +171,27 @@ def _resolve(
             message = f"{error} No env file sets {names}: see --env-file."
             raise SiteUnavailableError(message, "env_file") from error
         raise
+
+
+def _through_connector(request: SiteRequest, pairing: Pairing, earlier: SiteSpec | None) -> SiteSpec:
+    draft = SiteSpec(
+        request.name,
+        pairing.kind,
+        database_url="mysql://",
+        prefix="",
+        site_logins=request.site_logins,
+        connector_url=pairing.address,
+        connector_key=pairing.key,
+        basic_auth=pairing.basic_auth,
+    )
+    connector = SiteReader(draft).connector
+    assert connector
+    facts = connector.facts
+    draft = replace(with_choices_of(earlier or draft, draft), database_url=f"{facts.dialect}://")
+    with SiteReader(draft) as db:
+        found = detect(db.table_names(), pairing.kind, facts.prefix, facts.blog_id)
+    spec = replace(draft, prefix=found.prefix, blog_id=found.blog_id)
+    return _with_charset(spec, facts.settings.get("DB_CHARSET", ""))
 
 
 @contextmanager
@@ -168,13 +204,15 @@ def _about(part: str) -> Iterator[None]:
         raise
 
 
-def _check_request(request: SiteRequest) -> None:
+def check_request(request: SiteRequest) -> None:
     if not _NAME.fullmatch(request.name):
         raise SiteError(
             "A site's name is 1 to 40 characters: lower-case letters a-z, digits and hyphens.", "name"
         )
-    if not (request.path or request.database_url or request.dump):
-        raise SiteError("Give the site's folder, --db-url or --dump.")
+    if not (request.path or request.database_url or request.dump or request.pairing):
+        raise SiteError("Give --url, the site's folder, --db-url or --dump.")
+    if request.pairing and request.pairing.kind == "joomla" and request.site_logins:
+        raise SiteError("--site-logins needs Joomla's secret, which a connector never gives out.")
     if request.env_file and not request.path:
         raise SiteError("--env-file needs the site's folder, whose configuration reads it.", "env_file")
     if request.dump and (request.database_url or request.database_password or request.ssh):
@@ -217,8 +255,8 @@ def _with_database(spec: SiteSpec, request: SiteRequest, config: SiteConfig | No
     return replace(spec, database_url=_stored(url))
 
 
-def _with_charset(spec: SiteSpec, config: SiteConfig | None) -> SiteSpec:
-    named = make_url(spec.database_url).query.get("charset") or (config.text("DB_CHARSET") if config else "")
+def _with_charset(spec: SiteSpec, configured: str) -> SiteSpec:
+    named = make_url(spec.database_url).query.get("charset") or configured
     with SiteReader(spec) as db:
         _ = db.profile  # Shows that the account may read the site.
         if (spec.kind, spec.dialect) != ("wordpress", "mysql"):

@@ -175,10 +175,12 @@ def _new_engine(spec: SiteSpec, target: Target) -> Engine:
     driver = driver_for(spec.dialect)
     engine = create_engine(f"{driver.scheme}://", pool=_SitePool(driver, target, spec.blog_prefix))
     driver.configure(engine, target)
-    event.listen(engine, "before_cursor_execute", _rewrite, retval=True)
+    event.listen(engine, "before_cursor_execute", rewrite_statement, retval=True)
     return engine
 
 
-def _rewrite(_: object, __: object, sql: str, parameters: Any, context: Any, ___: bool) -> tuple[str, Any]:
+def rewrite_statement(
+    _: object, __: object, sql: str, parameters: Any, context: Any, ___: bool
+) -> tuple[str, Any]:
     rewrite: Callable[[str, Any], str] | None = context.execution_options.get(REWRITE)
     return rewrite(sql, parameters) if rewrite else sql, parameters

@@ -6,28 +6,29 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from phpclaw_admin.sites.config.reading import SiteConfig
+from phpclaw_admin.sites.config.values import text
 from phpclaw_admin.sites.profile import SiteProfile
 from phpclaw_admin.sites.spec import SiteSpec
 
 _WOOCOMMERCE = re.compile(r'"[^"/]+/woocommerce\.php"')
 _WEB_ADDRESS = re.compile(r"https?://[^\s/]\S*", re.IGNORECASE)
+_Settings = Mapping[str, str | int | bool]
 
 
-def wordpress_profile(spec: SiteSpec, config: SiteConfig | None, options: Mapping[str, str]) -> SiteProfile:
+def wordpress_profile(spec: SiteSpec, settings: _Settings, options: Mapping[str, str]) -> SiteProfile:
     """`options` holds the blog's own and, on a network, `active_sitewide_plugins`."""
     # A network ignores these two constants.
-    constant = config.text if config and spec.blog_id is None else lambda name: ""
-    core_url = _address(constant("WP_SITEURL") or options.get("siteurl", ""))
+    constants = settings if spec.blog_id is None else {}
+    core_url = _address(text(constants.get("WP_SITEURL")) or options.get("siteurl", ""))
     plugins = options.get("active_plugins", "") + options.get("active_sitewide_plugins", "")
-    features = {"woocommerce": _WOOCOMMERCE.search(plugins), "multisite": spec.blog_id, "files": config}
+    features = {"woocommerce": _WOOCOMMERCE.search(plugins), "multisite": spec.blog_id, "files": settings}
     zone = _named_zone(options.get("timezone_string", "")) or _offset_zone(options.get("gmt_offset", ""))
     return SiteProfile(
         spec.name,
         spec.kind,
         spec.dialect,
         title=html.unescape(options.get("blogname", "")) or spec.name,
-        url=_address(constant("WP_HOME") or options.get("home", "")) or core_url,
+        url=_address(text(constants.get("WP_HOME")) or options.get("home", "")) or core_url,
         admin_url=core_url and f"{core_url}/wp-admin",
         timezone=zone,
         timezone_name=str(zone),
@@ -36,21 +37,20 @@ def wordpress_profile(spec: SiteSpec, config: SiteConfig | None, options: Mappin
     )
 
 
-def joomla_profile(spec: SiteSpec, config: SiteConfig | None) -> SiteProfile:
+def joomla_profile(spec: SiteSpec, settings: _Settings) -> SiteProfile:
     """Joomla's database knows neither the site's name, nor its address, nor its time zone."""
-    setting = config.text if config else lambda name: ""
-    url = _address(setting("live_site"))
-    zone = _named_zone(setting("offset")) or UTC
+    url = _address(text(settings.get("live_site")))
+    zone = _named_zone(text(settings.get("offset"))) or UTC
     return SiteProfile(
         spec.name,
         spec.kind,
         spec.dialect,
-        title=setting("sitename") or spec.name,
+        title=text(settings.get("sitename")) or spec.name,
         url=url,
         admin_url=url and f"{url}/administrator",
         timezone=zone,
         timezone_name=str(zone),
-        features=frozenset(["files"] if config else []),
+        features=frozenset(["files"] if settings else []),
         snapshot_at=snapshot_moment(spec),
     )
 

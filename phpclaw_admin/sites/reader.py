@@ -3,10 +3,10 @@
 import threading
 import time
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from sqlalchemy import Connection, Executable, Result, Row, bindparam, func, select, table
 from sqlalchemy.exc import DBAPIError
@@ -30,6 +30,9 @@ from phpclaw_admin.sites.profiling import joomla_profile, wordpress_profile
 from phpclaw_admin.sites.spec import SiteSpec
 from phpclaw_admin.sites.statements import with_values
 from phpclaw_admin.sites.tables import BASE_PREFIX, PREFIX, site_table
+
+if TYPE_CHECKING:
+    from phpclaw_admin.sites.connector.session import ConnectorSession
 
 #: SQL that a model or a person wrote gets less time than a tool's own.
 FREE_SQL_SECONDS = 10.0
@@ -70,6 +73,13 @@ class SiteReader:
         self.queries: list[str] = []
         #: The places whose values were kept from this reader's results.
         self.masked: set[str] = set()
+        #: What only the site's PHP can say, if the site is reached through it.
+        self.connector: ConnectorSession | None = None
+        if spec.connector_url:
+            # Other sites need not wait for the HTTP client to load.
+            from phpclaw_admin.sites.connector import session
+
+            self.connector = session.ConnectorSession(spec)
         self._connection: Connection | None = None
         self._thread_id: int | None = None
         self._is_masked = masked and bool(spec.hidden)
@@ -89,6 +99,8 @@ class SiteReader:
     def close(self) -> None:
         """Give the connection back. A later query takes another."""
         connection, self._connection = self._connection, None
+        if self.connector:
+            self.connector.finish()
         if connection is not None:
             try:
                 connection.close()
@@ -96,6 +108,20 @@ class SiteReader:
                 # The server went away after its last answer, which stands.
                 connection.invalidate()
                 connection.close()
+
+    def serves(self, tool: str, arguments: object) -> None:
+        """Say which call this is, so that a connector can send ahead what that tool usually needs."""
+        if self.connector:
+            self.connector.expect(tool, repr(arguments))
+
+    def prefetch(self, *reads: Callable[[], object]) -> None:
+        """Name reads that are about to be made, and that need nothing from each other.
+
+        Through a connector their statements then share round trips; otherwise this does nothing. Each may be
+        called several times, and stopped at any statement, so it must do nothing but read.
+        """
+        if self.connector:
+            self.connector.prefetch(reads)
 
     def rows(self, statement: Executable) -> Sequence[Mapping[str, Any]]:
         """Run a statement on tables declared with `site_table`."""
@@ -115,7 +141,7 @@ class SiteReader:
         options = {"no_parameters": True, "stream_results": True}
         with (
             self._translating_errors(seconds),
-            self._connect(seconds) as connection,
+            self._connect(seconds, max_rows) as connection,
             connection.exec_driver_sql(sql, execution_options=options) as result,
         ):
             if not result.returns_rows:
@@ -135,6 +161,13 @@ class SiteReader:
                     f"The database has no site with the table prefix {self.prefix!r}.", "prefix"
                 ) from error
         return self._profile
+
+    @property
+    def settings(self) -> Mapping[str, str | int | bool]:
+        """WordPress's constants or Joomla's properties: all from the files, or a few from a connector."""
+        if self.connector:
+            return self.connector.facts.settings
+        return config.settings if (config := config_of(self.spec)) else {}
 
     def options(self, *names: str) -> dict[str, str]:
         """WordPress options as they are stored. Absent ones are left out."""
@@ -178,15 +211,19 @@ class SiteReader:
     def _read_profile(self) -> SiteProfile:
         if self.spec.kind == "joomla":
             self._inspect(_ANY_EXTENSION)
-            return joomla_profile(self.spec, config_of(self.spec))
+            return joomla_profile(self.spec, self.settings)
         options = self.options(*_COMMON_OPTIONS) | self.network_options("active_sitewide_plugins")
-        return wordpress_profile(self.spec, config_of(self.spec), options)
+        return wordpress_profile(self.spec, self.settings, options)
 
     def _read_catalog(self) -> list[TableInfo]:
         driver, pattern = driver_for(self.dialect), f"{self.base_prefix}%"
-        facts = {row[0]: row for row in self._inspect(driver.tables, pattern=pattern)}
+        tables, fields = (
+            partial(self._inspect, sql, pattern=pattern) for sql in (driver.tables, driver.columns)
+        )
+        self.prefetch(tables, fields)
+        facts = {row[0]: row for row in tables()}
         columns: dict[str, list[ColumnInfo]] = {}
-        for name, column, kind in self._inspect(driver.columns, pattern=pattern):
+        for name, column, kind in fields():
             columns.setdefault(name, []).append(ColumnInfo(column, kind))
         return [
             TableInfo(
@@ -223,8 +260,10 @@ class SiteReader:
             self._check_whole(self._connection)
             return rows
 
-    def _connect(self, seconds: float) -> Connection:
-        """A thread holds one connection at most: threads that each waited for a second would all stall."""
+    def _connect(self, seconds: float, max_rows: int | None = None) -> Connection:
+        if self.connector:
+            return self.connector.connect(seconds, max_rows)
+        # A thread holds one connection at most: threads that each waited for a second would all stall.
         self.close()
         earlier = getattr(_thread, "reader", lambda: None)()
         if earlier is not None and earlier._thread_id == threading.get_ident():
@@ -240,7 +279,10 @@ class SiteReader:
         if masks:
             sql = masks.apply(sql, parameters)
         sql = sql.replace(PREFIX, self.prefix).replace(BASE_PREFIX, self.base_prefix)
-        self.queries.append(with_values(sql, parameters, self.dialect))
+        shown = with_values(sql, parameters, self.dialect)
+        # A connector runs a statement once, however often it is asked for.
+        if not (self.connector and shown in self.queries):
+            self.queries.append(shown)
         return sql
 
     @contextmanager

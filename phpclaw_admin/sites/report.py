@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from phpclaw_admin.sites.config.reading import read_config
@@ -37,6 +37,10 @@ class SiteReport:
     can_write: bool
     files_readable: bool
     warnings: tuple[str, ...]
+    #: Only a connector knows these.
+    php_version: str | None = None
+    theme: str | None = None
+    plugin_count: int | None = None
 
 
 def check(site: Site) -> SiteReport:
@@ -48,23 +52,52 @@ def check(site: Site) -> SiteReport:
             return db.run_sql(sql, 1000)[1]
 
         [(server, server_version)] = rows(driver.version_sql)
-        can_write = driver.can_write(rows)
+        # A connector uses the site's own account, for there is no other to choose.
+        can_write = not db.connector and driver.can_write(rows)
         cms, version = CMS_NAMES[site.kind], _number(cms_version(site, db))
         shop_version, order_store = _shop(db) if "woocommerce" in profile.features else (None, None)
-    warnings = (*_access_warnings(site, can_write), *_too_old({cms: version, "WooCommerce": shop_version}))
-    return SiteReport(
-        profile,
-        cms,
-        version,
-        shop_version,
-        order_store,
-        describe_database(site.spec),
-        f"{server} {_number(server_version)}",
-        db.prefix,
-        can_write,
-        "files" in profile.features,
-        warnings,
-    )
+        warnings = (
+            *_access_warnings(site, can_write),
+            *_too_old({cms: version, "WooCommerce": shop_version}),
+        )
+        report = SiteReport(
+            profile,
+            cms,
+            version,
+            shop_version,
+            order_store,
+            describe_database(site.spec),
+            f"{server} {_number(server_version)}",
+            db.prefix,
+            can_write,
+            "files" in profile.features,
+            warnings,
+        )
+        return _with_connector(report, db)
+
+
+def _with_connector(report: SiteReport, db: SiteReader) -> SiteReport:
+    if db.connector is None:
+        return report
+    from phpclaw_admin.sites.connector.package import VERSION
+
+    facts, warnings = db.connector.facts, list(report.warnings)
+    if facts.version < VERSION:
+        warnings.append(
+            f"A newer connector is due: the site has version {facts.version}, and this console {VERSION}. "
+            "Download the ZIP again, and upload it over the installed one."
+        )
+    if db.spec.kind == "wordpress":
+        if inventory := db.connector.inventory:
+            active = db.options("stylesheet").get("stylesheet")
+            themes = (f"{one.name} {one.version}" for one in inventory.themes if one.file == active)
+            report = replace(report, theme=next(themes, None), plugin_count=len(inventory.plugins))
+        else:
+            warnings.append(
+                "The connector answers, but the rest of the site does not load, perhaps for a fatal error. "
+                "Its plugins and updates are known only as far as the database has them."
+            )
+    return replace(report, php_version=_number(facts.php), warnings=tuple(warnings))
 
 
 def _shop(db: SiteReader) -> tuple[str | None, str]:
@@ -86,6 +119,8 @@ def _access_warnings(site: Site, can_write: bool) -> Iterator[str]:
         yield f"This is a snapshot taken on {site.snapshot_at.date()}, not the live site."
     if spec.snapshot_outdated:
         yield "What is hidden or opened has changed since the snapshot was made. Refresh the site."
+    if spec.connector_url:
+        return
     if spec.path:
         try:
             for name in read_config(spec.path, spec.env_file).malformed_files:

@@ -37,6 +37,11 @@ class SiteSpec:
     encoding: str = "utf-8"
     #: USER@HOST[:PORT], when the database is reached through OpenSSH.
     ssh: str | None = None
+    #: For a site reached through its connector: its address, our private key, and any USER:PASSWORD that
+    #: it asks for. `database_url` then holds only the scheme.
+    connector_url: str | None = None
+    connector_key: str = field(default="", repr=False)
+    basic_auth: str | None = field(default=None, repr=False)
     #: For a snapshot: the dump it was made from, and when that was taken (ISO 8601).
     dump: str | None = None
     snapshot_at: str | None = None

@@ -75,6 +75,8 @@ def absolute(path: str | Path) -> Path:
 
 def describe_database(spec: SiteSpec) -> str:
     """Where a site's data comes from, without the password."""
+    if spec.connector_url:
+        return f"connector at {spec.connector_url}"
     url = make_url(spec.database_url)
     if spec.dump:
         return f"snapshot of {spec.dump}"

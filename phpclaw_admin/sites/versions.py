@@ -20,6 +20,8 @@ _IN_VERSION_FILE = re.compile(r"""^\s*(?:<\?php\s+)?\$wp_version\s*=\s*['"]([^'"
 
 def cms_version(site: Site, db: SiteReader) -> str | None:
     """Such as `6.8.1` or `6.9-RC2`. None if the site does not say."""
+    if db.connector:
+        return db.connector.facts.cms
     stated = _joomla(db) if site.kind == "joomla" else _in_files(site) or _at_last_check(db)
     return str(stated) if _VERSION.fullmatch(str(stated)) else None
 

@@ -45,6 +45,13 @@ class SiteRecord(Model):
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
 
 
+class PendingConnector(Model):
+    __tablename__ = "pending_connectors"
+
+    name: Mapped[str] = mapped_column(String(40), primary_key=True)
+    sealed_pairing: Mapped[str] = mapped_column(Prose)
+
+
 class User(Model):
     __tablename__ = "users"
     __table_args__ = _NEVER_REUSE_IDS

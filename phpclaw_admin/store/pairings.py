@@ -1,4 +1,4 @@
-"""Connectors whose ZIP has been made, but which have yet to answer. After that the key is in the site's spec."""
+"""Connectors that have a ZIP, but have yet to answer. After that the key is in the site's spec."""
 
 from dataclasses import asdict, dataclass
 

@@ -10,12 +10,17 @@ from sqlalchemy import URL, make_url
 
 from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.settings.table import N_
+from phpclaw_admin.sites.detection import CMS_NAMES
 from phpclaw_admin.sites.discovery import SiteRequest
 from phpclaw_admin.sites.errors import SiteError
+from phpclaw_admin.sites.spec import Kind
 
 _HOST_AND_PORT = re.compile(r"(?:\[(?P<ipv6>[\w:.%]+)\]|(?P<name>[\w.-]*))(?::(?P<rest>.*))?")
 #: Messages about sites name the terminal's options.
 _FIELDS_FOR_OPTIONS = {
+    "--url": N_("Address"),
+    "--cms": N_("Kind of site"),
+    "--basic-auth": N_("Basic auth"),
     "--db-url": N_("Database connection"),
     "--env-file": N_("Env file"),
     "--prefix": N_("Table prefix"),
@@ -24,6 +29,7 @@ _FIELDS_FOR_OPTIONS = {
     "--ssh": N_("SSH host"),
     "--site-logins": N_("Accept the site's own API credentials"),
 }
+_ADDRESS_FIELDS = {"name": "name", "url": "url", "redirect": "url", "cms": "cms", "basic_auth": "basic_user"}
 _OPTION = re.compile(rf"(?<!\S)({'|'.join(_FIELDS_FOR_OPTIONS)})\b")
 
 
@@ -34,6 +40,8 @@ def in_form_terms(message: object) -> str:
 def field_at_fault(error: SiteError, form: Mapping[str, str]) -> str:
     """One of the fields that the chosen source shows, or "" for the form as a whole."""
     source = form.get("source")
+    if source == "address":
+        return _ADDRESS_FIELDS.get(error.part, "")
     if error.part in ("name", "path", "env_file", "prefix", "blog_id", "ssh"):
         return error.part
     if source != "database":
@@ -64,11 +72,27 @@ def request_from(form: Mapping[str, str], name: str) -> SiteRequest:
     )
 
 
+def cms_from(form: Mapping[str, str]) -> Kind | None:
+    return next((kind for kind in CMS_NAMES if kind == form.get("cms")), None)
+
+
+def basic_auth_from(form: Mapping[str, str]) -> str | None:
+    user, password = form.get("basic_user", "").strip(), form.get("basic_password", "")
+    if bool(user) != bool(password):
+        raise InvalidError(
+            _("Give both the user and the password."), "basic_password" if user else "basic_user"
+        )
+    return f"{user}:{password}" if user else None
+
+
 def fields_of(request: SiteRequest) -> dict[str, str]:
     """Every field but the name and the password, as a browser would send it."""
     fields: dict[str, object] = {
         "source": "dump" if request.dump else "database" if request.database_url else "folder"
     }
+    fields |= {"url": None, "cms": None}
+    if request.pairing:
+        fields |= {"source": "address", "url": request.pairing.address, "cms": request.pairing.kind}
     for name in ("path", "prefix", "blog_id", "env_file", "dump", "ssh"):
         fields[name] = getattr(request, name)
     fields |= dict.fromkeys(("host", "port", "file", "database", "user", "ssl_mode", "options"))

@@ -12,8 +12,9 @@ from phpclaw_admin.sites.detection import CMS_NAMES
 from phpclaw_admin.sites.errors import SiteError
 from phpclaw_admin.sites.urls import describe_database
 from phpclaw_admin.store.models import SiteRecord
+from phpclaw_admin.store.pairings import list_pending
 from phpclaw_admin.store.sites import get_site, list_sites, set_default_site, spec_of
-from phpclaw_admin.web import places
+from phpclaw_admin.web import connectors, places
 from phpclaw_admin.web.access import manages_console
 from phpclaw_admin.web.forms import Errors, done, errors_of, load
 from phpclaw_admin.web.site_form import field_at_fault, fields_of, in_form_terms, request_from
@@ -21,22 +22,31 @@ from phpclaw_admin.web.stale import StaleFormError, Values, refuse_if_stale
 
 blueprint = Blueprint("sites", __name__, url_prefix="/sites")
 blueprint.register_blueprint(places.blueprint)
+blueprint.register_blueprint(connectors.blueprint)
 
 
 @blueprint.get("")
 @manages_console
 def index() -> str:
     listed = [(site, spec_of(site)) for site in list_sites()]
-    return render_template("sites/index.html", sites=listed, cms_names=CMS_NAMES, describe=describe_database)
+    return render_template(
+        "sites/index.html",
+        sites=listed,
+        awaited=list_pending(),
+        cms_names=CMS_NAMES,
+        describe=describe_database,
+    )
 
 
 @blueprint.route("/new", methods=["GET", "POST"])
 @manages_console
 def create() -> ResponseReturnValue:
     if request.method != "POST":
-        return _form(None, {"source": "folder"}, {})
+        return _form(None, {"source": "address"}, {})
     name = request.form.get("name", "")
     try:
+        if request.form.get("source") == "address":
+            return connectors.begin(None)
         sites.add_site(request_from(request.form, name))
     except (InvalidError, SiteError) as error:
         return _form(None, request.form, _errors(error))
@@ -47,7 +57,7 @@ def create() -> ResponseReturnValue:
 @manages_console
 def show(site_id: int) -> str:
     site = load(SiteRecord, site_id)
-    return render_template("sites/show.html", site=site)
+    return render_template("sites/show.html", site=site, spec=spec_of(site))
 
 
 @blueprint.route("/<int:site_id>/edit", methods=["GET", "POST"])
@@ -59,6 +69,8 @@ def edit(site_id: int) -> ResponseReturnValue:
         return _form(site, saved, {}, saved)
     try:
         refuse_if_stale(saved)
+        if request.form.get("source") == "address":
+            return connectors.begin(site.name)
         sites.edit_site(request_from(request.form, site.name))
     except StaleFormError as stale:
         return _form(site, stale.merged, stale.errors, saved)

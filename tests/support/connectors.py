@@ -8,6 +8,7 @@ import subprocess
 import threading
 import time
 import zipfile
+from contextlib import contextmanager
 from dataclasses import replace
 from http.client import HTTPConnection
 from io import BytesIO
@@ -19,8 +20,10 @@ from phpclaw_admin.sites.config.reading import config_of
 from phpclaw_admin.sites.connector.package import build_zip
 from phpclaw_admin.sites.connector.pairing import Pairing
 from phpclaw_admin.sites.discovery import SiteRequest, discover
+from phpclaw_admin.sites.reader import SiteReader
 from tests.support.local_http import LocalServer
 from tests.support.servers import free_port, is_listening, program, wait_until
+from tests.support.site_tools import toolbox_over
 
 
 class PhpServer:
@@ -117,9 +120,26 @@ def behind_connector(spec, folder, address):
 
 
 def _wordpress_version(spec):
-    from phpclaw_admin.sites.reader import SiteReader
-
     with SiteReader(spec) as db:
         check = db.options("_site_transient_update_core").get("_site_transient_update_core", "")
     found = re.search(r'"version_checked";s:\d+:"([\d.]+)"', check)
     return found[1] if found else "6.8"
+
+
+@contextmanager
+def proxied(folder, *settings):
+    """A proxy before PHP's server. The proxy's origin is the site's address."""
+    with Proxy() as proxy, PhpServer(folder, *settings) as php:
+        proxy.upstream = php.port
+        yield proxy
+
+
+def calls_on(spec):
+    """Each tool of this site with its defaults, and with each of its examples."""
+    for tool in toolbox_over([spec]).available():
+        for arguments in ({}, *(example.arguments for example in tool.examples if example.arguments)):
+            yield tool, arguments
+
+
+def envelope_of(spec, tool, arguments=None, **options):
+    return toolbox_over([spec], **options).run(tool, arguments or {}).envelope

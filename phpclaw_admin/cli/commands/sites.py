@@ -1,20 +1,31 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
 
 import click
 
 from phpclaw_admin.cli.context import in_console
 from phpclaw_admin.cli.inputs import read_secret, require_yes, someone_is_there, yes_option
 from phpclaw_admin.cli.output import note, say_table, warn
-from phpclaw_admin.operations import places, sites
+from phpclaw_admin.operations import connectors, places, sites
+from phpclaw_admin.sites.detection import CMS_NAMES
 from phpclaw_admin.sites.discovery import Progress, SiteReport, SiteRequest, describe_database
+from phpclaw_admin.sites.spec import Kind
 from phpclaw_admin.sites.survey import Action, Match
 from phpclaw_admin.store.database import current_home
 from phpclaw_admin.store.models import SiteRecord
-from phpclaw_admin.store.sites import get_site, list_sites, set_default_site, spec_of
+from phpclaw_admin.store.pairings import find_pending
+from phpclaw_admin.store.sites import find_site, get_site, list_sites, set_default_site, spec_of
 
 _places_argument = click.argument("entries", metavar="PLACE...", nargs=-1, required=True)
+_basic_auth_option = click.option(
+    "--basic-auth",
+    "basic_user",
+    metavar="USER",
+    help="For a site behind basic auth. The password is read from stdin.",
+)
 
 
 @click.group()
@@ -25,6 +36,10 @@ def site() -> None:
 @site.command()
 @click.argument("name")
 @click.argument("path", required=False)
+@click.option(
+    "--url", metavar="URL", help="The site's address, once `site connector` made its ZIP and that is active."
+)
+@_basic_auth_option
 @click.option(
     "--db-url",
     "database_url",
@@ -41,17 +56,72 @@ def site() -> None:
     "--site-logins", is_flag=True, help="Accept the site's own application passwords or API tokens."
 )
 @in_console
-def add(db_password_stdin: bool, **given: object) -> None:
-    """Add a site from its folder, its database or a dump.
+def add(url: str | None, basic_user: str | None, db_password_stdin: bool, **given: object) -> None:
+    """Add a site by its address, or from its folder, its database or a dump.
 
     PATH holds wp-config.php or configuration.php, which is read and never run. NAME is 1 to 40 of
     a-z, 0-9 and -. Nothing is saved unless the site can be read.
     """
-    password = read_secret("Database password") if db_password_stdin else None
-    with _progress_bar() as progress:
-        report = sites.add_site(SiteRequest(database_password=password, **given), progress)  # type: ignore[arg-type]
+    request = SiteRequest(**given)  # type: ignore[arg-type]
+    verb = "Reconnected" if find_site(request.name) else "Added"
+    if url:
+        if db_password_stdin or request != SiteRequest(request.name, site_logins=request.site_logins):
+            raise click.UsageError(
+                "--url goes only with --basic-auth and --site-logins: the connector tells the rest."
+            )
+        report = connectors.add_by_address(request.name, url, _basic_auth(basic_user), request.site_logins)
+    elif basic_user:
+        raise click.UsageError("--basic-auth needs --url.")
+    else:
+        password = read_secret("Database password") if db_password_stdin else None
+        with _progress_bar() as progress:
+            report = sites.add_site(replace(request, database_password=password), progress)
     _show(report)
-    note(f"Added {report.profile.name}.")
+    note(f"{verb} {report.profile.name}.")
+
+
+@site.command()
+@click.argument("name")
+@click.option("--url", metavar="URL", required=True, help="The address of the site's home page.")
+@click.option(
+    "--cms",
+    type=click.Choice(list(CMS_NAMES), case_sensitive=False),
+    help="Without it, the home page is asked.",
+)
+@click.option(
+    "--out",
+    metavar="FILE.zip",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Where to write the ZIP.",
+)
+@_basic_auth_option
+@click.option(
+    "--new-key", is_flag=True, help="Make a connector with another key. Delete the earlier one from the site."
+)
+@in_console
+def connector(
+    name: str, url: str, cms: Kind | None, out: Path, basic_user: str | None, new_key: bool
+) -> None:
+    """Make the ZIP of a plugin through which this console can read a site. It holds no secret.
+
+    Upload and activate it on the site, then run `site add NAME --url URL`. For a site that has its
+    connector already, this makes the newest ZIP with the same key.
+    """
+    from phpclaw_admin.sites.connector.package import build_zip
+
+    if out.suffix.lower() != ".zip" or not out.parent.is_dir():
+        raise click.UsageError("--out must end in .zip, and be in a folder that exists.")
+    made = connectors.prepare(name, url, cms, _basic_auth(basic_user), new_key=new_key)
+    out.write_bytes(build_zip(made.name, made.pairing))
+    note(f"Wrote {out}. Upload and activate it in {CMS_NAMES[made.pairing.kind]}.")
+    if find_pending(made.name):
+        aim = "To reach the site through it from then on" if find_site(made.name) else "Then"
+        note(f"{aim}, run: phpclaw site add {made.name} --url {made.pairing.address}")
+
+
+def _basic_auth(user: str | None) -> str | None:
+    return f"{user}:{read_secret('Password for basic auth')}" if user else None
 
 
 @site.command("list")
@@ -208,10 +278,13 @@ def _show(report: SiteReport) -> None:
         "Address": profile.url,
         "CMS": f"{report.cms} {report.cms_version or ''}",
         "WooCommerce": report.order_store and shop,
+        "PHP": report.php_version,
+        "Theme": report.theme,
+        "Plugins": report.plugin_count,
         "Database": f"{report.database} ({report.server_version})",
         "Prefix": report.prefix,
         "Time zone": profile.timezone_name,
-        "Files": "readable" if report.files_readable else "not available",
+        "Files": not report.php_version and ("readable" if report.files_readable else "not available"),
     }
     say_table((f"{label}:", value) for label, value in facts.items() if value)
     for warning in report.warnings:

@@ -78,7 +78,9 @@ def detect_cms(address: str, basic_auth: str | None) -> Kind:
         return found[0]
     if page.status == 401:
         raise obstacles.in_the_way(page, Pairing("wordpress", address, basic_auth=basic_auth))
-    raise SiteError("The site's home page does not show whether it is WordPress or Joomla. Choose in --cms.", "cms")
+    raise SiteError(
+        "The site's home page does not show whether it is WordPress or Joomla. Choose in --cms.", "cms"
+    )
 
 
 def _post(pairing: Pairing, form: bytes, deadline: float) -> Fetched:

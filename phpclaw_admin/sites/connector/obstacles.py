@@ -1,4 +1,4 @@
-"""Say what stands between the console and a connector, and what to do. The site's own words are never shown."""
+"""What stands between the console and a connector, and what to do. The site's own words are never shown."""
 
 import re
 import time
@@ -39,7 +39,9 @@ _CHALLENGE = re.compile(
     rb"|_incapsula_resource|imunify360|slowaes\.decrypt",
     re.IGNORECASE,
 )
-_FATAL = re.compile(rb"(?:Fatal|Parse) error(?:</b>)?: .{0,2000}? (?:on line|in) |id=\"error-page\"", re.DOTALL)
+_FATAL = re.compile(
+    rb"(?:Fatal|Parse) error(?:</b>)?: .{0,2000}? (?:on line|in) |id=\"error-page\"", re.DOTALL
+)
 _CACHE_HEADERS = ("CF-Cache-Status", "X-Cache", "X-Cache-Status", "X-LiteSpeed-Cache", "X-Proxy-Cache")
 
 

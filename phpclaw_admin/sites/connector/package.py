@@ -40,13 +40,14 @@ def zip_name(name: str) -> str:
 
 def build_zip(name: str, pairing: Pairing) -> bytes:
     """A site's name and address hold no character that means anything in a PHP string, a comment or XML."""
-    values = {
+    values: dict[str, str] = {
         "name": name,
         "address": pairing.address,
         "id": pairing.id,
         "key": pairing.public_key.hex(),
         "version": str(VERSION),
-        **{dialect: _function_list(dialect) for dialect in _OWN_FUNCTIONS},
+        "mysql": _function_list("mysql"),
+        "postgresql": _function_list("postgresql"),
     }
 
     def filled(template: str) -> str:

@@ -9,14 +9,14 @@ import threading
 import time
 from base64 import b64encode
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 
 from sqlalchemy import Connection
 
 from phpclaw_admin.sites.connector import dbapi, link, obstacles
-from phpclaw_admin.sites.connector.pairing import Pairing, pairing_of
+from phpclaw_admin.sites.connector.pairing import pairing_of
 from phpclaw_admin.sites.connector.replies import Facts, Inventory, Log, Reply, StatementResult
 from phpclaw_admin.sites.errors import SiteError
 from phpclaw_admin.sites.spec import SiteSpec
@@ -30,7 +30,7 @@ _MAX_HABITS = 2000
 _MAX_GUESS_BYTES = 50_000
 
 #: A call's arguments, and the seconds that each of its statements took.
-_Call = tuple[Hashable, dict[bytes, float]]
+_Call = tuple[str, dict[bytes, float]]
 #: The last calls of each tool on each site.
 _habits: OrderedDict[tuple[str, str], list[_Call]] = OrderedDict()
 _public_types: dict[str, tuple[float, tuple[str, ...]]] = {}
@@ -42,30 +42,38 @@ class _NotYetError(Exception):
 
 
 class ConnectorSession:
-    def __init__(self, spec: SiteSpec, purpose: tuple[str, Hashable] | None = None) -> None:
-        """`purpose` is a tool's name and its arguments."""
+    def __init__(self, spec: SiteSpec) -> None:
         pairing = pairing_of(spec)
         assert pairing
         self._spec, self._pairing = spec, pairing
-        self._habit = purpose and (pairing.key, purpose[0])
-        self._arguments = purpose and purpose[1]
-        self._guesses = self._guess()
+        self._habit: tuple[str, str] | None = None
+        self._arguments = ""
+        self._guesses: list[bytes] = []
         self._fetched: dict[bytes, StatementResult] = {}
         self._used: dict[bytes, float] = {}
         #: During a rehearsal, the statements that it has stopped at.
         self._awaited: list[bytes] | None = None
         self._facts: Facts | None = None
         self._inventory: Inventory | None = None
+        self._was_asked_for_inventory = False
+
+    def expect(self, tool: str, arguments: str) -> None:
+        self._habit, self._arguments = (self._pairing.key, tool), arguments
+        self._guesses = self._guess()
 
     @property
     def facts(self) -> Facts:
         return self._facts or self._ask().facts
 
     @property
-    def inventory(self) -> Inventory:
-        if self._inventory is None:
-            self._inventory = self._ask(inventory=True).inventory or Inventory()
-            _note_public_types(self._pairing, self._inventory.public_types)
+    def inventory(self) -> Inventory | None:
+        """None if the site does not load whole, as when a plugin is broken. Its database still answers."""
+        if not self._was_asked_for_inventory:
+            self._was_asked_for_inventory = True
+            with suppress(SiteError):
+                self._inventory = self._ask(inventory=True).inventory
+            types = tuple(self._inventory.public_types) if self._inventory else ()
+            _public_types[self._pairing.key] = time.monotonic() + PUBLIC_TYPES_SECONDS, types
         return self._inventory
 
     def log(self) -> Log | None:
@@ -77,7 +85,7 @@ class ConnectorSession:
         return dbapi.connect(self._spec, run)
 
     def prefetch(self, reads: Iterable[Callable[[], object]]) -> None:
-        """Rehearse each read up to its next statement, fetch those together, and repeat until all are done."""
+        """Rehearse each read up to its next statement, fetch those together, and repeat to the end."""
         if self._awaited is not None:
             # Within a rehearsal, the outer one does the fetching.
             if self._rehearse(reads):
@@ -132,7 +140,9 @@ class ConnectorSession:
         # What is needed goes first, for the connector stops at a statement that fails.
         batch = list(dict.fromkeys([*needed, *self._guesses]))[:_MAX_BATCH]
         self._guesses = []
-        reply = self._send([{"sql": b64encode(sql).decode()} for sql in batch], self._spec.time_limit, **wanted)
+        reply = self._send(
+            [{"sql": b64encode(sql).decode()} for sql in batch], self._spec.time_limit, **wanted
+        )
         for place, (sql, result) in enumerate(zip(batch, reply.results, strict=False)):
             # The limit on size is for a whole reply, so a later statement may yet fit in one of its own.
             if not (place and result.error and result.error[1] == "size"):
@@ -165,16 +175,6 @@ class ConnectorSession:
 
 def public_post_types(spec: SiteSpec) -> tuple[str, ...]:
     """Those that the site's PHP registers as public. None is while the site cannot say."""
-    pairing = pairing_of(spec)
-    if pairing is None or spec.kind != "wordpress":
-        return ()
-    if _public_types.get(pairing.key, (0.0, ()))[0] <= time.monotonic():
-        types: list[str] = []
-        with suppress(SiteError):
-            types = ConnectorSession(spec).inventory.public_types
-        _note_public_types(pairing, types)
-    return _public_types[pairing.key][1]
-
-
-def _note_public_types(pairing: Pairing, types: Iterable[str]) -> None:
-    _public_types[pairing.key] = time.monotonic() + PUBLIC_TYPES_SECONDS, tuple(types)
+    if _public_types.get(spec.connector_key, (0.0, ()))[0] <= time.monotonic():
+        _ = ConnectorSession(spec).inventory
+    return _public_types[spec.connector_key][1]

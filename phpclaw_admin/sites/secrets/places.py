@@ -61,11 +61,26 @@ class Places:
         #: Tables, `table.column` pairs and keys. One entry may be any of them.
         self.added = self.spellings(*spec.hidden)
         self.opened = self.spellings(*spec.opened) - self.added
-        marked = (name.strip().lower() for name in spec.public_types)
-        allowed = (name for name in marked if name not in _NEVER_PUBLIC and name not in CLOSED_TYPES)
-        self.public_types = tuple(dict.fromkeys([*known.PUBLIC_TYPES, *allowed]))
-        #: The post types whose text is read whole.
-        self.content_types = (*self.public_types, *known.PRIVATE_TYPES)
+        self._public_types: tuple[str, ...] | None = None
+
+    @property
+    def public_types(self) -> tuple[str, ...]:
+        """Found only when needed, for it may take a request to the site's connector."""
+        if self._public_types is None:
+            spec, marked = self._spec, list(self._spec.public_types)
+            if spec.connector_url and spec.kind == "wordpress":
+                from phpclaw_admin.sites.connector.session import public_post_types
+
+                marked += public_post_types(spec)
+            names = (name.strip().lower() for name in marked)
+            allowed = (name for name in names if name not in _NEVER_PUBLIC and name not in CLOSED_TYPES)
+            self._public_types = tuple(dict.fromkeys([*known.PUBLIC_TYPES, *allowed]))
+        return self._public_types
+
+    @property
+    def content_types(self) -> tuple[str, ...]:
+        """The post types whose text is read whole."""
+        return (*self.public_types, *known.PRIVATE_TYPES)
 
     def built_in(self, opened: str = "") -> "Places":
         """The places without the administrator's entries, but for one that is opened."""

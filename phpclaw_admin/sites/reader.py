@@ -135,6 +135,14 @@ class SiteReader:
 
     def run_sql(self, sql: str, max_rows: int) -> tuple[list[str], list[tuple[Any, ...]]]:
         """Run SQL that the guard has written, exactly as it stands. Return its column names and rows."""
+        with self.streamed(sql, max_rows, MAX_RESULT_CHARACTERS) as (columns, rows):
+            return columns, list(rows)
+
+    @contextmanager
+    def streamed(
+        self, sql: str, max_rows: int, max_characters: int
+    ) -> Iterator[tuple[list[str], Iterator[tuple[Any, ...]]]]:
+        """As `run_sql`, a few rows at a time. They can be trusted only once the block has ended."""
         self.queries.append(sql)
         seconds = min(self.spec.time_limit, FREE_SQL_SECONDS)
         # On PostgreSQL a streamed statement is also held to being a single query.
@@ -145,11 +153,11 @@ class SiteReader:
             connection.exec_driver_sql(sql, execution_options=options) as result,
         ):
             if not result.returns_rows:
-                return [], []
-            columns, rows = list(result.keys()), _first_rows(result, max_rows, seconds)
+                yield [], iter(())
+                return
+            yield list(result.keys()), _first_rows(result, max_rows, max_characters, seconds)
             result.close()
             self._check_whole(connection)
-            return columns, rows
 
     @property
     def profile(self) -> SiteProfile:
@@ -317,19 +325,19 @@ class SiteReader:
         )
 
 
-def _first_rows(result: Result[Any], count: int, seconds: float) -> list[tuple[Any, ...]]:
+def _first_rows(
+    result: Result[Any], count: int, characters: int, seconds: float
+) -> Iterator[tuple[Any, ...]]:
     # PostgreSQL's time limit starts afresh with each fetch.
     deadline = time.monotonic() + seconds
-    rows: list[tuple[Any, ...]] = []
-    size = 0
-    while len(rows) < count and (batch := result.fetchmany(min(_ROWS_PER_FETCH, count - len(rows)))):
-        rows += map(tuple, batch)
-        size += sum(len(value) for row in batch for value in row if isinstance(value, str | bytes))
-        if size > MAX_RESULT_CHARACTERS:
+    while count and (batch := result.fetchmany(min(_ROWS_PER_FETCH, count))):
+        count -= len(batch)
+        characters -= sum(len(value) for row in batch for value in row if isinstance(value, str | bytes))
+        if characters < 0:
             raise QueryError("The result is too large to read. Select fewer rows, or shorter columns.")
         if time.monotonic() > deadline:
             raise _timed_out(seconds)
-    return rows
+        yield from map(tuple, batch)
 
 
 def _past(limit: Limit) -> QueryError:

@@ -25,6 +25,8 @@ from tests.support.local_http import LocalServer
 from tests.support.servers import free_port, is_listening, program, wait_until
 from tests.support.site_tools import toolbox_over
 
+OPCACHE = ("opcache.enable=1", "opcache.enable_cli=1", "opcache.file_update_protection=0")
+
 
 class PhpServer:
     def __init__(self, folder, *settings, port=None):

@@ -299,7 +299,8 @@ class SiteReader:
             yield
         except DBAPIError as error:
             # PostgreSQL refuses everything more in a transaction that has failed.
-            self.close()
+            if not self.connector:
+                self.close()
             raise self._translated(error, seconds) from error
         except (UnicodeError, OverflowError) as error:
             raise QueryError(

@@ -17,7 +17,11 @@ from tests.support.real_cms import real_site
 from tests.support.servers import program
 from tests.support.wordpress import WordPress
 
-pytestmark = pytest.mark.real_cms
+SITES = [
+    pytest.param("shop-hpos", marks=pytest.mark.real_woocommerce),
+    pytest.param("joomla-mysql", marks=pytest.mark.real_joomla),
+    pytest.param("joomla-pgsql", marks=pytest.mark.real_joomla),
+]
 
 
 def install(loaded, folder, origin, file):
@@ -40,7 +44,7 @@ def switch(loaded, enabled):
     )
 
 
-@pytest.mark.parametrize("name", ["shop-hpos", "joomla-mysql", "joomla-pgsql"])
+@pytest.mark.parametrize("name", SITES)
 def test_results_equal_those_from_the_folder(fresh_site, tmp_path, name):
     loaded, folder, file = fresh_site(name), tmp_path / "site", tmp_path / "connector.zip"
     folder.mkdir()

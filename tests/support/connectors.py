@@ -72,15 +72,18 @@ class Proxy(LocalServer):
         status, headers, body = self.pass_on(exchange.received)
         with self._lock:
             self.running -= 1
-        return exchange.reply(body, status, headers)
+        # One by one, for there may be several cookies.
+        headers["Content-Length"] = str(len(body))
+        exchange.start(status, headers)
+        return exchange.wfile.write(body)
 
     def pass_on(self, received, body=None):
         connection = HTTPConnection("127.0.0.1", self.upstream)
         headers = {name: value for name, value in received.headers.items() if name != "Content-Length"}
         connection.request(received.method, received.path, received.body if body is None else body, headers)
         with connection.getresponse() as response:
-            kept = {name: value for name, value in response.getheaders() if name != "Connection"}
-            return response.status, kept, response.read()
+            del response.headers["Connection"]
+            return response.status, response.headers, response.read()
 
 
 def unpack(pairing, parent, name="site"):

@@ -18,7 +18,7 @@ from sqlalchemy import Connection
 from phpclaw_admin.sites.connector import dbapi, link, obstacles
 from phpclaw_admin.sites.connector.pairing import pairing_of
 from phpclaw_admin.sites.connector.replies import Facts, Inventory, Log, Reply, StatementResult
-from phpclaw_admin.sites.errors import SiteError
+from phpclaw_admin.sites.errors import QueryError, SiteError
 from phpclaw_admin.sites.spec import SiteSpec
 
 #: How long a post type still counts as public after the site has stopped saying so.
@@ -120,6 +120,8 @@ class ConnectorSession:
                 read()
             except _NotYetError:
                 unfinished.append(read)
+            except QueryError:
+                continue  # It comes again when the read is made in earnest.
         return unfinished
 
     def _run(self, sql: bytes) -> StatementResult:

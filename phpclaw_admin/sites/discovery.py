@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from secrets import token_hex
+from typing import BinaryIO
 
 from sqlalchemy import URL, func, make_url, select
 
@@ -59,6 +60,10 @@ class SiteRequest:
     dump: str | Path | None = None
     ssh: str | None = None
     site_logins: bool = False
+    #: The dump's encoding, if it is not the one that it declares.
+    encoding: str | None = None
+    #: An uploaded dump's content. `dump` is then only its name.
+    upload: BinaryIO | None = None
     #: For a site that is reached through its connector, which tells the rest.
     pairing: Pairing | None = None
 
@@ -79,6 +84,8 @@ def discover(
 
 def refresh(spec: SiteSpec, data_folder: Path, progress: Progress | None = None) -> SiteSpec:
     """Read the site's configuration or dump again. The old spec works until it is forgotten."""
+    if spec.dump_uploaded:
+        raise SiteError("An uploaded dump is not kept. Upload it again, on the site's page.", "dump")
     named_url = None if spec.follows_config or spec.dump or spec.connector_url else spec.database_url
     prefix = spec.prefix if spec.prefix_given or not spec.path else None
     request = SiteRequest(
@@ -89,6 +96,7 @@ def refresh(spec: SiteSpec, data_folder: Path, progress: Progress | None = None)
         blog_id=spec.blog_id,
         env_file=spec.env_file,
         dump=spec.dump,
+        encoding=spec.dump_encoding,
         ssh=spec.ssh,
         site_logins=spec.site_logins,
         pairing=pairing_of(spec),
@@ -157,7 +165,13 @@ def _resolve(
     if request.dump:
         url = URL.create("sqlite", database=str(absolute(snapshot)))
         with _about("dump"):
-            draft = replace(draft, database_url=_stored(url), dump=str(absolute(request.dump)))
+            draft = replace(
+                draft,
+                database_url=_stored(url),
+                dump=str(request.dump if request.upload else absolute(request.dump)),
+                dump_uploaded=request.upload is not None,
+                dump_encoding=request.encoding or None,
+            )
             return import_dump(absolute(request.dump), snapshot, partial(identify, draft), progress)
     draft = _with_database(draft, request, config)
     try:
@@ -168,7 +182,7 @@ def _resolve(
         close_pools(draft)
         if config and draft.follows_config and config.unset_variables:
             names = ", ".join(config.unset_variables[:6])
-            message = f"{error} No env file sets {names}: see --env-file."
+            message = f"{error} No env file sets {names}: see --env-file, or give --db-url."
             raise SiteUnavailableError(message, "env_file") from error
         raise
 
@@ -217,6 +231,8 @@ def check_request(request: SiteRequest) -> None:
         raise SiteError("--env-file needs the site's folder, whose configuration reads it.", "env_file")
     if request.dump and (request.database_url or request.database_password or request.ssh):
         raise SiteError("A dump needs no connection: leave out --db-url, the password and --ssh.")
+    if request.encoding and not request.dump:
+        raise SiteError("--encoding is for a dump. A connection takes ?charset= in --db-url.", "encoding")
     if request.dump and request.site_logins:
         raise SiteError("--site-logins cannot go with --dump: a snapshot keeps no passwords or tokens.")
     if request.ssh:

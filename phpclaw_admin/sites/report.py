@@ -115,8 +115,7 @@ def _access_warnings(site: Site, can_write: bool) -> Iterator[str]:
     spec = site.spec
     if can_write:
         yield "The database account may write. Nothing is ever written, but a SELECT-only account is safer."
-    if site.snapshot_at:
-        yield f"This is a snapshot taken on {site.snapshot_at.date()}, not the live site."
+    yield from spec.snapshot_notes
     if spec.snapshot_outdated:
         yield "What is hidden or opened has changed since the snapshot was made. Refresh the site."
     if spec.connector_url:

@@ -45,6 +45,14 @@ class SiteSpec:
     #: For a snapshot: the dump it was made from, and when that was taken (ISO 8601).
     dump: str | None = None
     snapshot_at: str | None = None
+    #: The dump came through the browser and was not kept, so `dump` is only its name.
+    dump_uploaded: bool = False
+    #: The encoding that the operator named, in place of the one that the dump declares.
+    dump_encoding: str | None = None
+    #: The dump does not say when it was taken, so `snapshot_at` is only its file's date.
+    snapshot_undated: bool = False
+    #: What the import could not make sure of, as sentences.
+    snapshot_doubts: tuple[str, ...] = ()
     #: What is hidden or opened has changed since the snapshot was made, so its file needs a refresh.
     snapshot_outdated: bool = False
     #: Seconds after which the server stops a statement.
@@ -53,6 +61,17 @@ class SiteSpec:
     @property
     def dialect(self) -> Dialect:
         return cast(Dialect, self.database_url.partition(":")[0])
+
+    @property
+    def snapshot_notes(self) -> tuple[str, ...]:
+        """What every reader of a snapshot is told. Empty for a live site."""
+        if not self.snapshot_at:
+            return ()
+        day = self.snapshot_at[:10]
+        age = f"This is a snapshot taken on {day}, not the live site."
+        if self.snapshot_undated:
+            age = f"This is a snapshot of unknown age, not the live site: {day} is only its file's date."
+        return (age, *self.snapshot_doubts)
 
     @property
     def blog_prefix(self) -> str:

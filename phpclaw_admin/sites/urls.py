@@ -79,7 +79,7 @@ def describe_database(spec: SiteSpec) -> str:
         return f"connector at {spec.connector_url}"
     url = make_url(spec.database_url)
     if spec.dump:
-        return f"snapshot of {spec.dump}"
+        return f"snapshot of {'the uploaded ' * spec.dump_uploaded}{spec.dump}"
     if spec.dialect == "sqlite":
         return f"sqlite:///{url.database}"
     through = f" through SSH to {spec.ssh}" if spec.ssh else ""

@@ -26,6 +26,7 @@ _FIELDS_FOR_OPTIONS = {
     "--prefix": N_("Table prefix"),
     "--blog": N_("Blog ID"),
     "--dump": N_("Dump file"),
+    "--encoding": N_("Encoding"),
     "--ssh": N_("SSH host"),
     "--site-logins": N_("Accept the site's own API credentials"),
 }
@@ -42,7 +43,7 @@ def field_at_fault(error: SiteError, form: Mapping[str, str]) -> str:
     source = form.get("source")
     if source == "address":
         return _ADDRESS_FIELDS.get(error.part, "")
-    if error.part in ("name", "path", "env_file", "prefix", "blog_id", "ssh"):
+    if error.part in ("name", "path", "env_file", "prefix", "blog_id", "ssh", "encoding"):
         return error.part
     if source != "database":
         return "dump" if source == "dump" else "path"
@@ -67,6 +68,7 @@ def request_from(form: Mapping[str, str], name: str) -> SiteRequest:
         blog_id=_number(typed["blog_id"], "blog_id", 10**9),
         env_file=typed["env_file"],
         dump=typed["dump"] if is_dump else None,
+        encoding=typed["encoding"] if is_dump else None,
         ssh=None if is_dump else typed["ssh"],
         site_logins=bool(typed["site_logins"]) and not is_dump,
     )
@@ -93,7 +95,7 @@ def fields_of(request: SiteRequest) -> dict[str, str]:
     fields |= {"url": None, "cms": None}
     if request.pairing:
         fields |= {"source": "address", "url": request.pairing.address, "cms": request.pairing.kind}
-    for name in ("path", "prefix", "blog_id", "env_file", "dump", "ssh"):
+    for name in ("path", "prefix", "blog_id", "env_file", "dump", "encoding", "ssh"):
         fields[name] = getattr(request, name)
     fields |= dict.fromkeys(("host", "port", "file", "database", "user", "ssl_mode", "options"))
     fields |= {"engine": "mysql", "site_logins": int(request.site_logins)}

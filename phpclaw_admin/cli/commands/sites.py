@@ -51,6 +51,7 @@ def site() -> None:
 @click.option("--blog", "blog_id", metavar="ID", type=int, help="One blog of a WordPress network.")
 @click.option("--env-file", metavar="F", help="The env file that the site's configuration reads.")
 @click.option("--dump", metavar="FILE", help="Make a snapshot from a .sql, .sql.gz or .zip dump.")
+@click.option("--encoding", metavar="NAME", help="The dump's encoding, if not the one that it declares.")
 @click.option("--ssh", metavar="USER@HOST", help="Reach the database through OpenSSH.")
 @click.option(
     "--site-logins", is_flag=True, help="Accept the site's own application passwords or API tokens."

@@ -11,10 +11,6 @@ from tests.support.console import PASSWORD
 from tests.support.wordpress import ADMIN_PASSWORD
 
 
-def shot(page, name):
-    page.screenshot(path=f"/tmp/connector-{name}.png", full_page=True)
-
-
 def press(page, name, role="button"):
     page.get_by_role(role, name=name, exact=True).first.click()
 
@@ -49,10 +45,8 @@ def test_from_an_empty_console_to_an_answer(new_wordpress, chromium, open_page, 
         press(page, "Sites", "link")
         press(page, "Add site", "link")
         page.get_by_label("Site address").fill(proxy.origin)
-        shot(page, "form")
         press(page, "Continue")
         expect(page.locator("#status")).to_contain_text("it is not installed")
-        shot(page, "wait")
         assert_accessible(page)
         assert_fits_a_phone(page)
         with page.expect_download() as download:
@@ -64,7 +58,6 @@ def test_from_an_empty_console_to_an_answer(new_wordpress, chromium, open_page, 
         )
         expect(page.locator("#report")).to_contain_text(site.php("return get_bloginfo('version');"))
         expect(page.locator("#report")).to_contain_text(f"connector at {proxy.origin}")
-        shot(page, "site")
         press(page, "Ask a question", "link")
         page.locator(".suggestions").get_by_role("button", name="posts").first.click()
         expect(page.get_by_text("Hello world!").first).to_be_visible()
@@ -97,7 +90,6 @@ def test_an_obstacle_is_shown_and_basic_auth_can_be_entered_later(page_as, blog)
     ):
         status.get_by_label("Basic auth user").fill("me")
         status.get_by_label("Basic auth password").fill(password)
-        shot(page, "auth")
         press(page, "Save and look again")
         expect(status).to_contain_text(words)
     assert "hunter2" not in page.content()
@@ -106,7 +98,6 @@ def test_an_obstacle_is_shown_and_basic_auth_can_be_entered_later(page_as, blog)
     expect(status).to_contain_text("it is not installed")
 
     page.goto("/sites")
-    shot(page, "index")
     press(page, "Stop waiting")
     press(page.get_by_role("dialog"), "Stop waiting")
     expect(page.get_by_text("no longer waits")).to_be_visible()

@@ -139,6 +139,12 @@ def proxied(folder, *settings):
         yield proxy
 
 
+@contextmanager
+def through_connector(loaded, folder):
+    with PhpServer(folder) as php:
+        yield replace(loaded, spec=behind_connector(loaded.spec, folder, php.origin))
+
+
 def calls_on(spec):
     """Each tool of this site with its defaults, and with each of its examples."""
     for tool in toolbox_over([spec]).available():

@@ -60,6 +60,9 @@ def _configure_joomla(loaded, url, folder, origin):
         "log_path": folder / "administrator/logs",
         "tmp_path": folder / "tmp",
     }
+    if url.drivername == "postgresql":
+        # Joomla 5.1 takes no port in PostgreSQL's host.
+        settings |= {"host": url.host, "db": f"{url.database};port={url.port}"}
     for name, value in settings.items():
         text = re.sub(rf"(?m)(public \${name} = ).*$", rf"\g<1>'{value}';", text)
     (folder / "configuration.php").write_text(text)

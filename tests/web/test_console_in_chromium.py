@@ -118,6 +118,8 @@ def test_a_first_run_by_keyboard_leads_to_a_site(tmp_path, open_page, demo_specs
             with page.expect_navigation():
                 page.keyboard.press("Enter")
             assert_usable(page)
+        tab_to(page, page.get_by_role("radio", name="Address"))
+        page.keyboard.press("ArrowDown")
         for label, text in (("Name", "shop"), ("Site folder", demo_specs["demo-shop"].path)):
             tab_to(page, page.get_by_label(label, exact=True))
             page.keyboard.insert_text(text)

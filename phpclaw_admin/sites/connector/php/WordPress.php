@@ -99,6 +99,8 @@ final class WordPress extends Connector
     {
         $named = defined('WP_DEBUG_LOG') && is_string(WP_DEBUG_LOG) ? WP_DEBUG_LOG : '';
         $isPath = !in_array(strtolower($named), ['', '0', '1', 'true', 'false'], true);
+        // PHP would otherwise remember where a link led earlier.
+        clearstatcache(true);
         $path = (string) @realpath($isPath ? $named : WP_CONTENT_DIR . '/debug.log');
         if (preg_match('/\.php$|^\.(env|ht)/i', basename($path)) || !is_file($path) || !is_readable($path)) {
             return null;

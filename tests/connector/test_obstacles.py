@@ -139,7 +139,8 @@ def test_after_a_fatal_error_later_on_the_database_still_answers(blog):
 
 
 def test_notices_around_the_reply_do_no_harm(blog):
-    noisy = """<?php ini_set('display_errors', '1'); error_reporting(E_ALL); echo "\\xEF\\xBB\\xBF[/phpclaw]", $unset;
+    noisy = """<?php ini_set('display_errors', '1'); error_reporting(E_ALL);
+        echo "\\xEF\\xBB\\xBF[/phpclaw]", $unset;
         flush(); register_shutdown_function(fn() => print('<!-- {"cached": 1} -->'));"""
     with with_file(blog, "wp-content/mu-plugins/noisy.php", noisy):
         assert check(Site(blog.spec)).plugin_count == 1
@@ -192,8 +193,8 @@ def test_an_address_has_one_spelling(typed, address):
 
 @pytest.mark.parametrize(
     "typed",
-    ["", "http://example.com", "http://127.0.0.1.example.com", "ftp://a.example", "a.example/*/x", "a'.example",
-     "https://me:hunter2@a.example:99999", "a.example/'.phpinfo().'", "a b"],
+    ["", "http://example.com", "http://127.0.0.1.example.com", "ftp://a.example", "a.example/*/x",
+     "a'.example", "https://me:hunter2@a.example:99999", "a.example/'.phpinfo().'", "a b"],
 )  # fmt: skip
 def test_other_addresses_are_refused(typed):
     with pytest.raises(SiteError, match="https://") as raised:

@@ -38,7 +38,7 @@ def post(pairing, form, origin=None, **headers):
 def state(blog):
     site = blog.site
     tables = site.server.sql("SHOW TABLES", site.database).split()
-    files = {path for path in (site.folder / "wp-content").rglob("*")}
+    files = set((site.folder / "wp-content").rglob("*"))
     return site.server.sql(f"CHECKSUM TABLE {', '.join(tables)}", site.database), files
 
 

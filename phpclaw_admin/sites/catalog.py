@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from phpclaw_admin.sites.config.reading import config_of
 from phpclaw_admin.sites.spec import Kind, SiteSpec
 
 #: Tables that, under one prefix, mark an installation or one blog of a network.
@@ -13,6 +14,9 @@ SIGNATURES: dict[Kind, tuple[str, ...]] = {
 }
 #: Every blog of a network uses these.
 SHARED_TABLES = ("users", "usermeta")
+_USER_CONSTANTS = {"users": "CUSTOM_USER_TABLE", "usermeta": "CUSTOM_USER_META_TABLE"}
+#: It is written into SQL, and whoever owns the site chooses it.
+_TABLE_NAME = re.compile(r"[A-Za-z_][\w$]{0,63}", re.ASCII)
 #: These describe all of a network's blogs, so no one blog may see them.
 _NETWORK_TABLES = ("blog_versions", "blogmeta", "blogs", "registration_log", "signups", "site", "sitemeta")
 _OF_ANOTHER_BLOG = re.compile(r"\d+_")
@@ -54,6 +58,14 @@ def installations(table_names: Collection[str]) -> list[tuple[Kind, str]]:
     )
 
 
+def moved_user_tables(spec: SiteSpec) -> dict[str, str]:
+    """The real names of `users` and `usermeta`, where wp-config.php gives them others."""
+    config = config_of(spec) if spec.kind == "wordpress" else None
+    named = {short: config.text(constant) for short, constant in _USER_CONSTANTS.items() if config}
+    plain = {short: name for short, name in named.items() if _TABLE_NAME.fullmatch(name)}
+    return {short: name for short, name in plain.items() if name != spec.prefix + short}
+
+
 def own_tables(spec: SiteSpec, table_names: Collection[str]) -> dict[str, str]:
     """The site's tables: each real name, and that name without its prefix."""
     prefix = spec.blog_prefix
@@ -63,11 +75,14 @@ def own_tables(spec: SiteSpec, table_names: Collection[str]) -> dict[str, str]:
         for name in sorted(table_names)
         if name.startswith(prefix) and not name.startswith(longer)
     }
-    if spec.blog_id is None:
-        return own
-    shared = {spec.prefix + name: name for name in SHARED_TABLES if spec.prefix + name in table_names}
-    return shared | {
-        name: short
-        for name, short in own.items()
-        if not (short in _NETWORK_TABLES or _OF_ANOTHER_BLOG.match(short))
-    }
+    if spec.blog_id is not None:
+        shared = {spec.prefix + name: name for name in SHARED_TABLES if spec.prefix + name in table_names}
+        own = shared | {
+            name: short
+            for name, short in own.items()
+            if not (short in _NETWORK_TABLES or _OF_ANOTHER_BLOG.match(short))
+        }
+    # The tables that these replace are no longer the site's.
+    moved = moved_user_tables(spec)
+    kept = {name: short for name, short in own.items() if short not in moved}
+    return kept | {name: short for short, name in moved.items() if name in table_names}

@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from phpclaw_admin.sites.config.values import text
+from phpclaw_admin.sites.plugin_list import listed_plugins
 from phpclaw_admin.sites.profile import SiteProfile
 from phpclaw_admin.sites.spec import SiteSpec
 
-_WOOCOMMERCE = re.compile(r'"[^"/]+/woocommerce\.php"')
 _WEB_ADDRESS = re.compile(r"https?://[^\s/]\S*", re.IGNORECASE)
 _Settings = Mapping[str, str | int | bool]
 
@@ -20,8 +20,14 @@ def wordpress_profile(spec: SiteSpec, settings: _Settings, options: Mapping[str,
     # A network ignores these two constants.
     constants = settings if spec.blog_id is None else {}
     core_url = _address(text(constants.get("WP_SITEURL")) or options.get("siteurl", ""))
-    plugins = options.get("active_plugins", "") + options.get("active_sitewide_plugins", "")
-    features = {"woocommerce": _WOOCOMMERCE.search(plugins), "multisite": spec.blog_id, "files": settings}
+    plugins = listed_plugins(options, spec.encoding)
+    # With a damaged list, which a snapshot does not keep, a shop is known by its settings.
+    is_shop = (
+        options.get("woocommerce_version")
+        if plugins is None
+        else any(file.endswith("/woocommerce.php") for file in plugins)
+    )
+    features = {"woocommerce": is_shop, "multisite": spec.blog_id, "files": settings}
     zone = _named_zone(options.get("timezone_string", "")) or _offset_zone(options.get("gmt_offset", ""))
     return SiteProfile(
         spec.name,

@@ -1,5 +1,6 @@
 """The one path by which a statement reaches a site's database."""
 
+import re
 import threading
 import time
 import weakref
@@ -12,7 +13,7 @@ from sqlalchemy import Connection, Executable, Result, Row, bindparam, func, sel
 from sqlalchemy.exc import DBAPIError
 
 from phpclaw_admin.sites import wordpress_tables as wp
-from phpclaw_admin.sites.catalog import SHARED_TABLES, ColumnInfo, TableInfo, own_tables
+from phpclaw_admin.sites.catalog import SHARED_TABLES, ColumnInfo, TableInfo, moved_user_tables, own_tables
 from phpclaw_admin.sites.config.reading import config_of
 from phpclaw_admin.sites.drivers import driver_for
 from phpclaw_admin.sites.drivers.base import Fault, Limit
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 FREE_SQL_SECONDS = 10.0
 MAX_RESULT_CHARACTERS = 32_000_000
 _ROWS_PER_FETCH = 20
+_MISSING_TABLE = re.compile(r"""(?:[Tt]able:? |relation )['"]?(?:[^'"\s]*\.)?([\w$-]{1,64})""")
 _thread = threading.local()
 _AnyRow = Row[*tuple[Any, ...]]
 #: Nearly every call needs some of these, so they come with the first options that are asked for.
@@ -80,6 +82,7 @@ class SiteReader:
             from phpclaw_admin.sites.connector import session
 
             self.connector = session.ConnectorSession(spec)
+        self._moved = moved_user_tables(spec)
         self._connection: Connection | None = None
         self._thread_id: int | None = None
         self._is_masked = masked and bool(spec.hidden)
@@ -202,7 +205,7 @@ class SiteReader:
 
     def has_table(self, unprefixed: str) -> bool:
         prefix = self.base_prefix if unprefixed in SHARED_TABLES else self.prefix
-        return prefix + unprefixed in self.table_names()
+        return self._moved.get(unprefixed, prefix + unprefixed) in self.table_names()
 
     def catalog(self) -> list[TableInfo]:
         """This site's tables by name: never another blog's or another installation's, and no views."""
@@ -224,7 +227,7 @@ class SiteReader:
         return wordpress_profile(self.spec, self.settings, options)
 
     def _read_catalog(self) -> list[TableInfo]:
-        driver, pattern = driver_for(self.dialect), f"{self.base_prefix}%"
+        driver, pattern = driver_for(self.dialect), "%" if self._moved else f"{self.base_prefix}%"
         tables, fields = (
             partial(self._inspect, sql, pattern=pattern) for sql in (driver.tables, driver.columns)
         )
@@ -286,6 +289,8 @@ class SiteReader:
     def _rewrite(self, masks: Masks | None, sql: str, parameters: Any) -> str:
         if masks:
             sql = masks.apply(sql, parameters)
+        for short, name in self._moved.items():
+            sql = re.sub(rf"{re.escape(BASE_PREFIX)}{short}\b", name, sql)
         sql = sql.replace(PREFIX, self.prefix).replace(BASE_PREFIX, self.base_prefix)
         shown = with_values(sql, parameters, self.dialect)
         # A connector runs a statement once, however often it is asked for.
@@ -320,7 +325,9 @@ class SiteReader:
         if fault is Fault.DENIED:
             return QueryError("The database user lacks the SELECT privilege on a table.", detail=detail)
         if fault is Fault.NO_TABLE:
-            return MissingTableError("The site's database lacks a table.", detail=detail, malformed=True)
+            named = _MISSING_TABLE.search(detail)
+            missing = f"the table {named[1]}" if named else "a table"
+            return MissingTableError(f"The site's database lacks {missing}.", detail=detail, malformed=True)
         return QueryError(
             "The site's database refused a query.", detail=detail, malformed=fault is Fault.MALFORMED
         )

@@ -2,18 +2,15 @@
 
 from dataclasses import replace
 
-from phpclaw_admin.caller import READ_PERSONAL_DATA
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.listing import SCHEMA
-from phpclaw_admin.tools.params import Arguments, Choice, Flag, Integer, Moment
-from phpclaw_admin.tools.results import N_, Result, Shape, ToolError
+from phpclaw_admin.tools.params import Arguments, Choice, Flag, Integer
+from phpclaw_admin.tools.results import N_, Result, Shape
 from phpclaw_admin.tools.woocommerce.base import ShopTool
-from phpclaw_admin.tools.woocommerce.sales.definitions import BASES, report_fields
-from phpclaw_admin.tools.woocommerce.sales.groups import GROUPINGS
+from phpclaw_admin.tools.woocommerce.sales.definitions import dated, report_fields
 from phpclaw_admin.tools.woocommerce.sales.periods import MAX_DAYS, PERIODS
-from phpclaw_admin.tools.woocommerce.sales.report import Report
-
-_COMPARISONS = ("previous_period", "previous_year")
+from phpclaw_admin.tools.woocommerce.sales.report import GROUPINGS, Report
+from phpclaw_admin.tools.woocommerce.sales.selection import COMPARISONS, PERIOD_PARAMS
 
 
 class WcReport(ShopTool):
@@ -24,13 +21,8 @@ class WcReport(ShopTool):
         "It works out comparisons, breakdowns and percentages: quote them, never calculate."
     )
     params = (
-        Choice(
-            "period", values=PERIODS, default="this_month", error="INVALID_PERIOD", error_key="valid_periods"
-        ),
-        Moment("date_from", "YYYY-MM-DD, for custom."),
-        Moment("date_to", "Inclusive."),
-        Choice("compare", values=_COMPARISONS),
-        Choice("group_by", values=GROUPINGS),
+        *PERIOD_PARAMS,
+        Choice("group_by", values=tuple(GROUPINGS)),
         Flag("reconcile", "Explain why Analytics and the orders differ.", default=False),
         Integer("top_products", default=5, minimum=1, maximum=20),
         Integer(
@@ -91,20 +83,14 @@ class WcReport(ShopTool):
     schema_facts = {
         "modes": ["schema", "report"],
         "periods": list(PERIODS),
-        "comparisons": list(_COMPARISONS),
+        "comparisons": list(COMPARISONS),
         "groupings": list(GROUPINGS),
         "limits": {"maximum_range_days": MAX_DAYS, "default_top_products": 5, "maximum_top_products": 20},
     }
 
     def read(self, arguments: Arguments, context: ToolContext) -> Result:
-        if arguments["group_by"] == "country" and not context.caller.can(READ_PERSONAL_DATA):
-            raise ToolError("FORBIDDEN", "Your role may not read customers' countries.")
         return Report(arguments, context).build()
 
     def shape_of(self, result: Result) -> Shape:
-        shape, meta, earlier = super().shape_of(result), result.meta, result.data.get("comparison")
-        if shape.groundwork:
-            return shape
-        period, basis = (meta["date_from"], meta["date_to"]), BASES[meta["date_basis"]]
-        compared = (earlier["date_from"], earlier["date_to"]) if earlier else None
-        return replace(shape, fields=report_fields(result), period=period, compared=compared, basis=basis)
+        shape = super().shape_of(result)
+        return shape if shape.groundwork else replace(dated(shape, result), fields=report_fields(result))

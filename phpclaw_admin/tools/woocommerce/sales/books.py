@@ -44,13 +44,13 @@ class Books:
 
 
 def open_books(shop: Shop, span: Span, date_basis: str) -> Books:
-    if not shop.analytics_columns:
-        return _from_orders(shop, span, date_basis)
+    if date_basis not in shop.analytics_columns:
+        return books_from_orders(shop, span, date_basis)
     stored = StoredLedger(shop)
     counted = stored.counted(span, stats[date_basis])
     missing = lag_between(shop, *span.utc(shop.zone)).missing_orders
     if missing and not shop.db.rows(select(stats.order_id).where(counted).limit(1)):
-        return _from_orders(shop, span, date_basis)
+        return books_from_orders(shop, span, date_basis)
     order = shop.orders()
     # Currency plugins convert as Analytics imports, which shows as a total unlike the order's own.
     unconverted = (stats.total_sales != 0) & (func.abs(stats.total_sales - order.amount("total")) < 0.000001)
@@ -64,7 +64,7 @@ def open_books(shop: Shop, span: Span, date_basis: str) -> Books:
     return Books(stored, ledgers, any(row["unconverted"] for row in foreign), missing)
 
 
-def _from_orders(shop: Shop, span: Span, date_basis: str) -> Books:
+def books_from_orders(shop: Shop, span: Span, date_basis: str) -> Books:
     order = shop.orders()
     codes = select(order["currency"].label("code")).select_from(order.source).distinct()
     foreign = codes.where(order.type.in_((ORDER, REFUND)), _is_foreign(shop, order))
@@ -73,6 +73,19 @@ def _from_orders(shop: Shop, span: Span, date_basis: str) -> Books:
     placed = order.dated("date_created", start if date_basis == "date_created" else None, end)
     ledgers = _ledgers(shop, [row["code"] for row in shop.db.rows(foreign.where(placed))])
     return Books(ledgers[0] if ledgers else RebuiltLedger(shop), ledgers)
+
+
+def side_by_side(*periods: Books, alike: bool = False) -> list[tuple[Ledger, ...]]:
+    """For each currency that any period has, the shop's own first, a ledger for each period.
+
+    With `alike` they are of one kind, for the two kinds tell customers and coupons apart differently.
+    """
+    shop, mains = periods[0].main.shop, tuple(books.main for books in periods)
+    is_plain = all(books.unmixed == [books.main] for books in periods)
+    if is_plain and not (alike and len({ledger.source for ledger in mains}) > 1):
+        return [mains]
+    foreign = {ledger.currency for books in periods for ledger in books.by_currency[1:]}
+    return [(ledger,) * len(periods) for ledger in _ledgers(shop, list(foreign)) or [RebuiltLedger(shop)]]
 
 
 def _is_foreign(shop: Shop, order: OrderRows) -> Condition:

@@ -1,7 +1,6 @@
-"""Spans of whole days in site time: named periods, their predecessors, and their weeks and months."""
+"""Spans of whole days in site time: named periods and their predecessors."""
 
 from calendar import monthrange
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 
@@ -14,7 +13,7 @@ PERIODS = (
 #: Ten years, however the leap days fall.
 MAX_DAYS = 3653
 DAY = timedelta(days=1)
-_MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
+MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 
 
 @dataclass(frozen=True)
@@ -50,34 +49,12 @@ class Span:
     def previous(self, period: str) -> "Span":
         """The same part of the week, month, quarter or year before; else the days just before."""
         unit = period.partition("_")[2]
-        if unit in _MONTHS_IN:
-            return self.months_earlier(_MONTHS_IN[unit])
+        if unit in MONTHS_IN:
+            return self.months_earlier(MONTHS_IN[unit])
         if period == "custom" and self.first.day == 1 and self._ends_month:
-            return self.months_earlier(_month_number(self.last) - _month_number(self.first) + 1)
+            return self.months_earlier(month_number(self.last) - month_number(self.first) + 1)
         step = (7 if unit == "week" else self.days) * DAY
         return Span(self.first - step, self.last - step)
-
-    def split(self, unit: str, first_weekday: int) -> Iterator["Span"]:
-        """Into days, weeks or months. The first and last may be partial."""
-        start = self.first
-        while start <= self.last:
-            end = start
-            if unit == "week":
-                end = _week_start(start, first_weekday) + 6 * DAY
-            elif unit == "month":
-                end = _month_end(start)
-            yield Span(start, min(end, self.last))
-            start = end + DAY
-
-    def split_like(self, model: "Span", unit: str, first_weekday: int) -> Iterator["Span"]:
-        """Into parts that can be set against the model's: never six days of a week against one."""
-        if unit == "month" and self.first.day == model.first.day:
-            yield from self.split(unit, first_weekday)
-            return
-        shift = self.first - model.first
-        for part in model.split(unit, first_weekday):
-            if part.first + shift <= self.last:
-                yield Span(part.first + shift, min(part.last + shift, self.last))
 
     @property
     def _ends_month(self) -> bool:
@@ -96,8 +73,8 @@ def named_span(period: str, today: date, first_weekday: int) -> Span:
         start = _week_start(today, first_weekday)
         earlier = start - 7 * DAY
     else:
-        start = _add_months(today.replace(day=1), -((today.month - 1) % _MONTHS_IN[unit]))
-        earlier = _add_months(start, -_MONTHS_IN[unit])
+        start = _add_months(today.replace(day=1), -((today.month - 1) % MONTHS_IN[unit]))
+        earlier = _add_months(start, -MONTHS_IN[unit])
     return Span(start, today) if which == "this" else Span(earlier, start - DAY)
 
 
@@ -105,7 +82,7 @@ def _week_start(day: date, first_weekday: int) -> date:
     return day - (day.weekday() - first_weekday) % 7 * DAY
 
 
-def _month_number(day: date) -> int:
+def month_number(day: date) -> int:
     return day.year * 12 + day.month - 1
 
 
@@ -114,5 +91,5 @@ def _month_end(day: date) -> date:
 
 
 def _add_months(day: date, months: int) -> date:
-    year, month = divmod(_month_number(day) + months, 12)
+    year, month = divmod(month_number(day) + months, 12)
     return date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))

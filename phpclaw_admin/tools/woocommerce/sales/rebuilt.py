@@ -1,19 +1,37 @@
 """The rows that Analytics would write if it imported the orders now, worked out in SQL."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-import sqlalchemy as sa
-from sqlalchemy import FromClause, Integer, Select, Subquery, case, cast, func, literal, select, union_all
+from sqlalchemy import (
+    FromClause,
+    Integer,
+    Select,
+    String,
+    Subquery,
+    case,
+    cast,
+    func,
+    literal,
+    null,
+    select,
+    union_all,
+)
 
 from phpclaw_admin.sites.expressions import money
-from phpclaw_admin.sites.wordpress_tables import posts, users
-from phpclaw_admin.tools.listing import Row
-from phpclaw_admin.tools.woocommerce.order_store import REFUND, Condition, Expression, OrderRows, item_value
-from phpclaw_admin.tools.woocommerce.sales.ledger import Ledger
+from phpclaw_admin.sites.wordpress_tables import users
+from phpclaw_admin.tools.woocommerce.order_store import (
+    REFUND,
+    Condition,
+    Expression,
+    OrderRows,
+    item_value,
+    order_rows,
+)
+from phpclaw_admin.tools.woocommerce.sales.ledger import FACTS, CouponUses, Grain, Ledger
 from phpclaw_admin.tools.woocommerce.sales.periods import Span
 from phpclaw_admin.tools.woocommerce.shop import Shop
-from phpclaw_admin.tools.woocommerce.sitetime import local_day
+from phpclaw_admin.tools.woocommerce.sitetime import local_time, seconds_between
 from phpclaw_admin.tools.woocommerce.tables import order_items
 
 Measure = Callable[[OrderRows], Expression]
@@ -21,62 +39,109 @@ _MEASURES: dict[str, Measure] = {
     "quantity": lambda rows: rows.quantity,
     "tax": lambda rows: rows.tax,
     "shipping": lambda rows: rows.amount("shipping"),
+    "booked": lambda rows: rows.amount("total"),
 }
-_COUPON = order_items.alias("coupon")
-_DISCOUNT = money(item_value(_COUPON, "discount_amount"))
+#: Some rows, and how to work out each column of theirs.
+_Side = tuple[Select[Any], dict[str, Expression]]
+_ID_PADDING = 10**15
 
 
 class RebuiltLedger(Ledger):
     source = "wc_orders_api"
+    nobody = ""
 
     def __init__(self, shop: Shop, currency: str | None = None) -> None:
         """Without a currency it takes every order, which is right only if all are in the shop's own."""
-        super().__init__(shop)
-        self.currency = currency or shop.currency
+        super().__init__(shop, currency or shop.currency)
         self._filters_currency = currency is not None
-        self._order, self._refund = shop.orders(), shop.orders("refunds")
+        self._order, self._refund = shop.orders("orders", currency), shop.orders("refunds", currency)
 
-    def entries(self, span: Span, date_basis: str, key: str | None = None) -> Subquery:
-        order, refund = self._order, self._refund
-        sales = self._orders(span, date_basis).add_columns(
-            order.id.label("id"),
-            literal(0).label("parent_id"),
-            self._detail(key, order[date_basis]).label("detail"),
-            *(measure(order).label(name) for name, measure in _MEASURES.items()),
-            order.amount("total").label("total"),
-            literal(0).label("excess"),
+    def rows(self, grain: Grain, span: Span, date_basis: str, names: Collection[str]) -> Subquery:
+        sides = {"orders": self._entries, "lines": self._lines, "taxes": self._taxes}[grain](
+            self._sales(span, date_basis), self._returns(span)
         )
-        returns = self._refunds(span).add_columns(
-            refund.id,
-            refund.parent_id,
-            self._detail(key, refund["date_created"]),
-            *map(self._booked, _MEASURES.values()),
-            refund.amount("total"),
-            self._booked(lambda rows: rows.amount("total")) - refund.amount("total"),
-        )
-        row = union_all(sales, returns).subquery("imported").c
         # Worked out from the union's rows, so that no field is looked up twice.
-        net = row.total + row.excess - row.tax - row.shipping
-        return select(*row, net.label("net"), self._key(key, row.detail, span)).subquery("entries")
-
-    def lines(self, span: Span) -> Subquery:
-        order, refund = self._order, self._refund
-        item = order_items.alias("line")
-        quantity, net = cast(item_value(item, "_qty"), Integer), self._line_net(item)
-
-        def lines_of(rows: Select[Any], owner: OrderRows, *values: Expression) -> Select[Any]:
-            product_id = cast(func.coalesce(item_value(item, "_product_id"), 0), Integer)
-            names = ("item_id", "product_id", "quantity", "net", "order_id")
-            columns = zip((item.c.order_item_id, product_id, *values), names, strict=True)
-            rows = rows.join(item, (item.c.order_id == owner.id) & (item.c.order_item_type == "line_item"))
-            return rows.add_columns(*(value.label(name) for value, name in columns))
-
-        refunds = self._refunds(span)
-        returned = lines_of(refunds, refund, quantity, net, sa.null())
-        parts = [lines_of(self._orders(span, "date_created"), order, quantity, net, order.id)]
-        parts.append(
-            returned.where((quantity != 0) | (net < 0) if self.shop.version >= (10, 2) else quantity != 0)
+        has_net = grain == "orders" and "net" in names
+        stored = {*names} - {"net"} | {"booked", "tax", "shipping"} if has_net else names
+        parts = (
+            rows.add_columns(*(values[name].label(name) for name in sorted(stored))) for rows, values in sides
         )
+        row = dict(union_all(*parts).subquery("imported").c.items())
+        derived: dict[str, Expression] = {}
+        if has_net:
+            derived["net"] = row["booked"] - row["tax"] - row["shipping"]
+        if "moment" in names:
+            derived["moment"] = local_time(row["moment"], self.shop.zone, *span.utc(self.shop.zone))
+        return select(*((row | derived)[name].label(name) for name in names)).subquery(FACTS)
+
+    def coupon_uses(self, order_id: Expression) -> CouponUses:
+        use = order_items.alias("coupon")
+        is_use = (use.c.order_id == order_id) & (use.c.order_item_type == "coupon")
+        code = func.lower(func.substr(use.c.order_item_name, 1, 200))
+        return CouponUses(use, is_use, code, money(item_value(use, "discount_amount")))
+
+    def holds(self, order_id: Expression, product_ids: Sequence[int]) -> Condition:
+        item = order_items.alias("held")
+        held = select(item.c.order_id).where(item.c.order_id == order_id)
+        return held.where(_id_in(item, "_product_id").in_(product_ids)).exists()
+
+    def customers_of(self, order_ids: Select[Any] | Sequence[int]) -> Select[Any]:
+        order = self.shop.orders("theirs")
+        columns = (self._customer(order).label("customer"), func.max(order.id).label("order_id"))
+        return order.select(*columns).where(order.id.in_(order_ids)).group_by("customer")
+
+    def _sales(self, span: Span, date_basis: str) -> _Side:
+        order = self._order
+        is_first = order.id.in_(self._first_orders()) | (self._customer(order) == self.nobody)
+        return self._orders(span, date_basis), self._of_the_order() | {
+            "id": order.id,
+            "parent_id": literal(0),
+            "moment": order[date_basis],
+            "is_returning": case((is_first, 0), else_=1),
+            "seconds": seconds_between(order["date_created"], order["date_completed"]),
+            "sold_in": order.id,
+        }
+
+    def _returns(self, span: Span) -> _Side:
+        refund = self._refund
+        return self._refunds(span), self._of_the_order() | {
+            "id": refund.id,
+            "parent_id": refund.parent_id,
+            "moment": refund["date_created"],
+            **dict.fromkeys(("is_returning", "seconds", "sold_in"), null()),
+        }
+
+    def _of_the_order(self) -> dict[str, Expression]:
+        order = self._order
+        return {"status": order.status, "customer": self._customer(order)}
+
+    def _entries(self, sales: _Side, returns: _Side) -> list[_Side]:
+        sold = {name: measure(self._order) for name, measure in _MEASURES.items()}
+        returned = {name: self._booked(measure) for name, measure in _MEASURES.items()}
+        return [
+            (sales[0], sales[1] | sold | {"total": sold["booked"]}),
+            (returns[0], returns[1] | returned | {"total": self._refund.amount("total")}),
+        ]
+
+    def _lines(self, sales: _Side, returns: _Side) -> list[_Side]:
+        order, refund, item = self._order, self._refund, order_items.alias("line")
+        quantity, net = money(item_value(item, "_qty")), self._line_net(item)
+        line = {
+            "item_id": item.c.order_item_id,
+            "product_id": _id_in(item, "_product_id"),
+            "variation_id": _id_in(item, "_variation_id"),
+            "quantity": quantity,
+            "net": net,
+            "discount": literal(0),
+        }
+
+        def lines_of(side: _Side, owner: OrderRows, *conditions: Condition, **values: Expression) -> _Side:
+            is_line = (item.c.order_id == owner.id) & (item.c.order_item_type == "line_item")
+            return side[0].join(item, is_line).where(*conditions), side[1] | line | values
+
+        discount = money(item_value(item, "_line_subtotal")) - money(item_value(item, "_line_total"))
+        is_kept = (quantity != 0) | (net < 0) if self.shop.version >= (10, 2) else quantity != 0
+        parts = [lines_of(sales, order, discount=discount), lines_of(returns, refund, is_kept)]
         if self.shop.splits_full_refunds:
             # A full refund that lists no items takes back what is left of each of the order's lines.
             own = order_items.alias("own")
@@ -84,41 +149,30 @@ class RebuiltLedger(Ledger):
                 own.c.order_id == refund.id, own.c.order_item_type == "line_item"
             )
             left = func.round(net + self._already_refunded(item), 6)
-            unlisted = refunds.where(refund.meta("_refund_type") == "full", ~listed.exists(), left != 0)
-            parts.append(lines_of(unlisted, order, -quantity, -func.abs(left), sa.null()))
-        return union_all(*parts).subquery("sold")
+            unlisted = (refund.meta("_refund_type") == "full", ~listed.exists(), left != 0)
+            parts.append(lines_of(returns, order, *unlisted, quantity=-quantity, net=-func.abs(left)))
+        return parts
 
-    def discounts(self, span: Span, date_basis: str, key: str | None = None) -> Subquery:
-        key_value = self._key(key, self._detail(key, self._order[date_basis]), span)
-        uses = self._coupon_uses(span, date_basis)
-        return uses.add_columns(key_value, _DISCOUNT.label("amount")).subquery("discounts")
-
-    def coupons(self, span: Span) -> Sequence[Row]:
-        code = _COUPON.c.order_item_name
-        sums = (func.sum(_DISCOUNT).label("amount"), func.count().label("orders_count"))
-        used = self._coupon_uses(span, "date_created").add_columns(code.label("code"), *sums).group_by(code)
-        known = select(posts.c.ID, posts.c.post_title).where(posts.c.post_type == "shop_coupon")
-        ids = {post["post_title"].lower(): post["ID"] for post in self.shop.db.rows(known)}
-        return [{"coupon_id": ids.get(row["code"].lower(), 0), **row} for row in self.shop.db.rows(used)]
-
-    def taxes(self, span: Span) -> Subquery:
+    def _taxes(self, sales: _Side, returns: _Side) -> list[_Side]:
         item = order_items.alias("tax")
+        charge = {
+            "tax_rate_id": _id_in(item, "rate_id"),
+            "order_tax": money(func.coalesce(item_value(item, "tax_amount"), 0)),
+            "shipping_tax": money(func.coalesce(item_value(item, "shipping_tax_amount"), 0)),
+        }
+        is_tax = item.c.order_item_type == "tax"
+        return [
+            (rows.join(item, (item.c.order_id == values["id"]) & is_tax), values | charge)
+            for rows, values in (sales, returns)
+        ]
 
-        def charges(rows: Select[Any], owner: OrderRows, order_id: Expression) -> Select[Any]:
-            rows = rows.join(item, (item.c.order_id == owner.id) & (item.c.order_item_type == "tax"))
-            return rows.add_columns(
-                cast(item_value(item, "rate_id"), Integer).label("tax_rate_id"),
-                money(func.coalesce(item_value(item, "tax_amount"), 0)).label("order_tax"),
-                money(func.coalesce(item_value(item, "shipping_tax_amount"), 0)).label("shipping_tax"),
-                order_id.label("order_id"),
-            )
-
-        charged = charges(self._orders(span, "date_created"), self._order, self._order.id)
-        return union_all(charged, charges(self._refunds(span), self._refund, sa.null())).subquery("charged")
-
-    def _coupon_uses(self, span: Span, date_basis: str) -> Select[Any]:
-        uses = self._orders(span, date_basis).join(_COUPON, _COUPON.c.order_id == self._order.id)
-        return uses.where(_COUPON.c.order_item_type == "coupon")
+    def _first_orders(self) -> Select[Any]:
+        """Each customer's oldest counted order. Its date and its id, as one text, are compared at once."""
+        order = self.shop.orders("oldest")
+        stamp = cast(order["date_created"], String).concat(cast(order.id + _ID_PADDING, String))
+        oldest = cast(func.substr(func.min(stamp), 20), Integer) - _ID_PADDING
+        firsts = order.select(oldest.label("id")).where(self.shop.is_counted(order))
+        return select(firsts.group_by(self._customer(order)).subquery("firsts").c.id)
 
     def _orders(self, span: Span, date_basis: str) -> Select[Any]:
         order = self._order
@@ -136,21 +190,8 @@ class RebuiltLedger(Ledger):
             conditions.append(self.shop.currency_of(self._order) == self.currency)
         return conditions
 
-    def _detail(self, key: str | None, moment: Expression) -> Expression:
-        """The stored value that a key is made from."""
-        if key is None:
-            return literal("")
-        if key == "day":
-            return moment
-        return self._customer() if key == "customer" else func.coalesce(self._order[key], "")
-
-    def _key(self, key: str | None, detail: Expression, span: Span) -> Expression:
-        zone = self.shop.zone
-        return (local_day(detail, zone, *span.utc(zone)) if key == "day" else detail).label("key")
-
-    def _customer(self) -> Expression:
+    def _customer(self, order: OrderRows) -> Expression:
         """From 10.2 a guest's order goes to the account with the same address; before, it stays apart."""
-        order = self._order
         account: Expression = func.nullif(order.customer_id, 0)
         if self.shop.version >= (10, 2):
             address = select(comparable(users.c.user_email)).where(order.customer_id == users.c.ID)
@@ -171,7 +212,7 @@ class RebuiltLedger(Ledger):
         return case((is_full, whole), else_=measure(refund))
 
     def _line_net(self, item: FromClause) -> Expression:
-        return func.round(money(func.coalesce(item_value(item, "_line_total"), 0)), self.shop.decimals)
+        return func.round(money(func.coalesce(item_value(item, "_line_total"), 0)), self._order.decimals)
 
     def _already_refunded(self, item: FromClause) -> Expression:
         earlier, returned = self.shop.orders("earlier"), order_items.alias("returned")
@@ -183,6 +224,10 @@ class RebuiltLedger(Ledger):
         return rows.correlate(item).scalar_subquery()
 
 
+def _id_in(item: FromClause, key: str) -> Expression:
+    return cast(func.coalesce(item_value(item, key), 0), Integer)
+
+
 def comparable(text: Expression) -> Expression:
     """Tables made at different times often differ in collation, and MySQL refuses to mix their text."""
     return func.hex(func.lower(text))
@@ -190,7 +235,7 @@ def comparable(text: Expression) -> Expression:
 
 def other_refunds(shop: Shop, refund: OrderRows, measure: Measure) -> Expression:
     """A sum over the other refunds of the same order."""
-    other = shop.orders("other")
+    other = order_rows(shop.uses_hpos, "other", refund.decimals)
     rows = other.select(func.coalesce(func.sum(measure(other)), 0), type=REFUND)
     rows = rows.where(other.parent_id == refund.parent_id, other.id != refund.id)
     return rows.correlate_except(other.source).scalar_subquery()

@@ -7,7 +7,8 @@ from sqlalchemy import Executable, Select, Subquery, case, func, literal, select
 from phpclaw_admin.sites.expressions import money, money_sum
 from phpclaw_admin.tools.results import JsonObject
 from phpclaw_admin.tools.woocommerce.order_store import DISCARDED, REFUND, Condition, Expression, OrderRows
-from phpclaw_admin.tools.woocommerce.sales.ledger import Figures, Ledger, StoredLedger, stats
+from phpclaw_admin.tools.woocommerce.sales.figures import Figures, as_quantity
+from phpclaw_admin.tools.woocommerce.sales.ledger import Ledger, StoredLedger, stats
 from phpclaw_admin.tools.woocommerce.sales.periods import Span
 from phpclaw_admin.tools.woocommerce.sales.rebuilt import comparable, other_refunds
 from phpclaw_admin.tools.woocommerce.shop import Shop
@@ -38,7 +39,7 @@ _NOISE = 0.000001
 
 def plain_sums(shop: Shop, span: Span, currency: str) -> Figures:
     """The orders placed in the span, before refunds, and the refunds issued in it."""
-    order = shop.orders()
+    order = shop.orders("orders", currency)
     amounts = {
         "total": order.amount("total"),
         "tax": order.tax,
@@ -51,9 +52,9 @@ def plain_sums(shop: Shop, span: Span, currency: str) -> Figures:
     issued = shop.db.scalar(_issued(shop, order, span, currency).add_columns(func.sum(-amounts["total"])))
     return {
         "orders_count": row["orders_count"],
-        **{name: shop.rounded(row[name]) for name in amounts},
-        "items": int(shop.rounded(row["items"])),
-        "refunds_issued": shop.rounded(issued),
+        **{name: shop.rounded(row[name], currency) for name in amounts},
+        "items": as_quantity(row["items"]),
+        "refunds_issued": shop.rounded(issued, currency),
     }
 
 

@@ -1,107 +1,124 @@
 """Put a sales report together from the parts that its arguments ask for."""
 
-from datetime import date
-from decimal import Decimal
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
-from sqlalchemy import func
+from sqlalchemy import func, select
 
-from phpclaw_admin.caller import READ_UNPUBLISHED
-from phpclaw_admin.sites.dates import as_datetime
+from phpclaw_admin.sites.wordpress_tables import posts
 from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.params import Arguments
-from phpclaw_admin.tools.results import Result
-from phpclaw_admin.tools.woocommerce.sales import groups as by
-from phpclaw_admin.tools.woocommerce.sales.books import Books, open_books
+from phpclaw_admin.tools.results import JsonObject, Result
+from phpclaw_admin.tools.woocommerce.sales.breakdown import Breakdown
+from phpclaw_admin.tools.woocommerce.sales.calendar import SERIES
 from phpclaw_admin.tools.woocommerce.sales.definitions import report_definitions
-from phpclaw_admin.tools.woocommerce.sales.ledger import Figures, Ledger, changes, figures, total_sums
-from phpclaw_admin.tools.woocommerce.sales.periods import DAY, Span, named_span
+from phpclaw_admin.tools.woocommerce.sales.dimensions import NONE
+from phpclaw_admin.tools.woocommerce.sales.figures import (
+    TEN,
+    Figures,
+    Number,
+    Sums,
+    change_of,
+    changes,
+    figures,
+    percent,
+    with_floats,
+)
+from phpclaw_admin.tools.woocommerce.sales.query import Key, Query, total_sums
 from phpclaw_admin.tools.woocommerce.sales.reconciliation import plain_sums, reconcile
-from phpclaw_admin.tools.woocommerce.shop import Shop
+from phpclaw_admin.tools.woocommerce.sales.selection import DATED, Selection
+
+
+@dataclass(frozen=True)
+class _Screen:
+    """The Analytics screen that a grouping follows."""
+
+    #: Each column's measure.
+    columns: Mapping[str, str]
+    #: The column by which groups are ranked, shared out and compared.
+    lead: str = "net_revenue"
+
+
+_REVENUE = _Screen({name: name for name in TEN})
+_PRODUCTS = _Screen(
+    {"items_sold": "num_items_sold", "net_revenue": "net_revenue", "orders_count": "orders_count"}
+)
+_TAXES = {"total_tax": "taxes", **{name: name for name in ("order_tax", "shipping_tax", "orders_count")}}
+GROUPINGS = {
+    **dict.fromkeys(("day", "week", "month"), _REVENUE),
+    "product": _PRODUCTS,
+    "category": _PRODUCTS,
+    "coupon": _Screen({"amount": "coupons", "orders_count": "orders_count"}, "amount"),
+    "tax_rate": _Screen(_TAXES, "total_tax"),
+    **dict.fromkeys(("payment_method", "country"), _REVENUE),
+}
 
 
 class Report:
     def __init__(self, arguments: Arguments, context: ToolContext) -> None:
         self.arguments = arguments
-        self.shop = Shop(context.db)
-        self.public_only = not context.caller.can(READ_UNPUBLISHED)
-        self.result = Result({}, definitions=report_definitions(self.shop, arguments["group_by"]))
-        has_dates = not arguments.given.isdisjoint(("date_from", "date_to"))
-        self.period = "custom" if has_dates and "period" not in arguments.given else arguments["period"]
-        if has_dates and self.period != "custom":
-            self.result.warn("IGNORED_ARGUMENT", "date_from and date_to apply only to the period custom.")
-        self.asked = self._asked_span(context)
-        self.span = self.asked.clamped()
-        self.books = open_books(self.shop, self.span, self.shop.date_basis)
-        self.totals = self._totals(self.books, self.span)
+        self.selection = Selection(arguments, context)
+        self.shop, self.span = self.selection.shop, self.selection.span
+        self.books = self.selection.open()
+        self.query = Query(self.span, self.shop.date_basis, tuple(TEN))
+        self.grouping: str = arguments["group_by"] or ""
+        #: For each currency that has sales.
+        self.breakdowns = self._breakdowns() if self.grouping else []
+        self.result = Result({}, {"mode": "report"})
 
     def build(self) -> Result:
-        data = self.result.data
-        data.update(
-            totals=self.totals,
-            total_revenue=self.totals["total_sales"],
-            order_count=self.totals["orders_count"],
-            avg_order_value=self.totals["avg_order_value"],
+        result, books = self.result, self.books[0]
+        totals = self._totals(0)
+        result.definitions = report_definitions(self.shop, self.grouping, self._date_basis("tax_rate"))
+        result.data.update(
+            totals=totals,
+            total_revenue=totals["total_sales"],
+            order_count=totals["orders_count"],
+            avg_order_value=totals["avg_order_value"],
         )
-        self.books.warn(self.result)
+        self.selection.describe(result, self.books, books.main)
+        if books.is_mixed:
+            result.meta["currency"] = "mixed"
         self._add_currencies()
-        self._describe()
         self._add_top_products()
-        earlier = self._add_comparison() if self.arguments["compare"] else None
-        if self.arguments["group_by"]:
-            self._add_groups(self.arguments["group_by"], earlier)
+        if self.arguments["compare"]:
+            self._add_comparison(totals)
+        if self.grouping:
+            self._add_groups(totals)
         if self.arguments["reconcile"]:
-            data |= reconcile(self.books.main, self.span, self.totals)
-            for item in data.get("by_currency", ()):
+            result.data |= reconcile(books.main, self.span, totals)
+            for item in result.data.get("by_currency", ()):
                 item["from_orders"] = plain_sums(self.shop, self.span, item["currency"])
-        self.result.data = _with_floats(data)
-        return self.result
+        result.data = with_floats(result.data)
+        return result
 
-    def _totals(self, books: Books, span: Span) -> Figures:
-        return figures(self.shop, total_sums(books.main, span, by.ENTRY_KEYS.get(self.arguments["group_by"])))
+    def _date_basis(self, grouping: str) -> str:
+        """Only the Revenue screen follows the shop's setting, and from 11.2 the Taxes screen."""
+        follows = GROUPINGS[grouping] is _REVENUE or (grouping == "tax_rate" and self.shop.version >= (11, 2))
+        return self.shop.date_basis if follows else "date_created"
 
-    def _asked_span(self, context: ToolContext) -> Span:
-        today = context.site_time(context.now).date()
-        if self.period == "all_time":
-            return Span(min(self._first_order_day() or today, today), today)
-        if self.period != "custom":
-            return named_span(self.period, today, self.shop.first_weekday)
-        first, last = (self.arguments[name] for name in ("date_from", "date_to"))
-        first = context.site_time(first).date() if first else today.replace(day=1)
-        last = context.site_time(last).date() if last else today
-        return Span(*sorted((first, last)))
+    def _breakdowns(self) -> list[Breakdown]:
+        measures = tuple(GROUPINGS[self.grouping].columns.values())
+        query = Query(
+            self.span, self._date_basis(self.grouping), measures, (self.grouping,), subcategories=False
+        )
+        own, *others = map(Breakdown, self.selection.sides(self.books, query))
+        return [own, *(breakdown for breakdown in others if any(breakdown.groups))]
 
-    def _first_order_day(self) -> date | None:
-        orders = self.shop.orders()
-        oldest = orders.select(func.min(orders.age)).where(orders.age > "1900-01-01 00:00:00")
-        placed = as_datetime(self.shop.db.scalar(oldest))
-        # That date may be in UTC, and so up to a day ahead of the site's.
-        return (placed - DAY).date().replace(day=1) if placed else None
-
-    def _describe(self) -> None:
-        shop, span = self.shop, self.span
-        counted = [name for name in shop.statuses() if name not in shop.excluded_statuses]
-        self.result.meta = {
-            "mode": "report",
-            "period": self.period,
-            **span.as_json(),
-            "range_days": span.days,
-            "range_clamped": span != self.asked,
-            "currency": "mixed" if self.books.is_mixed else self.books.main.currency,
-            "timezone": shop.db.profile.timezone_name,
-            "date_basis": shop.date_basis,
-            "counted_statuses": [f"wc-{name}" for name in counted],
-            "source": self.books.main.source,
-        }
-        if span != self.asked:
-            self.result.warn(
-                "RANGE_CLAMPED", f"A report spans ten years at most, so it starts on {span.first}."
-            )
+    def _totals(self, side: int) -> Figures:
+        ledger = self.books[side].main
+        same = [each for each in self.breakdowns if each.sides[side][0] is ledger]
+        sums: Sums
+        if same and GROUPINGS[self.grouping] is _REVENUE:
+            sums = same[0].total_sums(side)
+        else:
+            sums = total_sums(ledger, replace(self.query, span=self.selection.spans[side]))
+        return figures(ledger, TEN, sums)
 
     def _add_currencies(self) -> None:
-        books = self.books
-        sums = {ledger.currency: total_sums(ledger, self.span) for ledger in books.by_currency}
-        used = {code: figures(self.shop, own) for code, own in sums.items() if own["entries"]}
+        books = self.books[0]
+        sums = {ledger: total_sums(ledger, self.query) for ledger in books.by_currency}
+        used = {ledger.currency: figures(ledger, TEN, own) for ledger, own in sums.items() if own["entries"]}
         if not used.keys() - {self.shop.currency}:
             return
         self.result.data["by_currency"] = [{"currency": code, **own} for code, own in used.items()]
@@ -115,63 +132,101 @@ class Report:
         self.result.warn("MIXED_CURRENCIES", message)
 
     def _add_top_products(self) -> None:
-        sold = by.products_sold(self.books.main, self.span)
-        ranked = sorted(sold, key=lambda product: (-product["items_sold"], product["product_id"]))
-        top = [product for product in ranked[: self.arguments["top_products"]] if product["items_sold"] > 0]
-        by.name_products(self.shop, top, public_only=self.public_only)
+        query = Query(self.span, self._date_basis("product"), ("num_items_sold",), ("product",))
+        products = Breakdown([(self.books[0].main, query)])
+        sold = {key: products.figures([key])["num_items_sold"] for key in products.keys()}  # noqa: SIM118
+        top = [key for key in sorted(sold, key=lambda key: -sold[key]) if sold[key] > 0][
+            : self.arguments["top_products"]
+        ]
         self.result.data["unique_products"] = len(sold)
         self.result.data["top_products"] = [
-            {
-                "product_id": product["product_id"],
-                "name": product["name"],
-                "quantity_sold": product["items_sold"],
-            }
-            for product in top
+            {"product_id": named["product_id"], "name": named["product"], "quantity_sold": sold[key]}
+            for key, named in products.names(top, public_only=self.selection.public_only).items()
         ]
 
-    def _add_comparison(self) -> tuple[Books, Span]:
-        kind = self.arguments["compare"]
-        span = self.span.months_earlier(12) if kind == "previous_year" else self.span.previous(self.period)
-        books = open_books(self.shop, span, self.shop.date_basis)
-        comparison = {"kind": kind, **span.as_json(), "source": books.main.source}
-        self.result.data["comparison"] = comparison | changes(self.totals, self._totals(books, span))
+    def _add_comparison(self, totals: Figures) -> None:
+        books, span = self.books[1], self.selection.spans[1]
+        comparison = {"kind": self.arguments["compare"], **span.as_json(), "source": books.main.source}
+        self.result.data["comparison"] = comparison | changes(totals, self._totals(1))
         if books.is_mixed:
             self.result.warn("MIXED_CURRENCIES", "Analytics adds several currencies in the earlier period.")
-        if books.missing_orders:
-            message = f"Analytics lacks {books.missing_orders} orders of the earlier period."
-            self.result.warn("ANALYTICS_BEHIND", message)
-        return books, span
 
-    def _add_groups(self, grouping: str, earlier: tuple[Books, Span] | None) -> None:
-        books, limit = self.books, self.arguments["limit"]
-        ledgers = [one for one in books.unmixed if one is books.main or total_sums(one, self.span)["entries"]]
-        shown: list[by.Group] = []
-        total = 0
-        for ledger in ledgers:
-            groups = by.groups_of(ledger, self.span, grouping)
-            if earlier:
-                by.compare_groups(groups, self._earlier_groups(ledger, *earlier), grouping)
-            total += len(groups)
-            currency = {"currency": ledger.currency} if ledgers != [books.main] else {}
-            shown += [group | currency for group in groups[: None if grouping in by.SERIES else limit]]
-        if grouping == "product":
-            by.name_products(self.shop, shown, public_only=self.public_only)
-            shown = [{"label": product["name"], **product} for product in shown]
+    def _add_groups(self, totals: Figures) -> None:
+        shown: list[JsonObject] = []
+        count, lead, basis = 0, GROUPINGS[self.grouping].lead, self._date_basis(self.grouping)
+        is_plain = len(self.breakdowns) == 1 and not self.books[0].is_mixed
+        for breakdown in self.breakdowns:
+            rows = self._rows(breakdown)
+            keys = list(rows)
+            if self.grouping not in SERIES:
+                keys = sorted(rows, key=lambda key: -rows[key][lead])[: self.arguments["limit"]]
+            currency = {} if is_plain else {"currency": breakdown.ledger.currency}
+            shown += [names | rows[key] | currency for key, names in self._names(breakdown, keys).items()]
+            count += len(rows)
         self.result.data["groups"] = shown
-        self.result.meta.update(group_by=grouping, group_measure=by.MEASURES[grouping], groups_total=total)
-        if len(shown) < total:
-            message = f"These are the largest {len(shown)} of {total} groups. Raise limit for more."
+        self.result.meta.update(
+            group_by=self.grouping, group_measure=lead, group_date_basis=basis, groups_total=count
+        )
+        if len(shown) < count:
+            message = f"These are the largest {len(shown)} of {count} groups. Raise limit for more."
             self.result.warn("RESULT_TRUNCATED", message)
+        if is_plain and self.grouping in ("product", "coupon", "tax_rate"):
+            self._set_against_totals(sum(row[lead] for row in rows.values()), totals)
 
-    def _earlier_groups(self, ledger: Ledger, books: Books, span: Span) -> list[by.Group]:
-        same = [other for other in books.unmixed if other.currency == ledger.currency]
-        return by.groups_of(same[0], span, self.arguments["group_by"], self.span) if same else []
+    def _rows(self, breakdown: Breakdown) -> dict[Key, Figures]:
+        """With those that only the earlier period has."""
+        screen, rows = GROUPINGS[self.grouping], {}
+        for key in breakdown.keys():  # noqa: SIM118
+            now, *earlier = (breakdown.figures([key], side) for side in range(len(self.books)))
+            # The Coupons screen knows uses, and not the refunds of earlier ones.
+            if self.grouping == "coupon" and not any(each["orders_count"] for each in (now, *earlier)):
+                continue
+            rows[key] = {column: now[measure] for column, measure in screen.columns.items()}
+            for before in earlier:
+                previous = before[screen.columns[screen.lead]] if breakdown.has_like(key) else None
+                rows[key] |= change_of(rows[key][screen.lead], previous)
+        # A product can be in several categories, so their shares would not add up.
+        if self.grouping not in (*SERIES, "category"):
+            whole = sum(row[screen.lead] for row in rows.values())
+            for row in rows.values():
+                row["share_percent"] = percent(row[screen.lead], whole)
+        return rows
 
+    def _names(self, breakdown: Breakdown, keys: list[Key]) -> dict[Key, JsonObject]:
+        grouping, named = self.grouping, breakdown.names(keys, public_only=self.selection.public_only)
+        ids = {}
+        if grouping == "coupon" and (codes := [key for (key,) in keys if isinstance(key, str)]):
+            coupons = select(posts.c.ID, posts.c.post_title).where(posts.c.post_type == "shop_coupon")
+            found = self.shop.db.rows(coupons.where(func.lower(posts.c.post_title).in_(codes)))
+            ids = {post["post_title"].lower(): post["ID"] for post in found}
+        for (key,), columns in named.items():
+            label = columns.pop(grouping)
+            if grouping in ("week", "month"):
+                columns |= breakdown.calendar.within(grouping, key).as_json()
+            elif grouping == "coupon":
+                code = None if label == f"(Deleted) #{key}" else label
+                columns |= {"coupon_id": key if isinstance(key, int) else ids.get(key, 0), "code": code}
+            elif grouping == "product":
+                columns["name"] = label
+            elif grouping in ("payment_method", "country"):
+                columns[grouping] = "" if label == NONE else label
+            named[key,] = {"label": label, **columns}
+        return named
 
-def _with_floats(value: Any) -> Any:
-    """The arithmetic is done; JSON has only one kind of number."""
-    if isinstance(value, dict):
-        return {key: _with_floats(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_floats(item) for item in value]
-    return float(value) if isinstance(value, Decimal) else value
+    def _set_against_totals(self, summed: Number, totals: Figures) -> None:
+        screen, basis = GROUPINGS[self.grouping], self._date_basis(self.grouping)
+        figure = screen.columns[screen.lead]
+        if not (difference := summed - totals[figure]):
+            return
+        gap = {"figure": figure, "groups": summed, "totals": totals[figure], "difference": difference}
+        self.result.data["groups_against_totals"] = gap
+        message = (
+            f"The groups go by the date {DATED[basis]} and add up to {summed}. totals.{figure} goes by "
+            f"the date {DATED[self.shop.date_basis]} and is {totals[figure]}, {abs(difference)} apart. "
+        )
+        if basis != self.shop.date_basis:
+            self.result.warn("DIFFERENT_DATE_BASIS", f"{message}wc_analyze uses one date for both.")
+        if self.grouping != "coupon":
+            self.result.definitions.append(
+                "The totals hold fees and refunds without items; the groups may not."
+            )

@@ -8,6 +8,7 @@ TOOLS = ToolPack(
     wc_get_products="wc_get_products.WcGetProducts",
     wc_get_customer="wc_get_customer.WcGetCustomer",
     wc_report="wc_report.WcReport",
+    wc_analyze="wc_analyze.WcAnalyze",
     wc_stock="wc_stock.WcStock",
     wc_coupons="wc_coupons.WcCoupons",
     wc_categories="wc_categories.WcCategories",

@@ -64,6 +64,8 @@ ROUTES = (
         GET /sites, GET POST /sites/new, GET /sites/<site_id>, GET POST /sites/<site_id>/edit,
         POST /sites/<site_id>/check, POST /sites/<site_id>/refresh, GET /sites/<site_id>/places,
         POST /sites/<site_id>/places/<action>, POST /sites/<site_id>/places/<action>/remove,
+        GET /sites/connectors/<name>, GET /sites/connectors/<name>/zip, POST /sites/connectors/<name>/look,
+        POST /sites/connectors/<name>/cancel,
         POST /sites/<site_id>/default, POST /sites/<site_id>/remove, POST /users/<user_id>/delete""",
     ),
     (EVERYONE, "POST /logout"),

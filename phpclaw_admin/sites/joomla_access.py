@@ -21,7 +21,7 @@ _Row = Mapping[str, Any]
 
 ROOT_ASSET = "root.1"
 _PUBLIC_LEVEL = 1
-_USUAL_GUEST_GROUP = 9
+_PUBLIC_GROUP, _INSTALLED_GUEST_GROUP = 1, 9
 _ancestors = groups.alias("ancestors")
 _WITHIN_ANCESTOR = groups.c.lft.between(_ancestors.c.lft, _ancestors.c.rgt)
 
@@ -49,7 +49,9 @@ def guest_levels(db: SiteReader) -> list[int]:
             extensions.c.type == "component", extensions.c.element == "com_users"
         )
     )
-    guest_group = _whole_number(json_object(settings).get("guest_usergroup")) or _USUAL_GUEST_GROUP
+    # A snapshot keeps no extension's settings, so there the installer's choice is the best guess.
+    fallback = _PUBLIC_GROUP if db.spec.snapshot_at is None else _INSTALLED_GUEST_GROUP
+    guest_group = _whole_number(json_object(settings).get("guest_usergroup")) or fallback
     lineage = select(_ancestors.c.id).where(groups.c.id == guest_group, _WITHIN_ANCESTOR)
     held = {row["id"] for row in db.rows(lineage)}
     return [level["id"] for level in _levels_of(held, _all_levels(db))] or [_PUBLIC_LEVEL]

@@ -6,6 +6,7 @@ from typing import Any
 from phpclaw_admin.sites.tables import site_table
 
 assets = site_table("assets", "name lft rgt rules")
+associations = site_table("associations", "id context key")
 categories = site_table(
     "categories",
     "id parent_id lft rgt level path extension title alias description published access created_time "
@@ -13,7 +14,7 @@ categories = site_table(
 )
 content = site_table(
     "content",
-    "id title alias introtext state catid created created_by created_by_alias modified publish_up "
+    "id title alias introtext fulltext state catid created created_by created_by_alias modified publish_up "
     "publish_down metadesc access hits featured language",
 )
 extensions = site_table(
@@ -32,6 +33,7 @@ taggings = site_table("contentitem_tag_map", "type_alias content_item_id tag_id"
 tags = site_table("tags", "id lft title published access")
 #: Since Joomla 4.1.
 tasks = site_table("scheduler_tasks", "title state next_execution")
+update_sites = site_table("update_sites", "update_site_id name enabled last_check_timestamp")
 updates = site_table("updates", "extension_id name element version")
 users = site_table(
     "users",

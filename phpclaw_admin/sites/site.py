@@ -32,6 +32,8 @@ class Site:
         self.kind = spec.kind
         self.folder = Path(spec.path) if spec.path else None
         self.snapshot_at = snapshot_moment(spec)
+        #: The dump did not say when it was taken, so nothing can be judged late or recent by that date.
+        self.is_undated = spec.snapshot_undated
         ways: dict[Part, object] = {"db": spec.database_url, "files": spec.path}
         self.parts = frozenset(part for part, way in ways.items() if way)
         self._known_secrets: tuple[str, ...] | None = None

@@ -2,11 +2,11 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from phpclaw_admin.caller import Caller
 from phpclaw_admin.sites.profile import SiteProfile
@@ -18,6 +18,8 @@ from phpclaw_admin.tools.personal import Personal, personal_fields
 from phpclaw_admin.tools.results import Fields, JsonObject, Result, Shape
 
 DEFAULT_SHELL_ALLOWLIST = ("ls", "pwd", "df", "wc", "date", "uptime", "hostname", "whoami")
+#: The most rows that a card's CSV holds.
+MAX_TABLE_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,27 @@ class Workspace:
     shell_allowlist: Sequence[str] = DEFAULT_SHELL_ALLOWLIST
 
 
+@dataclass(frozen=True, kw_only=True)
+class Window:
+    """A stretch of all the rows that match a call, whatever page the call itself asked for."""
+
+    #: A returned column, or None for the call's own order.
+    sort: str | None = None
+    descending: bool = False
+    offset: int = 0
+    limit: int = MAX_TABLE_ROWS
+
+
+@dataclass
+class Reading:
+    """How far a list has come through a window, and what it has worked out for all its pages."""
+
+    window: Window
+    offset: int
+    #: In the window's order: its rows, or their keys. Then how many rows match.
+    found: tuple[Sequence[Any], int] | None = None
+
+
 @dataclass(frozen=True)
 class ToolContext:
     caller: Caller
@@ -65,6 +88,20 @@ class ToolContext:
     memo: JsonObject
     #: A person has just approved this very call.
     approved: bool = False
+    #: Set while `pages` runs a list.
+    reading: Reading | None = None
+    #: What `warn` has gathered for a `SiteTool`'s result: each message, and its code.
+    warnings: dict[str, str] = field(default_factory=dict)
+
+    def warn(self, code: str, message: str) -> None:
+        """For code that has no result at hand, such as a filter."""
+        self.warnings[message] = code
+
+    @property
+    def as_of(self) -> datetime:
+        """The moment that the site's data is from: now, or when its snapshot was taken."""
+        taken = self.site.snapshot_at
+        return min(self.now, taken.replace(tzinfo=taken.tzinfo or UTC)) if taken else self.now
 
     @property
     def profile(self) -> SiteProfile:
@@ -110,6 +147,8 @@ class Tool(ABC):
     opt_in: bool = False
     #: The argument that is a text of SQL, in which a value must be quoted.
     sql_argument: str | None = None
+    #: Where a list's rows sit in `data`.
+    rows_key: str = ""
 
     def __init_subclass__(cls) -> None:
         """A tool states `target` and `effect`, or `reads_site` and `changes`. The other pair follows."""
@@ -137,6 +176,14 @@ class Tool(ABC):
         """Where one site's answer to this call is personal. It is asked of stored results too."""
         shape = self.shape_of(Result(envelope["data"], envelope["meta"])) if envelope["success"] else Shape()
         return personal_fields(shape.fields)
+
+    def is_pageable(self, arguments: Arguments) -> bool:
+        """Whether `pages` can give all the rows of this call."""
+        return False
+
+    def pages(self, arguments: Arguments, context: ToolContext, window: Window) -> Iterator[Result]:
+        """One result or more, which together hold the window's rows. Empty values sort last."""
+        raise NotImplementedError
 
     def groups_on(self, kind: Kind) -> Sequence[str]:
         return self.groups

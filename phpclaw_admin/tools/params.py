@@ -173,6 +173,22 @@ class Choice(Param):
 
 
 @dataclass(frozen=True, kw_only=True)
+class OpenChoice(Choice):
+    """Plugins add values, so only the site can say whether one is unknown."""
+
+    def parse(self, value: Any) -> str:
+        try:
+            return super().parse(value)
+        except ToolError:
+            return str(value).strip()[:100]
+
+    def among(self, value: str, added: Sequence[str]) -> str:
+        """The value as the site spells it, or a refusal that lists the site's."""
+        values = list(dict.fromkeys([*self.values, *added]))
+        return Choice(self.name, values=values, error=self.error, error_key=self.error_key).parse(value)
+
+
+@dataclass(frozen=True, kw_only=True)
 class TextList(Param):
     """A list of strings, also written as one comma-separated string or as JSON in a string."""
 

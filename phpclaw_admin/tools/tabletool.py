@@ -2,26 +2,42 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, case, func, or_
+from sqlalchemy import ColumnElement, Select, String, case, cast, func, or_, select
 
 from phpclaw_admin.caller import READ_PERSONAL_DATA
 from phpclaw_admin.sites.dates import date_text, local_to_utc, utc_to_local
 from phpclaw_admin.sites.expressions import resembles
 from phpclaw_admin.sites.secrets.values import scrub_content
-from phpclaw_admin.tools.base import ToolContext
-from phpclaw_admin.tools.listing import Column, Filter, ListTool, Page, Query, Row, Sql
-from phpclaw_admin.tools.params import Arguments, Moment, Param, Text
-from phpclaw_admin.tools.results import JsonObject, ToolError
+from phpclaw_admin.tools.base import MAX_TABLE_ROWS, ToolContext, Window
+from phpclaw_admin.tools.listing import (
+    PAGE_ROWS,
+    Column,
+    Filter,
+    ListTool,
+    Page,
+    Query,
+    Row,
+    Sql,
+    sorted_rows,
+)
+from phpclaw_admin.tools.params import Arguments, Flag, Moment, Param, Text
+from phpclaw_admin.tools.results import JsonObject, Result, ToolError
+from phpclaw_admin.tools.translations import Ties, warn_translations
 
 AnySelect = Select[*tuple[Any, ...]]
 Condition = ColumnElement[bool]
 #: Before Joomla 4, "no date" was this on PostgreSQL and all zeros on MySQL. Upgraded sites keep some.
 EPOCH = "1970-01-01 00:00:00"
 _NARROW_LOOK_AHEAD = 1000
+#: Up to this many rows are sorted by their values as shown, and more by the database where it can.
+_MOST_ROWS_SORTED_BY_HAND = 2000
+_MOST_SUGGESTIONS = 30
+_KEY = "row_key"
 
 
 class TableTool(ListTool):
@@ -40,6 +56,10 @@ class TableTool(ListTool):
         """The page's rows with the columns that have no `sql` or `load`, in a fixed number of queries."""
         return rows
 
+    def translations(self, context: ToolContext) -> Ties | None:
+        """Which rows, by their keys, are one item in several languages."""
+        return None
+
     def matching(
         self, arguments: Arguments, context: ToolContext, *, without: Sequence[str] = ()
     ) -> Select[Any]:
@@ -53,21 +73,101 @@ class TableTool(ListTool):
     def fetch(self, query: Query, context: ToolContext) -> Page:
         matching = self.matching(query.arguments, context)
         selected = (resolve(c.sql, context).label(_label(c)) for c in query.columns if c.sql is not None)
-        order = self.ordering(query.arguments, context) or self._order(matching, query.arguments, context)
-        is_narrow = not query.arguments.given.isdisjoint(self.narrow_filters)
-        limit = max(_NARROW_LOOK_AHEAD * is_narrow, query.limit)
-        found = context.db.rows(
-            matching.add_columns(*selected).order_by(*order).limit(limit).offset(query.offset)
-        )
-        is_last_page = len(found) < limit and (bool(found) or not query.offset)
-        total = query.offset + len(found) if is_last_page else count_rows(matching, context)
-        page = Page(self._filled(found[: query.limit], query, context), total)
+        statement = matching.add_columns(*selected)
+        if query.keys is None:
+            found, total = self._one_page(statement, query, context)
+            page = Page(self._filled(found, query, context), total)
+            if total > 1:
+                warn_translations(matching, self.translations(context), context)
+        else:
+            unique = matching.selected_columns[0]
+            keyed = statement.add_columns(unique.label(_KEY)).where(unique.in_(query.keys))
+            by_key = {row[_KEY]: row for row in context.db.rows(keyed)}
+            keys = [key for key in query.keys if key in by_key]
+            filled = self._filled([by_key[key] for key in keys], query, context)
+            page = Page([{**row, _KEY: key} for row, key in zip(filled, keys, strict=True)], len(keys))
         if any(column.utc for column in query.columns):
             page.meta["timezone"] = context.profile.timezone_name
             if context.site.kind == "joomla" and "files" not in context.profile.features:
                 message = "Dates are in UTC: the site's zone is in configuration.php, unseen."
                 page.warnings.append({"code": "TIMEZONE_UNKNOWN", "message": message})
         return page
+
+    def read(self, arguments: Arguments, context: ToolContext) -> Result:
+        result = super().read(arguments, context)
+        if not result.meta.get("total"):
+            self._explain_misses(arguments, context)
+        return result
+
+    def totals(self, query: Query, context: ToolContext) -> Sequence[Row]:
+        summed = [column for column in query.columns if column.total]
+        by = {each.name: each for column in summed for each in query.currency_of(column)}
+        parts = {column.name: _sql_of(column) for column in (*by.values(), *summed)}
+        values = [resolve(sql, context).label(name) for name, sql in parts.items() if sql is not None]
+        if len(values) < len(parts):
+            return super().totals(query, context)
+        each = (
+            self.matching(query.arguments, context)
+            .with_only_columns(*values, maintain_column_froms=True)
+            .subquery()
+        )
+        groups = [each.c[name] for name in by]
+        sums = (func.coalesce(func.sum(each.c[column.name]), 0).label(column.name) for column in summed)
+        return context.db.rows(select(*groups, *sums).group_by(*groups).order_by(*groups))
+
+    def find_all(self, query: Query, window: Window, context: ToolContext) -> tuple[Sequence[Any], int]:
+        matching = self.matching(query.arguments, context)
+        total = count_rows(matching, context)
+        order = self._order(matching, query.arguments, context)
+        ids = matching.with_only_columns(matching.selected_columns[0].label(_KEY), maintain_column_froms=True)
+        sorted_by = [column for column in query.columns if column.name == window.sort]
+        sorted_by += [each for column in sorted_by for each in query.currency_of(column)]
+        keys = [resolve(sql, context) for sql in map(_sql_of, sorted_by) if sql is not None]
+        if len(keys) == len(sorted_by) and (not keys or total > _MOST_ROWS_SORTED_BY_HAND):
+            first = _empty_last(*keys, descending=window.descending) if keys else []
+            ordered = ids.order_by(*first, *order).limit(window.limit).offset(window.offset)
+            return [row[_KEY] for row in context.db.rows(ordered)], total
+        every = [row[_KEY] for row in context.db.rows(ids.order_by(*order).limit(MAX_TABLE_ROWS))]
+        narrow = replace(query, columns=sorted_by)
+        pages = (
+            self.page_at(every[at : at + PAGE_ROWS], narrow, context) for at in range(0, total, PAGE_ROWS)
+        )
+        rows = sorted_rows((row for page in pages for row in page.rows), total, query, window)
+        return [row[_KEY] for row in rows][window.offset : window.offset + window.limit], total
+
+    def page_at(self, found: Sequence[Any], query: Query, context: ToolContext) -> Page:
+        return self.fetch(replace(query, keys=found), context)
+
+    def _one_page(
+        self, statement: AnySelect, query: Query, context: ToolContext
+    ) -> tuple[Sequence[Row], int]:
+        order = self._order(statement, query.arguments, context)
+        is_narrow = not query.arguments.given.isdisjoint(self.narrow_filters)
+        limit = max(_NARROW_LOOK_AHEAD * is_narrow, query.limit)
+        found = context.db.rows(statement.order_by(*order).limit(limit).offset(query.offset))
+        is_last_page = len(found) < limit and (bool(found) or not query.offset)
+        total = query.offset + len(found) if is_last_page else count_rows(statement, context)
+        return found[: query.limit], total
+
+    def _explain_misses(self, arguments: Arguments, context: ToolContext) -> None:
+        """A misspelt name would otherwise read as "there are none"."""
+        ignored = (self.aggregate_ignores or ()) if arguments.get("aggregate") else ()
+        # A filter with a default may be what keeps a role to its own rows, so it stays.
+        optional = [item.param.name for item in self.filters if item.param.default is None]
+        for item in self.filters:
+            if not item.exact or (name := item.param.name) in ignored or name not in arguments.given:
+                continue
+            alone = self.matching(arguments, context, without=[other for other in optional if other != name])
+            if context.db.rows(alone.limit(1)):
+                continue
+            message = f"Even with no other filter, nothing here has the {name} {arguments[name]}."
+            if item.known:
+                known = item.known(self.matching(arguments, context, without=optional)).distinct()
+                found = context.db.rows(known.order_by(*known.selected_columns).limit(_MOST_SUGGESTIONS + 1))
+                values = [str(value) for row in found for value in row.values() if value]
+                more = ", and more" if values[_MOST_SUGGESTIONS:] else ""
+                message += f" In use: {', '.join(values[:_MOST_SUGGESTIONS])}{more}." if values else ""
+            context.warn("NO_SUCH_VALUE", message)
 
     def _filled(self, found: Sequence[Row], query: Query, context: ToolContext) -> Sequence[Row]:
         if not (found and query.columns):
@@ -78,7 +178,9 @@ class TableTool(ListTool):
 
     def _order(
         self, matching: AnySelect, arguments: Arguments, context: ToolContext
-    ) -> list[ColumnElement[Any]]:
+    ) -> Sequence[ColumnElement[Any]]:
+        if own := self.ordering(arguments, context):
+            return own
         unique, wire = matching.selected_columns[0], self.wire
         if self.sort is None:
             return [unique]
@@ -104,7 +206,16 @@ def search_filter(help: str, columns: Callable[[ToolContext], Sequence[ColumnEle
 
 def equal_filter(param: Param, column: ColumnElement[Any]) -> Filter:
     """A flag is stored as 0 or 1."""
-    return Filter(param, lambda value, _: column == (int(value) if isinstance(value, bool) else value))
+    return Filter(
+        param,
+        lambda value, _: column == (int(value) if isinstance(value, bool) else value),
+        exact=not isinstance(param, Flag),
+        known=values_of(column) if isinstance(param, Text) else None,
+    )
+
+
+def values_of(column: ColumnElement[Any]) -> Callable[[Select[Any]], Select[Any]]:
+    return lambda rows: rows.with_only_columns(column, maintain_column_froms=True)
 
 
 def either_filter(
@@ -187,6 +298,18 @@ def resolve(sql: Sql, context: ToolContext) -> ColumnElement[Any]:
 
 def directed(direction: str, *keys: ColumnElement[Any]) -> list[ColumnElement[Any]]:
     return [key.asc() if direction == "ASC" else key.desc() for key in keys]
+
+
+def _sql_of(column: Column) -> Sql | None:
+    """What the database can sort and add by, unless the value is worked out afterwards."""
+    return column.sort if column.sort is not None or column.load or column.show else column.sql
+
+
+def _empty_last(
+    key: ColumnElement[Any], *currency: ColumnElement[Any], descending: bool
+) -> list[ColumnElement[Any]]:
+    is_empty = func.coalesce(cast(key, String), "").in_(("", EPOCH, "0000-00-00 00:00:00"))
+    return [as_flag(is_empty), *currency, key.desc() if descending else key.asc()]
 
 
 def _label(column: Column) -> str:

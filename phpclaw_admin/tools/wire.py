@@ -107,6 +107,7 @@ BY_TOOL = {
     "wc_categories": _shop("categories"),
     "wc_get_customer": _shop("customers"),
     "wc_report": _shop("reports"),
+    "wc_analyze": _shop("reports"),
     "wc_shipping": _shop("shipping"),
     "wc_tax": _shop("tax", maximum_offset=100_000),
     "joomla_articles": _joomla("fulltext images urls attribs metadata metakey metadesc"),

@@ -78,31 +78,34 @@ def test_latest_and_most_read(any_joomla):
     ]
     assert top("hits", order_by="hits") == [row["hits"] for row in truth["most_hit_articles"]]
     by_start = truth["live_articles"]["guest_latest_by_publish_up"]
-    assert top("id", order_by="publish_up", live=True) == [row["id"] for row in by_start]
+    assert top("id", order_by="publish_up", visibility="live") == [row["id"] for row in by_start]
 
 
 def test_live_is_what_a_guest_sees(any_joomla):
     known = any_joomla.truth["live_articles"]
-    assert ids(any_joomla, ARTICLES, live=True) == known["guest_ids"]
+    assert ids(any_joomla, ARTICLES, visibility="live") == known["guest_ids"]
     assert ids(any_joomla, ARTICLES, live=True, featured=True) == known["guest_featured_now_ids"]
     restricted = ids(any_joomla, ARTICLES, visibility="restricted")
     assert sorted(restricted + known["guest_ids"]) == known["any_access_ids"]
-    assert sorted(ids(any_joomla, ARTICLES, live=False) + known["guest_ids"]) == ids(any_joomla, ARTICLES)
+    opened = set(any_joomla.truth["guest_article_page_status"]["200"])
+    assert ids(any_joomla, ARTICLES, live=False) == sorted(set(ids(any_joomla, ARTICLES)) - opened)
     assert data(any_joomla, ARTICLES, aggregate=True)["by_visibility"]["live"] == known["guest_count"]
 
 
 def test_the_reason_why_an_article_is_not_live(any_joomla):
-    known = pick(any_joomla.truth["planted"]["article_ids_by_kind"], "scheduled expired archived trashed")
+    known = pick(any_joomla.truth["planted"]["article_ids_by_kind"], "scheduled expired trashed")
+    opened = set(any_joomla.truth["guest_article_page_status"]["200"])
+    known["archived"] = sorted(opened - set(any_joomla.truth["live_articles"]["guest_ids"]))
     assert {kind: ids(any_joomla, ARTICLES, visibility=kind) for kind in known} == known
 
 
-def test_a_contributor_sees_only_published_articles_in_open_categories(made_joomla):
+def test_a_contributor_sees_only_published_and_archived_articles_in_open_categories(made_joomla):
     made = made_joomla.made
     closed = {row["id"] for row in made.rows("categories") if (row["published"], row["access"]) != (1, 1)}
     live = [
         row["id"]
         for row in made.rows("content")
-        if row["state"] == 1
+        if row["state"] in (1, 2)
         and row["catid"] not in closed
         and row["publish_up"].replace(tzinfo=UTC) <= NOW <= (row["publish_down"] or NOW)
     ]
@@ -189,7 +192,7 @@ def test_a_contributor_sees_only_what_a_guest_does(any_joomla):
     def ask(tool, **arguments):
         return any_joomla.call(tool, arguments, CONTRIBUTOR)
 
-    live = any_joomla.truth["live_articles"]["guest_ids"]
+    live = any_joomla.truth["guest_article_page_status"]["200"]
     listed = ask(ARTICLES, all_states=True, limit=100, columns="id")
     assert sorted(row["id"] for row in listed["data"]["articles"]) == live
     assert "PUBLIC_ONLY" in warning_codes(listed)
@@ -202,7 +205,8 @@ def test_a_contributor_sees_only_what_a_guest_does(any_joomla):
     assert ask(ARTICLES, state=0)["error"]["code"] == "FORBIDDEN"
     categories = ask(CATEGORIES, extension="com_content", with_article_count=True)["data"]["categories"]
     assert sorted(row["id"] for row in categories) == any_joomla.truth["guest_category_ids"]
-    homes = [article["catid"] for article in any_joomla.truth["articles"] if article["id"] in live]
+    listed = any_joomla.truth["live_articles"]["guest_ids"]
+    homes = [article["catid"] for article in any_joomla.truth["articles"] if article["id"] in listed]
     assert all(row["article_count"] == homes.count(row["id"]) for row in categories)
 
 

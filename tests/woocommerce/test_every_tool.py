@@ -5,11 +5,12 @@ import json
 import pytest
 
 from phpclaw_admin.caller import USE_CHAT
+from phpclaw_admin.tools.listing import ListTool
 from phpclaw_admin.tools.woocommerce import TOOLS
 from tests.support.shops import ask, envelope, every_row, generated_shop, report, warning_codes
 from tests.support.sites import caller_with, toolbox_on
 
-LISTS = [tool for tool in TOOLS if hasattr(tool, "rows_key")]
+LISTS = [tool for tool in TOOLS if isinstance(tool, ListTool)]
 CLERK = caller_with(USE_CHAT, groups=["shop"])
 each_list = pytest.mark.parametrize("tool", LISTS, ids=lambda tool: tool.name)
 

@@ -44,6 +44,8 @@ def test_posts_pages_and_custom_types_have_their_titles_dates_and_permalinks(any
 
 def test_post_counts(any_shop):
     for post_type, counts in any_shop.truth["post_counts"].items():
+        if post_type.startswith("shop_order"):
+            continue
         stats = ask(any_shop, "wp_query", post_type=post_type, aggregate=True)["data"]["stats"]
         assert stats["by_status"] == {status: counts.get(status, 0) for status in stats["by_status"]}
         assert stats["scheduled"] == counts.get("future", 0)

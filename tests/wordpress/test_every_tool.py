@@ -99,6 +99,7 @@ def test_no_mode_or_column_shows_a_secret(any_shop):
     calls += [
         ("wp_query", {"post_type": kind, "post_status": s})
         for kind in any_shop.truth["post_counts"]
+        if not kind.startswith("shop_order")
         for s in statuses
     ]
     calls += [

@@ -93,10 +93,10 @@ def test_only_the_text_of_other_authors_is_untrusted(blank):
     assert meta["untrusted_fields_returned"] == ["title", "author", "excerpt"]
 
 
-def test_an_unknown_type_or_sort_falls_back_and_says_so(blog):
-    envelope = ask(blog, "wp_query", post_type="recipe", orderby="fame", order="up")
+def test_an_unknown_sort_falls_back_and_says_so(blog):
+    envelope = ask(blog, "wp_query", orderby="fame", order="up")
     assert envelope["data"] == ask(blog, "wp_query")["data"]
-    assert warnings_of(envelope).count("IGNORED_ARGUMENT") == 3
+    assert warnings_of(envelope).count("IGNORED_ARGUMENT") == 2
     assert set(column("type", blog, "wp_query", post_type="Pages")) == {"page"}
 
 

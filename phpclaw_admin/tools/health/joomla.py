@@ -10,7 +10,7 @@ from phpclaw_admin.sites.versions import cms_version
 from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.health import findings
 from phpclaw_admin.tools.health.findings import Check, Finding
-from phpclaw_admin.tools.joomla.updates import pending_updates
+from phpclaw_admin.tools.joomla.updates import pending_updates, update_gap
 from phpclaw_admin.tools.wordpress.schedule import overdue_before
 
 
@@ -20,7 +20,9 @@ def _versions(context: ToolContext) -> Finding:
 
 
 def _updates(context: ToolContext) -> Finding:
-    return findings.pending_updates([f"{item.name} {item.available}" for item in pending_updates(context.db)])
+    return findings.pending_updates(
+        [f"{item.name} {item.available}" for item in pending_updates(context.db)], update_gap(context)
+    )
 
 
 def _cron(context: ToolContext) -> Finding | None:
@@ -30,15 +32,15 @@ def _cron(context: ToolContext) -> Finding | None:
     enabled = context.db.rows(
         select(tasks.c.title, is_late).where(tasks.c.state == 1).order_by(tasks.c.title)
     )
-    return findings.late_tasks([row["title"] for row in enabled if row["is_late"]], len(enabled))
+    return findings.late_tasks([row["title"] for row in enabled if row["is_late"]], len(enabled), context)
 
 
 def _administrators(context: ToolContext) -> Finding:
-    is_new = users.c.registerDate >= date_text(context.now - findings.NEW_ACCOUNT_AGE)
+    is_new = users.c.registerDate >= date_text(context.as_of - findings.NEW_ACCOUNT_AGE)
     # In Joomla's tools a login is personal data, and a name is not.
     label = users.c.username if context.caller.can(READ_PERSONAL_DATA) else users.c.name
     recent = select(label).where(is_new, is_super_user(context.db)).order_by(users.c.id.desc())
-    return findings.new_administrators([row[label.name] for row in context.db.rows(recent)])
+    return findings.new_administrators([row[label.name] for row in context.db.rows(recent)], context)
 
 
 CHECKS: dict[str, Check] = {

@@ -10,20 +10,21 @@ from phpclaw_admin.plurals import counted
 from phpclaw_admin.sites.dates import date_text
 from phpclaw_admin.sites.phpvalues import php_array
 from phpclaw_admin.sites.secrets import WITHHELD
-from phpclaw_admin.sites.versions import CORE_CHECK, cms_version
+from phpclaw_admin.sites.versions import cms_version
 from phpclaw_admin.sites.wordpress_tables import users
 from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.health import findings
 from phpclaw_admin.tools.health.findings import Check, Finding, some_of
+from phpclaw_admin.tools.joomla.updates import version_order
 from phpclaw_admin.tools.public_only import sees_everything
 from phpclaw_admin.tools.woocommerce.lag import analytics_lag
 from phpclaw_admin.tools.wordpress import logfile, schedule
 from phpclaw_admin.tools.wordpress.inventory import plugin_inventory
 from phpclaw_admin.tools.wordpress.option import autoloaded_sizes, largest_autoloaded
 from phpclaw_admin.tools.wordpress.roles import administrators_among, is_member, registered_roles
-from phpclaw_admin.tools.wordpress.stored import network_array, option
+from phpclaw_admin.tools.wordpress.stored import option
 from phpclaw_admin.tools.wordpress.text import human_size
-from phpclaw_admin.tools.wordpress.updates import last_update_check
+from phpclaw_admin.tools.wordpress.updates import last_update_check, update_record
 
 #: The limit of WordPress's own Site Health screen.
 AUTOLOAD_LIMIT_BYTES = 800_000
@@ -35,42 +36,44 @@ _FATAL = re.compile(r"PHP (?:Fatal|Parse|Recoverable fatal) error", re.IGNORECAS
 
 
 def _versions(context: ToolContext) -> Finding:
-    core = cms_version(context.site, context.db)
-    parts = [f"WordPress {core}" if core else "WordPress (only its files say which version)"]
+    core = cms_version(context.site, context.db, context.as_of)
+    gap = "" if core else update_record(context, "core")[1]
+    checked = f"; update check: {gap}" if gap else ""
+    parts = [f"WordPress {core}" if core else f"WordPress (only its files say which version{checked})"]
     if "woocommerce" in context.profile.features:
         parts.append(f"WooCommerce {option(context.db, 'woocommerce_version')}")
     return Finding("ok" if core else "unknown", f"{', '.join(parts)}.")
 
 
 def _updates(context: ToolContext) -> Finding:
-    db = context.db
-    core_check, inventory = network_array(db, CORE_CHECK), plugin_inventory(context)
-    themes = last_update_check(db, "themes")
+    (core_check, core_gap), inventory = update_record(context, "core"), plugin_inventory(context)
+    themes = last_update_check(context, "themes")
     offers = (php_array(offer) for offer in php_array(core_check.get("updates")).values())
     upgrades = [offer.get("current") for offer in offers if offer.get("response") == "upgrade"]
-    names = [f"WordPress {version}" for version in upgrades[:1] if version != cms_version(context.site, db)]
+    core = version_order(cms_version(context.site, context.db, context.as_of) or "")
+    names = [f"WordPress {version}" for version in upgrades[:1] if version_order(str(version)) > core]
     names += [f"{item.name} {item.update_available}" for item in inventory.plugins if item.update_available]
-    names += [f"theme {name} {version}" for name, version in (themes.offered if themes else {}).items()]
-    known = {"WordPress": core_check, "plugins": inventory.updates_known, "themes": themes}
-    if not (unchecked := [subject for subject, record in known.items() if not record]):
-        return findings.pending_updates(names)
-    gap = f"No update check is on record for {', '.join(unchecked)}."
-    if not names:
-        return Finding("unknown", gap)
-    return Finding("warning", f"{findings.pending_updates(names).summary} {gap}", len(names))
+    names += [f"theme {name} {version}" for name, version in themes.offered.items()]
+    gaps = {"WordPress": core_gap, "plugins": inventory.update_gap, "themes": themes.gap}
+    unchecked = ", ".join(f"{subject} ({gap})" for subject, gap in gaps.items() if gap)
+    return findings.pending_updates(names, unchecked and f"No recent update check for {unchecked}.")
 
 
 def _cron(context: ToolContext) -> Finding:
     events, late = schedule.cron_events(context.db), schedule.overdue_before(context)
     if not events:
         return Finding("unknown", "The site's list of scheduled tasks is empty or unreadable.")
-    return findings.late_tasks([event.hook for event in events if event.next_run < late], len(events))
+    return findings.late_tasks(
+        [event.hook for event in events if event.next_run < late], len(events), context
+    )
 
 
 def _action_scheduler(context: ToolContext) -> Finding | None:
     troubled = schedule.troubled_actions(context)
     if troubled is None:
         return None
+    if not troubled and context.site.is_undated:
+        return Finding("unknown", f"No background job has failed. {schedule.UNDATED}")
     if not troubled:
         return Finding("ok", "No background job is overdue or has failed.", 0)
     overdue, failed = (schedule.count_actions(troubled, status) for status in ("overdue", "failed"))
@@ -80,6 +83,8 @@ def _action_scheduler(context: ToolContext) -> Finding | None:
     )
     hooks = list(dict.fromkeys(group["hook"] for group in troubled))
     summary = f"{counted(overdue, 'background job')} overdue and {failed:,} failed: {some_of(hooks)}."
+    if context.site.is_undated:
+        summary = f"{counted(failed, 'background job')} failed: {some_of(hooks)}. {schedule.UNDATED}"
     return Finding("problem" if is_stalled else "warning", summary, overdue + failed)
 
 
@@ -92,6 +97,8 @@ def _analytics(context: ToolContext) -> Finding | None:
     if not lag.missing_orders:
         return Finding("ok", "Analytics has every order.", 0)
     orders, oldest = counted(lag.missing_orders, "order"), date_text(lag.oldest_missing) or ""
+    if not lag.is_empty and context.site.is_undated:
+        return Finding("unknown", f"Analytics lacks {orders}. {schedule.UNDATED}", lag.missing_orders)
     if not lag.is_empty and oldest > str(date_text(schedule.overdue_before(context) - _IMPORT_INTERVAL)):
         return Finding("ok", f"Analytics has yet to import {orders} from the last hours.", lag.missing_orders)
     summary = f"Analytics is missing {orders}, the oldest from {oldest[:10]}."
@@ -143,12 +150,14 @@ def _administrators(context: ToolContext) -> Finding:
         "manage_options",
     ]
     recent = select(*users.c["ID", "user_login"]).where(
-        users.c.user_registered >= date_text(context.now - findings.NEW_ACCOUNT_AGE),
+        users.c.user_registered >= date_text(context.as_of - findings.NEW_ACCOUNT_AGE),
         or_(*(is_member(db, power) for power in powers)),
     )
     logins = {row["ID"]: row["user_login"] for row in db.rows(recent.order_by(users.c.ID.desc()))}
     confirmed = administrators_among(db, logins)
-    return findings.new_administrators([login for user_id, login in logins.items() if user_id in confirmed])
+    return findings.new_administrators(
+        [login for user_id, login in logins.items() if user_id in confirmed], context
+    )
 
 
 CHECKS: dict[str, Check] = {

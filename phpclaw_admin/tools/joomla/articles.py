@@ -24,9 +24,11 @@ from phpclaw_admin.sites.secrets.values import shown_value
 from phpclaw_admin.tools import results as t
 from phpclaw_admin.tools import tabletool
 from phpclaw_admin.tools.base import Example, ToolContext
+from phpclaw_admin.tools.fulltext import TEXT_PAGE
 from phpclaw_admin.tools.joomla import dates
 from phpclaw_admin.tools.joomla.visibility import (
     ARTICLES,
+    OPEN_STATES,
     STATE_CODES,
     STATES,
     VISIBILITIES,
@@ -38,7 +40,9 @@ from phpclaw_admin.tools.params import Arguments, Choice, Flag, Integer, Text
 from phpclaw_admin.tools.public_only import require_unpublished, sees_unpublished, warn_public_only
 from phpclaw_admin.tools.results import N_, JsonObject, Result, Shape
 from phpclaw_admin.tools.tabletool import Condition, TableTool, as_flag, either_filter, equal_filter, tally
+from phpclaw_admin.tools.translations import Ties, joomla_ties, warn_translations
 from phpclaw_admin.tools.wire import Truthy
+from phpclaw_admin.tools.wordpress.text import whole_text
 
 _LONGEST_VALUE = 300
 
@@ -149,8 +153,10 @@ class JoomlaArticles(TableTool):
         Example("How many articles has each author written?", {"aggregate": True, "group_by": "author"}),
     )
     definitions = (
-        "State is the article's own. Live also needs a published category, the present moment within the "
+        "State is the article's own. Live also needs an open category, the present moment within the "
         "publishing dates, and access levels that a guest has on both article and category.",
+        "Guests can still open an archived article, or one in an archived category. It is only left out of "
+        "the usual lists.",
         "Dates are in the site's time zone.",
     )
     admin_link = "index.php?option=com_content&task=article.edit&id={id}"
@@ -177,7 +183,7 @@ class JoomlaArticles(TableTool):
         Column("state", content.c.state, type=t.STATE(codes=STATE_CODES), default=True),
         Column("created", content.c.created, type=t.DATE, utc=True, default=True),
         Column("modified", content.c.modified, type=t.DATE, utc=True, default=True),
-        Column("hits", content.c.hits, type=t.COUNT, default=True),
+        Column("hits", content.c.hits, type=t.COUNT, total=True, default=True),
         Column(
             "introtext",
             content.c.introtext,
@@ -204,18 +210,18 @@ class JoomlaArticles(TableTool):
         tabletool.search_filter(
             "Text in the title or intro.", lambda _: (content.c.title, content.c.introtext)
         ),
-        Filter(Integer("state", _STATE_HELP, error="INVALID_STATE")),
+        Filter(Integer("state", _STATE_HELP, error="INVALID_STATE"), exact=True),
         Filter(Flag("all_states", "Every state, not only published.")),
         either_filter(Truthy("live", "true: what a guest sees now. false: published but not seen."), is_live),
         Filter(
             Choice("visibility", values=VISIBILITIES),
             lambda wanted, context: article_visibility(context) == wanted,
         ),
-        equal_filter(Integer("id", minimum=1, advertised=False), content.c.id),
+        equal_filter(Integer("id", minimum=1), content.c.id),
         equal_filter(Integer("category_id"), content.c.catid),
-        Filter(Integer("category_tree_id", "A category with its subcategories."), _is_below),
+        Filter(Integer("category_tree_id", "A category with its subcategories."), _is_below, exact=True),
         equal_filter(Integer("created_by", "The author's user id."), content.c.created_by),
-        Filter(Text("tag", "A tag's title."), _has_tag),
+        Filter(Text("tag", "A tag's title."), _has_tag, exact=True),
         Filter(Integer("min_hits"), lambda least, _: content.c.hits >= least),
         Filter(Truthy("featured"), lambda wanted, _: content.c.featured == 1 if wanted else None),
         equal_filter(Text("language", "A tag such as en-GB, or *."), content.c.language),
@@ -224,7 +230,7 @@ class JoomlaArticles(TableTool):
         dates.until("created_before", content.c.created),
         dates.since("modified_after", content.c.modified),
     )
-    options = (Choice("group_by", "With aggregate: counts for each.", values=tuple(_GROUPINGS)),)
+    options = (Choice("group_by", "With aggregate: counts for each.", values=tuple(_GROUPINGS)), TEXT_PAGE)
 
     def shape_of(self, result: Result) -> Shape:
         shape = super().shape_of(result)
@@ -240,9 +246,21 @@ class JoomlaArticles(TableTool):
         statement = _ARTICLES if state is None else _ARTICLES.where(content.c.state == state)
         if arguments["featured"] and arguments["live"]:
             statement = statement.where(_is_featured_now(context))
-        if state not in (None, STATES["published"]):
-            require_unpublished(context, "unpublished, archived or trashed articles")
+        if state not in (None, *OPEN_STATES):
+            require_unpublished(context, "unpublished or trashed articles")
         return statement if sees_unpublished(context) else statement.where(is_live(context))
+
+    def is_pageable(self, arguments: Arguments) -> bool:
+        return not arguments["group_by"] and super().is_pageable(arguments)
+
+    def full_text(self, row: Row, context: ToolContext) -> str:
+        [parts] = context.db.rows(
+            select(*content.c["introtext", "fulltext"]).where(content.c.id == row["id"])
+        )
+        return whole_text("\n".join(part or "" for part in parts.values()))
+
+    def translations(self, context: ToolContext) -> Ties | None:
+        return joomla_ties(context, "com_content")
 
     def read(self, arguments: Arguments, context: ToolContext) -> Result:
         if arguments["group_by"]:
@@ -258,6 +276,7 @@ class JoomlaArticles(TableTool):
 
     def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
         matching = self.matching(arguments, context)
+        warn_translations(matching, self.translations(context), context)
         amounts = {**_BY_STATE, "featured": as_flag(content.c.featured == 1), "total_hits": content.c.hits}
         each = matching.with_only_columns(article_visibility(context).label("visibility")).subquery()
         seen = tabletool.count_by(select(each), each.c.visibility, context)

@@ -14,6 +14,7 @@ from phpclaw_admin.tools.params import Arguments, Flag, Integer, Text
 from phpclaw_admin.tools.public_only import sees_unpublished, warn_public_only
 from phpclaw_admin.tools.results import COUNT, DATE, HTML, ID, N_, STATE, TEXT, JsonObject, Result, table
 from phpclaw_admin.tools.tabletool import TableTool, as_flag, count_by, either_filter, equal_filter
+from phpclaw_admin.tools.translations import Ties, joomla_ties, warn_translations
 from phpclaw_admin.tools.wire import Truthy
 
 _ROOT_ID = 1
@@ -21,7 +22,9 @@ _CATEGORIES = select(categories.c.id).where(categories.c.id != _ROOT_ID)
 
 
 def _article_counts(rows: Sequence[Row], context: ToolContext) -> list[int]:
-    is_counted = content.c.state == STATES["published"] if sees_unpublished(context) else is_live(context)
+    is_counted = content.c.state == STATES["published"]
+    if not sees_unpublished(context):
+        is_counted &= is_live(context)
     on_page = content.c.catid.in_([row["id"] for row in rows])
     articles = select(content.c.id).select_from(ARTICLES).where(on_page, is_counted)
     counts = count_by(articles, content.c.catid, context)
@@ -80,7 +83,7 @@ class JoomlaCategories(TableTool):
             type=HTML,
             untrusted=True,
         ),
-        Column("article_count", type=COUNT(N_("Articles")), load=_article_counts, costly=True),
+        Column("article_count", type=COUNT(N_("Articles")), load=_article_counts, total=True, costly=True),
     )
     filters = (
         tabletool.search_filter("Text in the title.", lambda _: (categories.c.title,)),
@@ -101,9 +104,12 @@ class JoomlaCategories(TableTool):
     def read(self, arguments: Arguments, context: ToolContext) -> Result:
         return warn_public_only(super().read(arguments, context), context)
 
-    def columns_for(self, arguments: Arguments) -> list[Column]:
-        chosen, counted = super().columns_for(arguments), self.columns[-1]
+    def columns_for(self, arguments: Arguments, context: ToolContext) -> list[Column]:
+        chosen, counted = super().columns_for(arguments, context), self.columns[-1]
         return [*chosen, counted] if arguments["with_article_count"] and counted not in chosen else chosen
+
+    def translations(self, context: ToolContext) -> Ties | None:
+        return joomla_ties(context, "com_categories")
 
     def page_meta(self, query: Query, rows: Sequence[Row], context: ToolContext) -> JsonObject:
         return {"columns_returned": [column.name for column in query.columns if not column.costly]}
@@ -113,5 +119,7 @@ class JoomlaCategories(TableTool):
             name: as_flag(categories.c.published == STATES[name]) for name in ("published", "unpublished")
         }
         by = (categories.c.extension, categories.c.level)
-        groups = tabletool.tally(self.matching(arguments, context), amounts, context, by)
+        matching = self.matching(arguments, context)
+        warn_translations(matching, self.translations(context), context)
+        groups = tabletool.tally(matching, amounts, context, by)
         return Result({"total": sum(group["total"] for group in groups), "by_extension": groups})

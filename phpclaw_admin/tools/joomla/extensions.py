@@ -12,7 +12,7 @@ from phpclaw_admin.sites.joomla_tables import extensions, json_object
 from phpclaw_admin.sites.paths import confined
 from phpclaw_admin.tools import tabletool
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.joomla.updates import pending_updates
+from phpclaw_admin.tools.joomla.updates import pending_updates, update_gap
 from phpclaw_admin.tools.listing import PAGING, Column, Filter, Row, Sort
 from phpclaw_admin.tools.params import Arguments, Integer, Text, TextList
 from phpclaw_admin.tools.results import COUNT, FLAG, HTML, ID, N_, STATE, TEXT, JsonObject, Result, table
@@ -135,7 +135,7 @@ class JoomlaExtensions(TableTool):
     schema_facts = {
         "extension_types": list(_TYPES),
         "plugin_folders": list(_PLUGIN_FOLDERS),
-        "client_ids": {"0": "site", "1": "administrator", "2": "api"},
+        "client_ids": {"0": "site", "1": "administrator", "3": "api"},
         "untrusted_manifest_fields": [column.name for column in _MANIFEST_COLUMNS],
         "manifest_expansion": "In rows, manifest_cache is replaced by version, author and description.",
     }
@@ -172,11 +172,13 @@ class JoomlaExtensions(TableTool):
         Filter(
             TextList("type", f"Any of: {', '.join(_TYPES)}."),
             lambda types, _: extensions.c.type.in_([name.lower() for name in types]),
+            exact=True,
+            known=tabletool.values_of(extensions.c.type),
         ),
         equal_filter(Text("folder", "A plugin group, such as system."), extensions.c.folder),
         equal_filter(Truthy("enabled"), extensions.c.enabled),
         equal_filter(Truthy("protected"), extensions.c.protected),
-        equal_filter(Integer("client_id", "0 site, 1 administrator, 2 API."), extensions.c.client_id),
+        equal_filter(Integer("client_id", "0 site, 1 administrator, 3 API."), extensions.c.client_id),
         either_filter(Truthy("has_update", "An update is waiting; Joomla's own counts."), _has_update),
         either_filter(Truthy("third_party", "Not part of Joomla itself."), lambda _: _IS_THIRD_PARTY),
     )
@@ -190,7 +192,11 @@ class JoomlaExtensions(TableTool):
                 *(column.name for column in self.columns if column.default),
                 "update_available",
             ]
-        return super().read(arguments, context)
+        result = super().read(arguments, context)
+        shows_updates = arguments["aggregate"] or "update_available" in result.meta["columns_returned"]
+        if (shows_updates or "has_update" in arguments.given) and (gap := update_gap(context)):
+            result.warn("UPDATES_UNKNOWN", f"{gap} More updates may be waiting.")
+        return result
 
     def choose_columns(self, names: Sequence[str]) -> list[Column]:
         chosen = super().choose_columns(names)

@@ -7,7 +7,8 @@ from sqlalchemy import ColumnElement, Select, false, func, select
 
 from phpclaw_admin.caller import READ_PERSONAL_DATA
 from phpclaw_admin.sites import joomla_access as access
-from phpclaw_admin.sites.joomla_tables import groups, memberships, second_factors, users
+from phpclaw_admin.sites.expressions import contains
+from phpclaw_admin.sites.joomla_tables import assets, groups, memberships, second_factors, users
 from phpclaw_admin.tools import results as t
 from phpclaw_admin.tools import tabletool
 from phpclaw_admin.tools.base import Example, ToolContext
@@ -35,15 +36,15 @@ def _user_groups(context: ToolContext) -> list[JsonObject]:
 
 
 def _group_ids(arguments: Arguments, context: ToolContext) -> list[int] | None:
-    if arguments["group_id"] is not None:
-        return [arguments["group_id"]]
-    if (title := arguments["group"]) is None:
+    title, number = arguments["group"], arguments["group_id"]
+    if title is None and number is None:
         return None
     known = _user_groups(context)
-    if named := [group["id"] for group in known if group["title"].casefold() == title.casefold()]:
+    key, wanted = ("title", title) if number is None else ("id", str(number))
+    if named := [group["id"] for group in known if str(group[key]).casefold() == wanted.casefold()]:
         return named
     raise ToolError(
-        "UNKNOWN_GROUP", f"No group is called {title}. Use one of user_groups.", user_groups=known
+        "UNKNOWN_GROUP", f"No group has the {key} {wanted}. Use one of user_groups.", user_groups=known
     )
 
 
@@ -59,6 +60,8 @@ def _has_mfa(context: ToolContext) -> Condition:
 
 def _may(permission: str, context: ToolContext) -> Condition:
     action, *asset = permission.lower().split()
+    if not context.db.scalar(select(assets.c.name).where(contains(assets.c.rules, f'"{action}"')).limit(1)):
+        context.warn("NO_SUCH_VALUE", f"No rule names the action {action}, so only Super Users match.")
     return access.may(context.db, action, *asset[-1:])
 
 

@@ -11,6 +11,7 @@ from phpclaw_admin.tools.joomla.dates import has_begun, has_not_ended
 
 STATES = {"published": 1, "unpublished": 0, "archived": 2, "trashed": -2}
 STATE_CODES = {str(state): name for name, state in STATES.items()}
+OPEN_STATES = (STATES["published"], STATES["archived"])
 LIVE = "live"
 VISIBILITIES = (
     *(LIVE, "trashed", "archived", "unpublished"),
@@ -21,22 +22,23 @@ ARTICLES = content.outerjoin(categories, categories.c.id == content.c.catid)
 
 
 def article_visibility(context: ToolContext) -> ColumnElement[Any]:
-    """Over `ARTICLES`: `live`, or the first reason why a guest does not see the article."""
+    """Over `ARTICLES`: the first reason why a guest cannot open the article, or else `live` or `archived`."""
     levels = guest_levels(context.db)
     reasons = {
         "trashed": content.c.state == STATES["trashed"],
-        "archived": content.c.state == STATES["archived"],
-        "unpublished": content.c.state != STATES["published"],
-        "category_unpublished": func.coalesce(categories.c.published, 0) != STATES["published"],
+        "unpublished": content.c.state.not_in(OPEN_STATES),
+        "category_unpublished": func.coalesce(categories.c.published, 0) <= 0,
         "scheduled": ~has_begun(content.c.publish_up, context),
         "expired": ~has_not_ended(content.c.publish_down, context),
         "restricted": or_(content.c.access.not_in(levels), categories.c.access.not_in(levels)),
+        "archived": or_(content.c.state == STATES["archived"], categories.c.published == STATES["archived"]),
     }
     return case(*((condition, _word(name)) for name, condition in reasons.items()), else_=_word(LIVE))
 
 
 def is_live(context: ToolContext) -> ColumnElement[bool]:
-    return article_visibility(context) == _word(LIVE)
+    """An archived article has left the usual lists, but its page still opens."""
+    return article_visibility(context).in_([_word(LIVE), _word("archived")])
 
 
 def is_public_category(context: ToolContext) -> ColumnElement[bool]:

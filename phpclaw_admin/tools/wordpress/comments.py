@@ -31,6 +31,7 @@ _STORED_STATUSES = {
     "trash": ("trash",),
 }
 _STATUS_NAMES = {"1": "approved", "0": "pending", "spam": "spam", "trash": "trash"}
+_STATUS = status_param("status", _STORED_STATUSES, approved="approve", pending="hold")
 #: The Comments screen leaves out these: reviews have their own, and the rest are notes kept by staff or code.
 _OTHER_TYPES = ("review", "note", "order_note", "webhook_delivery", "action_log")
 _PUBLIC_TYPES = ("comment", "pingback", "trackback", "review")
@@ -55,6 +56,10 @@ def _post_title(row: Row, context: ToolContext) -> str:
 
 
 def _has_status(status: str, context: ToolContext) -> ColumnElement[bool]:
+    if status not in _STORED_STATUSES:
+        stored = count_by(_COMMENTS.where(_IS_DISCUSSION), comments.c.comment_approved, context)
+        added = sorted(stored.keys() - _STATUS_NAMES) if sees_unpublished(context) else []
+        return comments.c.comment_approved == _STATUS.among(status, added)
     if status not in ("all", "approve"):
         require_unpublished(context, "held, spam or trashed comments")
     return comments.c.comment_approved.in_(_STORED_STATUSES[status])
@@ -118,7 +123,13 @@ class WpComments(TableTool):
             untrusted=True,
         ),
         Column("date", comments.c.comment_date, type=t.DATE, default=True),
-        Column("status", comments.c.comment_approved, _STATUS_NAMES.get, type=t.STATE, default=True),
+        Column(
+            "status",
+            comments.c.comment_approved,
+            lambda stored: _STATUS_NAMES.get(stored, stored),
+            type=t.STATE,
+            default=True,
+        ),
         Column(
             "post_title",
             _ITS_POST.scalar_subquery(),
@@ -135,15 +146,13 @@ class WpComments(TableTool):
         Column("type", comments.c.comment_type, lambda stored: stored or "comment", type=t.STATE),
     )
     filters = (
-        Filter(
-            status_param("status", _STORED_STATUSES, approved="approve", pending="hold"),
-            _has_status,
-        ),
+        Filter(_STATUS, _has_status),
         equal_filter(Integer("post_id", minimum=1), comments.c.comment_post_ID),
         Filter(search_param("Text or author."), _mentions),
         Filter(
             Text("type", "comment, pingback, trackback or review.", default="all", advertised=False),
             _has_type,
+            exact=True,
         ),
         *date_filters(comments.c.comment_date),
     )
@@ -170,6 +179,10 @@ class WpComments(TableTool):
         matching = self.matching(arguments, context, without=self.aggregate_ignores)
         counts = count_by(matching, comments.c.comment_approved, context)
         stats = {name: counts.get(stored, 0) for stored, name in _STATUS_NAMES.items()}
+        # Plugins add statuses of their own. WordPress's other one marks the comments of trashed posts.
+        stats |= {
+            name: counts[name] for name in sorted(counts.keys() - {*_STATUS_NAMES, *stats, "post-trashed"})
+        }
         result = Result({"stats": {"total": sum(stats.values()) - stats["trash"], **stats}})
         result.definitions.append("The total includes spam but not the trash.")
         return public_only.warn_public_only(result, context)

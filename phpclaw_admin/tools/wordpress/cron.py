@@ -25,10 +25,14 @@ _MOST_HOOKS = 10
 
 
 def _cron_rows(arguments: Arguments, context: ToolContext) -> list[JsonObject]:
-    late = schedule.overdue_before(context)
+    late, events = schedule.overdue_before(context), schedule.cron_events(context.db)
+    if not events:
+        context.warn("DAMAGED_VALUE", "The site's list of scheduled tasks is empty or unreadable.")
+    elif arguments["hook"] not in (None, *(event.hook for event in events)):
+        context.warn("NO_SUCH_VALUE", f"No cron event has the very hook {arguments['hook']}. Try search.")
     return [
         vars(event) | {"next_run": date_text(event.next_run), "is_overdue": event.next_run < late}
-        for event in schedule.cron_events(context.db)
+        for event in events
         if arguments["hook"] in (None, event.hook)
         and (arguments["search"] or "").casefold() in event.hook.casefold()
         and (event.next_run < late or not arguments["overdue_only"])
@@ -42,6 +46,7 @@ def _hook_conditions(arguments: Arguments) -> list[ColumnElement[bool]]:
 
 def _action_page(query: Query, context: ToolContext) -> Page:
     if not context.db.has_table("actionscheduler_actions"):
+        context.warn("NOT_APPLICABLE", "This site has no Action Scheduler.")
         return Page([], 0)
     wanted, state = query.arguments["actions"], schedule.action_state(context)
     stored_args = func.coalesce(actions.c.extended_args, actions.c.args).label("args")
@@ -131,7 +136,7 @@ class WpCron(ListTool):
         troubled = schedule.troubled_actions(context, *_hook_conditions(arguments))
         if troubled is not None:
             result.data["action_scheduler"] = {
-                "overdue": schedule.count_actions(troubled, "overdue"),
+                "overdue": None if context.site.is_undated else schedule.count_actions(troubled, "overdue"),
                 "failed": schedule.count_actions(troubled, "failed"),
                 "by_hook": troubled[:_MOST_HOOKS],
             }
@@ -142,6 +147,8 @@ class WpCron(ListTool):
             page = _action_page(query, context)
         else:
             page = page_of(_cron_rows(query.arguments, context), query)
+        if context.site.is_undated:
+            page.rows = [{**row, "is_overdue": None} for row in page.rows]
         if query.wants("args"):
             page.rows = [{**row, "args": _scrubbed(row["args"], context.db.encoding)} for row in page.rows]
         return page
@@ -152,7 +159,7 @@ class WpCron(ListTool):
         return Result(
             {
                 "total_events": len(events),
-                "overdue_count": len(events) - len(upcoming),
+                "overdue_count": None if context.site.is_undated else len(events) - len(upcoming),
                 "next_event": {key: upcoming[0][key] for key in ("hook", "next_run", "schedule")}
                 if upcoming
                 else None,

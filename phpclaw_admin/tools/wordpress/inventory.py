@@ -10,7 +10,8 @@ from phpclaw_admin.sites.paths import confined
 from phpclaw_admin.sites.phpvalues import php_array
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.tools.base import ToolContext
-from phpclaw_admin.tools.wordpress.stored import option, option_array
+from phpclaw_admin.tools.joomla.updates import version_order
+from phpclaw_admin.tools.wordpress.stored import active_plugins, option
 from phpclaw_admin.tools.wordpress.text import plain_text
 from phpclaw_admin.tools.wordpress.updates import UpdateCheck, last_update_check
 
@@ -74,9 +75,11 @@ class Plugin:
     author: str | None
     description: str | None
     url: str | None
-    active: bool
+    #: None if the site's list is damaged.
+    active: bool | None
     network_active: bool
-    update_available: str | Literal[False]
+    #: None without a recent check.
+    update_available: str | Literal[False] | None
 
 
 @dataclass(frozen=True)
@@ -85,16 +88,17 @@ class Inventory:
     plugins: list[Plugin]
     #: The files of the plugins that are known from the database alone.
     unseen: list[str]
-    updates_known: bool
+    #: Why updates are unknown, if they are.
+    update_gap: str
 
 
 def plugin_inventory(context: ToolContext) -> Inventory:
     db = context.db
-    check = last_update_check(db, "plugins")
-    noted = check or UpdateCheck({}, {}, {})
+    noted = last_update_check(context, "plugins")
     sitewide = db.network_options("active_sitewide_plugins").get("active_sitewide_plugins")
     network_active = set(map(str, php_array(sitewide, db.encoding)))
-    active = set(map(str, option_array(db, "active_plugins").values())) | network_active
+    listed = active_plugins(context)
+    active = (listed or set()) | network_active
     headers = plugin_headers(context.site)
     # An active plugin without a header may sit behind a link that leads out of the site's folder.
     known = active | {*noted.installed, *noted.listings} if headers is None else active
@@ -104,15 +108,19 @@ def plugin_inventory(context: ToolContext) -> Inventory:
         for file, header in (headers or {}).items()
     }
     plugins = [
-        _plugin(file, found, file in active, file in network_active, noted) for file, found in fields.items()
+        _plugin(
+            file, found, file in active or (None if listed is None else False), file in network_active, noted
+        )
+        for file, found in fields.items()
     ]
-    return Inventory(sorted(plugins, key=lambda p: (p.name.casefold(), p.file)), unseen, check is not None)
+    return Inventory(sorted(plugins, key=lambda p: (p.name.casefold(), p.file)), unseen, noted.gap)
 
 
 def _plugin(
-    file: str, fields: dict[str, str], active: bool, network_active: bool, noted: UpdateCheck
+    file: str, fields: dict[str, str], active: bool | None, network_active: bool, noted: UpdateCheck
 ) -> Plugin:
-    offered = noted.offered.get(file)
+    offered = noted.offered.get(file, "")
+    is_behind = version_order(offered) > version_order(fields.get("version", ""))
     return Plugin(
         file=file,
         slug=_slug(file),
@@ -123,7 +131,7 @@ def _plugin(
         url=fields.get("plugin uri"),
         active=active,
         network_active=network_active,
-        update_available=offered if offered and offered != fields.get("version") else False,
+        update_available=None if noted.gap else offered if is_behind else False,
     )
 
 

@@ -13,12 +13,14 @@ from phpclaw_admin.sites.paths import confined
 from phpclaw_admin.sites.phpvalues import php_array
 from phpclaw_admin.sites.wordpress_tables import postmeta, posts
 from phpclaw_admin.tools import results as t
+from phpclaw_admin.tools import tabletool
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.listing import Column, Filter, Page, Query, Row, Sort, search_param
 from phpclaw_admin.tools.params import Arguments, Flag, Integer, Text
 from phpclaw_admin.tools.public_only import sees_unpublished, warn_public_only
 from phpclaw_admin.tools.results import N_, Result
 from phpclaw_admin.tools.tabletool import TableTool, count_by, count_rows, date_filters, equal_filter
+from phpclaw_admin.tools.translations import Ties, warn_translations, wordpress_ties
 from phpclaw_admin.tools.wordpress import visibility
 from phpclaw_admin.tools.wordpress.keywords import matches_keywords, occurs_in
 from phpclaw_admin.tools.wordpress.stored import as_int, meta_value
@@ -112,6 +114,11 @@ def _links(rows: Sequence[Row], context: ToolContext) -> list[str]:
     return [uploads.link(row["file"]) if row["file"] else row["guid"] for row in rows]
 
 
+def _as_stored(metadata: Any) -> Any:
+    """`_measured` works these values out, so the database cannot sort or add them."""
+    return metadata
+
+
 def _measured(row: Row, uploads: Uploads, encoding: str) -> Row:
     """The row with the columns that were selected as serialized metadata decoded."""
     facts = php_array(
@@ -153,19 +160,24 @@ class WpMedia(TableTool):
         Column("url", type=t.LINK(N_("Address")), load=_links, default=True),
         Column("mime_type", posts.c.post_mime_type, type=t.TEXT(N_("File type")), default=True),
         Column("date", posts.c.post_date, type=t.DATE, default=True),
-        Column("file_size", _METADATA, type=t.TEXT),
-        Column("width", _METADATA, type=t.QUANTITY),
-        Column("height", _METADATA, type=t.QUANTITY),
+        Column("file_size", _METADATA, _as_stored, type=t.TEXT),
+        Column("width", _METADATA, _as_stored, type=t.QUANTITY),
+        Column("height", _METADATA, _as_stored, type=t.QUANTITY),
         Column("modified", posts.c.post_modified, type=t.DATE),
         Column("alt_text", _ALT_TEXT, type=t.TEXT, untrusted=True),
         Column("caption", _CAPTION, plain_text, type=t.TEXT, untrusted=True),
         Column("description", _DESCRIPTION, lambda html: plain_text(html, 300), type=t.TEXT, untrusted=True),
         Column("post_parent", posts.c.post_parent, type=t.ID),
         Column("author", posts.c.post_author, type=t.ID, untrusted=True),
-        Column("bytes", _METADATA, type=t.BYTES(N_("Size"))),
+        Column("bytes", _METADATA, _as_stored, type=t.BYTES(N_("Size")), total=True),
     )
     filters = (
-        Filter(Text("mime_type", "Such as image or application/pdf."), _has_mime_type),
+        Filter(
+            Text("mime_type", "Such as image or application/pdf."),
+            _has_mime_type,
+            exact=True,
+            known=tabletool.values_of(posts.c.post_mime_type),
+        ),
         Filter(
             search_param("Keywords."),
             lambda text, _: matches_keywords(text, (posts.c.post_title, _CAPTION, _DESCRIPTION, _FILE)),
@@ -185,6 +197,9 @@ class WpMedia(TableTool):
         )
         return _ATTACHMENTS.where(~hidden_parent.exists())
 
+    def translations(self, context: ToolContext) -> Ties | None:
+        return wordpress_ties(context)
+
     def fetch(self, query: Query, context: ToolContext) -> Page:
         page = super().fetch(query, context)
         if not query.wants("file_size", "bytes", "width", "height"):
@@ -199,6 +214,7 @@ class WpMedia(TableTool):
         matching = self.matching(arguments, context, without=[*self.aggregate_ignores, "search"])
         if arguments["search"]:
             matching = matching.where(occurs_in(arguments["search"], [posts.c.post_title]))
+        warn_translations(matching, self.translations(context), context)
         by_mime_type = count_by(matching, posts.c.post_mime_type, context)
         by_family: Counter[str] = Counter()
         for mime_type, count in by_mime_type.items():

@@ -186,10 +186,13 @@ class WpMenus(ListTool):
         )
         return replace(shape, fields={"menus": menus}) if "menus" in result.data else shape
 
+    def is_pageable(self, arguments: Arguments) -> bool:
+        return bool(arguments["menu"]) and super().is_pageable(arguments)
+
     def read(self, arguments: Arguments, context: ToolContext) -> Result:
         if arguments["menu"] or arguments["aggregate"]:
             return super().read(arguments, context)
-        self.columns_for(arguments)
+        self.columns_for(arguments, context)
         limit, offset = self.window(arguments)
         menus = _menus(context)
         rows = [menu.summary() for menu in menus[offset : offset + limit]]

@@ -1,6 +1,6 @@
 """wp_option: a site's settings, without the credentials kept among them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,10 +16,11 @@ from phpclaw_admin.sites.secrets.text import cut_tokens
 from phpclaw_admin.sites.wordpress_tables import options
 from phpclaw_admin.tools import listing
 from phpclaw_admin.tools import results as t
-from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.listing import AGGREGATE, SCHEMA, Row, SiteTool, offset_meta, offset_params
+from phpclaw_admin.tools.base import Example, ToolContext, Window
+from phpclaw_admin.tools.listing import AGGREGATE, PAGE_ROWS, SCHEMA, Row, SiteTool, offset_meta
 from phpclaw_admin.tools.params import Arguments, Flag, TextList
 from phpclaw_admin.tools.results import N_, JsonObject, Result, Shape, ToolError, to_json
+from phpclaw_admin.tools.sorting import in_order
 from phpclaw_admin.tools.wordpress.stored import json_safe
 
 _BLOCKED_NAMES = ["phpclaw_settings", "mailserver_pass"]
@@ -87,7 +88,7 @@ class WpOption(SiteTool):
         listing.search_param("Part of a name."),
         Flag("include_values", "With search.", default=False),
         Flag("autoload_only", default=False),
-        *offset_params(50, 200),
+        *listing.offset_params(50, 200),
         AGGREGATE,
         SCHEMA,
     )
@@ -98,6 +99,7 @@ class WpOption(SiteTool):
         "limits": {"default_limit": 50, "maximum_limit": 200, "maximum_value_bytes": _MAX_VALUE_BYTES},
         **_BLOCKED,
     }
+    rows_key = "options"
     fields = {
         **dict.fromkeys(("total_count", "autoloaded_count"), t.COUNT),
         "total_size_bytes": t.BYTES(N_("Total size")),
@@ -108,6 +110,28 @@ class WpOption(SiteTool):
     def shape_of(self, result: Result) -> Shape:
         listed = _OPTIONS(total=result.meta.get("total"), offset=result.meta.get("offset", 0))
         return replace(super().shape_of(result), fields={"options": listed, **self.fields})
+
+    def is_pageable(self, arguments: Arguments) -> bool:
+        return bool(arguments["search"]) and not (arguments["aggregate"] or arguments["schema"])
+
+    def pages(self, arguments: Arguments, context: ToolContext, window: Window) -> Iterator[Result]:
+        def part(offset: int) -> Result:
+            arguments.update(limit=PAGE_ROWS, offset=offset)
+            return self.run(arguments, context)
+
+        first = part(0)
+        parts = [first, *map(part, range(PAGE_ROWS, first.meta["total"], PAGE_ROWS))]
+        found = [row for each in parts for row in each.data["options"]]
+        rows = list(in_order(found, lambda row: row.get(window.sort), window.descending))
+        end = min(window.offset + window.limit, len(rows))
+        for at in range(window.offset, max(end, window.offset + 1), PAGE_ROWS):
+            page = rows[at : min(at + PAGE_ROWS, end)]
+            meta = {
+                "total": len(rows),
+                "count": len(page),
+                **offset_meta(PAGE_ROWS, at, len(page), len(rows)),
+            }
+            yield Result({"options": page}, first.meta | meta, list(first.warnings))
 
     def read(self, arguments: Arguments, context: ToolContext) -> Result:
         if arguments["aggregate"]:

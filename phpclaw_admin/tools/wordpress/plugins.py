@@ -6,22 +6,24 @@ from phpclaw_admin.tools.listing import PAGING, Column, Filter, ListTool, Page, 
 from phpclaw_admin.tools.params import Arguments, Flag
 from phpclaw_admin.tools.results import COUNT, FLAG, LINK, N_, TEXT, JsonObject, Result
 from phpclaw_admin.tools.wordpress.inventory import Inventory, Plugin, plugin_inventory
+from phpclaw_admin.tools.wordpress.stored import active_plugins
 
-_STATUSES = {"all": (True, False), "active": (True,), "inactive": (False,)}
+_STATUSES = {"all": (True, False, None), "active": (True,), "inactive": (False,)}
+_STATUS = listing.status_param("status", _STATUSES)
 
 
 def _matching(inventory: Inventory, arguments: Arguments) -> list[Plugin]:
-    search = (arguments["search"] or "").casefold()
+    search, status = (arguments["search"] or "").casefold(), _STATUS.among(arguments["status"], ())
     return [
         plugin
         for plugin in inventory.plugins
-        if plugin.active in _STATUSES[arguments["status"]]
-        and (search in plugin.name.casefold() or search == plugin.slug)
+        if plugin.active in _STATUSES[status]
+        and (search in plugin.name.casefold() or search.replace(" ", "-") in plugin.slug.casefold())
         and (plugin.update_available or not arguments["updates_only"])
     ]
 
 
-def _blind_spots(inventory: Inventory, about_updates: bool) -> list[JsonObject]:
+def _blind_spots(inventory: Inventory, arguments: Arguments, about_updates: bool) -> list[JsonObject]:
     warnings = []
     if inventory.unseen:
         message = (
@@ -30,8 +32,15 @@ def _blind_spots(inventory: Inventory, about_updates: bool) -> list[JsonObject]:
             "an empty value is unknown. Inactive plugins may be missing."
         )
         warnings.append({"code": "FILES_UNAVAILABLE", "message": message})
-    if about_updates and not inventory.updates_known:
-        message = "The database has no record of an update check, so updates may be pending unseen."
+    if inventory.unseen and arguments["search"]:
+        slugs = ", ".join(plugin.slug for plugin in inventory.plugins if plugin.file in inventory.unseen)
+        message = f"Without their files, these plugins can be searched only by slug, not by name: {slugs}."
+        warnings.append({"code": "NAMES_UNKNOWN", "message": message})
+    if inventory.update_gap and (about_updates or inventory.unseen):
+        message = (
+            f"The database has no recent update check ({inventory.update_gap}), so pending updates are "
+            "unknown, and so is any version that no file gave."
+        )
         warnings.append({"code": "UPDATES_UNKNOWN", "message": message})
     return warnings
 
@@ -78,7 +87,7 @@ class WpPlugins(ListTool):
         Column("file", type=TEXT),
     )
     filters = (
-        Filter(listing.status_param("status", _STATUSES)),
+        Filter(_STATUS),
         Filter(search_param("Part of a name.")),
         Filter(Flag("updates_only", "Only those with an update pending.", default=False)),
     )
@@ -86,18 +95,21 @@ class WpPlugins(ListTool):
     def fetch(self, query: Query, context: ToolContext) -> Page:
         inventory, arguments = plugin_inventory(context), query.arguments
         page = page_of([vars(plugin) for plugin in _matching(inventory, arguments)], query)
-        page.warnings += _blind_spots(inventory, arguments["updates_only"] or query.wants("update_available"))
+        page.warnings += _blind_spots(
+            inventory, arguments, arguments["updates_only"] or query.wants("update_available")
+        )
         return page
 
     def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
         inventory = plugin_inventory(context)
         plugins = _matching(inventory, arguments)
-        active = sum(plugin.active for plugin in plugins)
+        active = sum(bool(plugin.active) for plugin in plugins)
         outdated = sum(bool(plugin.update_available) for plugin in plugins)
+        is_known = active_plugins(context) is not None
         data = {
             "total": len(plugins),
-            "active": active,
-            "inactive": len(plugins) - active,
-            "update_available": outdated,
+            "active": active if is_known else None,
+            "inactive": len(plugins) - active if is_known else None,
+            "update_available": None if inventory.update_gap else outdated,
         }
-        return Result(data, warnings=_blind_spots(inventory, about_updates=True))
+        return Result(data, warnings=_blind_spots(inventory, arguments, about_updates=True))

@@ -1,7 +1,8 @@
 """wp_query: posts, pages and custom post types."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from math import ceil
 from typing import Any
 from urllib.parse import quote
@@ -13,21 +14,28 @@ from phpclaw_admin.sites.wordpress_tables import posts, term_relationships, term
 from phpclaw_admin.tools import listing, public_only
 from phpclaw_admin.tools import results as t
 from phpclaw_admin.tools.base import Example, ToolContext
+from phpclaw_admin.tools.fulltext import TEXT_PAGE
 from phpclaw_admin.tools.listing import Column, Filter, Page, Query, Row, Sort, search_param, status_param
 from phpclaw_admin.tools.params import Arguments, Flag, Integer, Param, Text
 from phpclaw_admin.tools.public_only import require_unpublished, sees_unpublished, warn_public_only
 from phpclaw_admin.tools.results import N_, JsonObject, Result, ToolError
 from phpclaw_admin.tools.tabletool import TableTool, count_by, count_rows, date_filters, equal_filter
+from phpclaw_admin.tools.translations import Ties, warn_translations, wordpress_ties
 from phpclaw_admin.tools.wordpress import visibility
 from phpclaw_admin.tools.wordpress.permalinks import LINK_COLUMNS, TERMS, links_of
 from phpclaw_admin.tools.wordpress.registry import is_internal_type, public_post_types, routes
 from phpclaw_admin.tools.wordpress.roles import administrators_among
+from phpclaw_admin.tools.wordpress.seo import MISSING_SEO, SEO_COLUMNS
 from phpclaw_admin.tools.wordpress.stored import as_int, option_array, per_row
 from phpclaw_admin.tools.wordpress.text import first_words
 from phpclaw_admin.tools.wordpress.trees import ancestors
 
 _COUNTED_STATUSES = ("publish", "draft", "pending", "private", "trash")
 _STATUSES = (*_COUNTED_STATUSES, "future", "any")
+_STATUS = status_param("post_status", _STATUSES, published="publish", scheduled="future", all="any")
+#: Counted apart, or not at all.
+_UNCOUNTED_STATUSES = ("future", "auto-draft")
+_ORDER_TYPES = ("order", "shop_order", "shop_order_refund", "shop_order_placehold")
 _SORT_KEYS: dict[str, ColumnElement[Any]] = {
     "date": posts.c.post_date,
     "title": posts.c.post_title,
@@ -72,6 +80,25 @@ def _has_term(taxonomy: str, wanted: str, context: ToolContext) -> ColumnElement
     return posts.c.ID.in_(select(link.object_id).where(link.term_taxonomy_id.in_(ids)))
 
 
+def _terms_in_use(taxonomy: str) -> Callable[[Select[Any]], Select[Any]]:
+    link = term_relationships.c
+    return lambda rows: (
+        select(terms.c.slug)
+        .select_from(TERMS)
+        .where(
+            term_taxonomy.c.taxonomy == taxonomy,
+            link.term_taxonomy_id == term_taxonomy.c.term_taxonomy_id,
+            link.object_id.in_(rows.with_only_columns(posts.c.ID)),
+        )
+    )
+
+
+def _term_filter(name: str, taxonomy: str) -> Filter:
+    return Filter(
+        Text(name, "Slug."), partial(_has_term, taxonomy), exact=True, known=_terms_in_use(taxonomy)
+    )
+
+
 def _has_status(status: str, context: ToolContext) -> ColumnElement[bool]:
     if status == "any" and sees_unpublished(context):
         return posts.c.post_status.not_in(("trash", "auto-draft"))
@@ -100,6 +127,23 @@ def _is_known_type(name: str, context: ToolContext) -> bool:
     if not public_only.sees_everything(context):
         raise ToolError("FORBIDDEN", f"{name} is not marked as a public type, so your role may not list it.")
     return True
+
+
+def _known_type(wanted: str, context: ToolContext) -> str:
+    spellings = (wanted.lower(), wanted.lower().removesuffix("s"))
+    if "woocommerce" in context.profile.features and any(name in _ORDER_TYPES for name in spellings):
+        raise ToolError("UNKNOWN_POST_TYPE", "A shop's orders are not read as posts. Use wc_get_orders.")
+    if known := next((name for name in spellings if _is_known_type(name, context)), None):
+        return known
+    types = _listed_types(context)
+    message = f"This site has no posts of the type {wanted}. Use any, or one of {', '.join(types)}."
+    raise ToolError("UNKNOWN_POST_TYPE", message, valid_post_types=types)
+
+
+def _statuses_of(post_type: str, context: ToolContext) -> list[str]:
+    """With those that plugins have added."""
+    used = select(posts.c.post_status).distinct().where(posts.c.post_type.in_(_types_of(post_type, context)))
+    return sorted(row["post_status"] for row in context.db.rows(used)) if sees_unpublished(context) else []
 
 
 def _types_of(name: str, context: ToolContext) -> list[str]:
@@ -143,6 +187,7 @@ class WpQuery(TableTool):
         *("post", "page", "article", "blog", "content", "publish", "published", "draft", "scheduled"),
         *("pending review", "private", "trash", "wrote", "written", "author", "sticky", "featured"),
         *("most commented", "updated", "edited", "permalink", "link", "story", "news", "post type"),
+        *("seo", "meta description"),
     )
     examples = (
         Example("What have we published recently?", also=("latest posts", "recent posts")),
@@ -174,27 +219,25 @@ class WpQuery(TableTool):
         Column("author", _AUTHOR_NAME, lambda name: name or "", type=t.NAME, default=True, untrusted=True),
         Column("excerpt", _opening, type=t.TEXT, load=per_row(_excerpt), default=True, untrusted=True),
         Column("modified", posts.c.post_modified, type=t.DATE),
-        Column("comment_count", posts.c.comment_count, type=t.COUNT(N_("Comments"))),
+        Column("comment_count", posts.c.comment_count, type=t.COUNT(N_("Comments")), total=True),
         Column("menu_order", posts.c.menu_order),
         Column("post_parent", posts.c.post_parent, type=t.ID),
         Column("featured", type=t.FLAG, load=_are_sticky),
         Column("slug", posts.c.post_name, type=t.TEXT, load=per_row(_slug)),
         Column("author_id", posts.c.post_author, type=t.ID),
         Column("protected", posts.c.post_password != "", bool, type=t.FLAG),
+        *SEO_COLUMNS,
     )
     filters = (
         Filter(
             Text("post_type", "post, page, a custom type, or any.", default="post"),
             lambda name, context: posts.c.post_type.in_(_types_of(name, context)),
         ),
-        Filter(
-            status_param("post_status", _STATUSES, published="publish", scheduled="future", all="any"),
-            _has_status,
-        ),
+        Filter(_STATUS, _has_status),
         Filter(search_param("Keywords.")),
         equal_filter(Integer("author_id", minimum=1), posts.c.post_author),
-        Filter(Text("category_name", "Slug."), lambda slug, context: _has_term("category", slug, context)),
-        Filter(Text("tag", "Slug."), lambda slug, context: _has_term("post_tag", slug, context)),
+        _term_filter("category_name", "category"),
+        _term_filter("tag", "post_tag"),
         *date_filters(posts.c.post_date),
         Filter(
             Integer("min_comment_count", minimum=0, advertised=False),
@@ -204,8 +247,10 @@ class WpQuery(TableTool):
             Flag("featured", "Sticky posts only."),
             lambda wanted, context: posts.c.ID.in_(_sticky_ids(context)) if wanted else None,
         ),
-        equal_filter(Integer("post_id", advertised=False, minimum=1), posts.c.ID),
+        equal_filter(Integer("post_id", minimum=1), posts.c.ID),
+        MISSING_SEO,
     )
+    options = (TEXT_PAGE,)
     sort = Sort("date", "DESC", _SORT_KEYS)
 
     def paging_params(self) -> Sequence[Param]:
@@ -229,15 +274,34 @@ class WpQuery(TableTool):
         return paging | {"has_more": bool(next_page), "next_page": next_page}
 
     def run(self, arguments: Arguments, context: ToolContext) -> Result:
-        asked = arguments["post_type"].lower()
-        known = next((n for n in (asked, asked.removesuffix("s")) if _is_known_type(n, context)), None)
-        if known is None:
-            types = ", ".join(_listed_types(context))
-            arguments.ignored.append(f"post_type must be any or one of {types}. post was used.")
-        arguments["post_type"] = known or "post"
+        # An id names one post, whatever its type and status.
+        if post_id := arguments["post_id"]:
+            visible = () if sees_unpublished(context) else (visibility.is_public(posts, context),)
+            its = select(posts.c.post_type, posts.c.post_status).where(posts.c["ID"] == post_id, *visible)
+            arguments |= {
+                k: v for row in context.db.rows(its) for k, v in row.items() if k not in arguments.given
+            }
+        known = arguments["post_type"] = _known_type(arguments["post_type"], context)
+        if arguments["post_status"] not in _STATUSES:
+            arguments["post_status"] = _STATUS.among(arguments["post_status"], _statuses_of(known, context))
         result = super().run(arguments, context)
-        is_listing = not (arguments["aggregate"] or arguments["schema"])
-        return warn_public_only(result, context) if known == "any" and is_listing else result
+        if arguments["aggregate"] or arguments["schema"]:
+            return result
+        if not result.meta["total"] and "post_status" not in arguments.given and sees_unpublished(context):
+            others = self.matching(arguments, context, without=["post_status"])
+            if found := count_rows(others.where(_has_status("any", context)), context):
+                result.warn("OTHER_STATUSES", f"None is published, but post_status any would find {found:,}.")
+        return warn_public_only(result, context) if known == "any" else result
+
+    def columns_for(self, arguments: Arguments, context: ToolContext) -> list[Column]:
+        chosen = super().columns_for(arguments, context)
+        return [*chosen, *SEO_COLUMNS] if arguments["missing_seo"] and not arguments["columns"] else chosen
+
+    def full_text(self, row: Row, context: ToolContext) -> str:
+        return visibility.full_text(row["ID"], context)
+
+    def translations(self, context: ToolContext) -> Ties | None:
+        return wordpress_ties(context)
 
     def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
         return _POSTS
@@ -246,7 +310,7 @@ class WpQuery(TableTool):
         self, arguments: Arguments, context: ToolContext, *, without: Sequence[str] = ()
     ) -> Select[Any]:
         scope = super().matching(arguments, context, without=without)
-        if not (search := arguments["search"]):
+        if "search" in without or not (search := arguments["search"]):
             return scope
         return visibility.searched(scope, search, _types_of(arguments["post_type"], context), context)
 
@@ -270,7 +334,13 @@ class WpQuery(TableTool):
         visible = () if sees_unpublished(context) else (_has_status(status, context),)
         matching = self.matching(arguments, context, without=["post_status"]).where(*visible)
         counts = count_by(matching, posts.c.post_status, context)
-        by_status = {name: counts.get(name, 0) for name in _COUNTED_STATUSES}
+        by_status = {
+            name: counts.get(name, 0)
+            for name in (*_COUNTED_STATUSES, *sorted(counts))
+            if name not in _UNCOUNTED_STATUSES
+        }
+        totalled = posts.c.post_status.in_(list(by_status) if status == "any" else [status])
+        warn_translations(matching.where(totalled), self.translations(context), context)
         types = _listed_types(context)
         published = _POSTS.where(posts.c.post_status == "publish", posts.c.post_type.in_(types))
         stats = {

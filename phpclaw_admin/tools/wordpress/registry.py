@@ -30,6 +30,7 @@ _INTERNAL_TYPE = re.compile(
 )
 _INTERNAL_TAXONOMY = re.compile(
     r"nav_menu|link_category|product_type|(?:pos_)?product_visibility|action-group|(?:wp_|flamingo_).*"
+    r"|(?:term_)?language|(?:post|term)_translations|translation_priority"
 )
 
 

@@ -1,12 +1,14 @@
 """A site's two queues of background work: WP-Cron and Action Scheduler."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from statistics import median_low
 from typing import Any
 
 from sqlalchemy import ColumnElement, and_, case, func, select
 
-from phpclaw_admin.sites.dates import date_text
+from phpclaw_admin.sites.dates import as_datetime, date_text
 from phpclaw_admin.sites.errors import MissingTableError
 from phpclaw_admin.sites.phpvalues import php_array
 from phpclaw_admin.sites.reader import SiteReader
@@ -19,7 +21,10 @@ from phpclaw_admin.tools.wordpress.stored import as_int, option_array
 GRACE = timedelta(hours=1)
 ONE_TIME = "one-time"
 actions = site_table("actionscheduler_actions", "action_id hook status scheduled_date_gmt args extended_args")
+UNDATED = "The dump does not say when it was taken, so nothing can be called overdue."
 
+_cavalcade = site_table("cavalcade_jobs", "site hook args nextrun interval status schedule", shared=True)
+_cron_control = site_table("a8c_cron_control_jobs", "action args timestamp interval status schedule")
 _LAST_TIMESTAMP = 253_402_300_799
 
 
@@ -34,20 +39,53 @@ class CronEvent:
 
 def overdue_before(context: ToolContext) -> datetime:
     """A snapshot is judged as of its own date, or all its work would soon seem late."""
-    taken = context.site.snapshot_at
-    return min(context.now, taken.replace(tzinfo=taken.tzinfo or UTC) if taken else context.now) - GRACE
+    if context.site.is_undated:
+        context.warn("DATE_UNKNOWN", UNDATED)
+        return datetime(1000, 1, 1, tzinfo=UTC)
+    return context.as_of - GRACE
 
 
 def cron_events(db: SiteReader) -> list[CronEvent]:
-    """Soonest first."""
-    events = [
+    """Soonest first. A host that moves the queue to a table leaves the option frozen, and the reverse."""
+    queues = filter(None, (_in_option(db), _in_cavalcade(db), _in_cron_control(db)))
+    events = max(queues, key=lambda queue: median_low(event.next_run for event in queue), default=[])
+    return sorted(events, key=lambda event: (event.next_run, event.hook))
+
+
+def _in_cavalcade(db: SiteReader) -> list[CronEvent]:
+    if f"{db.base_prefix}cavalcade_jobs" not in db.table_names():
+        return []
+    job = _cavalcade.c
+    rows = db.rows(
+        select(_cavalcade).where(job.site == (db.spec.blog_id or 1), job.status.in_(("waiting", "running")))
+    )
+    return [
+        _event(int(due.replace(tzinfo=UTC).timestamp()), row["hook"], _job_facts(row, db))
+        for row in rows
+        if (due := as_datetime(row["nextrun"]))
+    ]
+
+
+def _in_cron_control(db: SiteReader) -> list[CronEvent]:
+    if not db.has_table("a8c_cron_control_jobs"):
+        return []
+    rows = db.rows(select(_cron_control).where(_cron_control.c.status.in_(("pending", "running"))))
+    return [_event(as_int(row["timestamp"]), row["action"], _job_facts(row, db)) for row in rows]
+
+
+def _job_facts(row: Mapping[str, Any], db: SiteReader) -> dict[str, Any]:
+    args = php_array(row["args"], db.encoding)
+    return {**row, "args": list(args.values()) if 0 in args or not args else args}
+
+
+def _in_option(db: SiteReader) -> list[CronEvent]:
+    return [
         _event(timestamp, str(hook), php_array(facts))
         for timestamp, hooks in option_array(db, "cron").items()
         if isinstance(timestamp, int)
         for hook, by_arguments in php_array(hooks).items()
         for facts in php_array(by_arguments).values()
     ]
-    return sorted(events, key=lambda event: (event.next_run, event.hook))
 
 
 def action_state(context: ToolContext) -> ColumnElement[str]:

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, TableClause, select
 
 from phpclaw_admin.sites.phpvalues import php_array
+from phpclaw_admin.sites.plugin_list import DAMAGED, listed_plugins
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.listing import Row
@@ -25,6 +26,17 @@ def network_array(db: SiteReader, name: str) -> dict[Any, Any]:
     if "multisite" in db.profile.features:
         return php_array(db.network_options(name).get(name), db.encoding)
     return option_array(db, name)
+
+
+def active_plugins(context: ToolContext) -> set[str] | None:
+    """Their files. None, with a warning, if the list is damaged."""
+    db = context.db
+    active = listed_plugins(
+        db.options("active_plugins") | db.network_options("active_sitewide_plugins"), db.encoding
+    )
+    if active is None:
+        context.warn("DAMAGED_VALUE", DAMAGED)
+    return active
 
 
 def as_int(value: object) -> int:

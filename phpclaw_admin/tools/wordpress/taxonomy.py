@@ -12,6 +12,7 @@ from phpclaw_admin.tools.params import Arguments, Flag, Integer, Text
 from phpclaw_admin.tools.public_only import sees_everything, sees_unpublished
 from phpclaw_admin.tools.results import COUNT, ID, LINK, N_, STATE, TEXT, JsonObject, Result, ToolError, table
 from phpclaw_admin.tools.tabletool import TableTool, count_by, equal_filter
+from phpclaw_admin.tools.translations import Ties, warn_translations, wordpress_ties
 from phpclaw_admin.tools.wordpress.keywords import occurs_in
 from phpclaw_admin.tools.wordpress.permalinks import TERMS, term_links
 from phpclaw_admin.tools.wordpress.registry import is_internal_taxonomy, public_taxonomies, routes
@@ -151,15 +152,19 @@ class WpTaxonomy(TableTool):
     def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
         return _TERMS.where(_TAXONOMY.in_(_chosen(arguments["taxonomy"], context)))
 
-    def columns_for(self, arguments: Arguments) -> list[Column]:
-        chosen = super().columns_for(arguments)
+    def columns_for(self, arguments: Arguments, context: ToolContext) -> list[Column]:
+        chosen = super().columns_for(arguments, context)
         return [column for column in chosen if arguments["with_post_count"] or column.name != "count"]
+
+    def translations(self, context: ToolContext) -> Ties | None:
+        return wordpress_ties(context, of_terms=True)
 
     def page_meta(self, query: Query, rows: Sequence[Row], context: ToolContext) -> JsonObject:
         return {"taxonomy": query.arguments["taxonomy"] or "all"}
 
     def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
         chosen = _chosen(arguments["taxonomy"], context)
+        warn_translations(_TERMS.where(_TAXONOMY.in_(chosen)), self.translations(context), context)
         figures = (func.count().label("total"), func.count(case((_COUNT > 0, 1))).label("used"))
         rows = context.db.rows(select(_TAXONOMY, *figures).where(_TAXONOMY.in_(chosen)).group_by(_TAXONOMY))
         counts = dict.fromkeys(chosen, (0, 0)) | {

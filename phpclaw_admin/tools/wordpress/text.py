@@ -31,6 +31,12 @@ def plain_text(html: str | None, max_chars: int | None = None, more: str = "") -
     return _CUT_ENTITY.sub("", text[:max_chars]) + more
 
 
+def whole_text(html: str | None) -> str:
+    """Without tags or credentials, and with a line for each paragraph."""
+    text = scrub_content(_MARKUP.sub(_line_break, html or "")).replace(_BREAK, "\n")
+    return "\n".join(filter(None, (_WHITE_SPACE.sub(" ", line).strip() for line in text.split("\n"))))
+
+
 def _line_break(tag: re.Match[str]) -> str:
     return _BREAK if _ENDS_LINE.match(tag[0]) else ""
 

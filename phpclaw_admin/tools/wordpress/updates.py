@@ -1,11 +1,13 @@
 """What WordPress noted when it last asked for updates. We never ask ourselves."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 from phpclaw_admin.sites.phpvalues import php_array
-from phpclaw_admin.sites.reader import SiteReader
-from phpclaw_admin.tools.wordpress.stored import network_array
+from phpclaw_admin.sites.versions import STALE_AFTER
+from phpclaw_admin.tools.base import ToolContext
+from phpclaw_admin.tools.wordpress.stored import as_int, network_array
 
 
 @dataclass(frozen=True)
@@ -18,13 +20,23 @@ class UpdateCheck:
     offered: dict[str, str]
     #: The directory's entry for each, whether up to date or not.
     listings: dict[str, dict[Any, Any]]
+    #: Why nothing is known, if that is so.
+    gap: str
 
 
-def last_update_check(db: SiteReader, subject: Literal["plugins", "themes"]) -> UpdateCheck | None:
-    """None if no check is on record, as on a site that keeps its transients in an object cache."""
-    record = network_array(db, f"_site_transient_update_{subject}")
-    if not record:
-        return None
+def update_record(
+    context: ToolContext, subject: Literal["core", "plugins", "themes"]
+) -> tuple[dict[Any, Any], str]:
+    """The record of the last check if it is recent, or else nothing and the reason."""
+    record = network_array(context.db, f"_site_transient_update_{subject}")
+    checked = as_int(record.get("last_checked"))
+    if 0 < checked < (context.as_of - STALE_AFTER).timestamp():
+        return {}, f"last on {datetime.fromtimestamp(checked, UTC).date()}"
+    return record, "" if record else "none on record"
+
+
+def last_update_check(context: ToolContext, subject: Literal["plugins", "themes"]) -> UpdateCheck:
+    record, gap = update_record(context, subject)
     installed = {str(name): str(version) for name, version in php_array(record.get("checked")).items()}
     current, outdated = (
         {str(name): php_array(entry) for name, entry in php_array(record.get(key)).items()}
@@ -33,4 +45,4 @@ def last_update_check(db: SiteReader, subject: Literal["plugins", "themes"]) -> 
     offered = {
         name: str(entry["new_version"]) for name, entry in outdated.items() if entry.get("new_version")
     }
-    return UpdateCheck(installed, offered, current | outdated)
+    return UpdateCheck(installed, offered, current | outdated, gap)

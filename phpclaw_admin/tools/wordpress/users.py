@@ -103,7 +103,7 @@ class WpUsers(TableTool):
             lambda stored: reduce_value(stored or "unknown"),
             costly=True,
         ),
-        Column("post_count", _POST_COUNT, type=t.COUNT(N_("Posts")), costly=True),
+        Column("post_count", _POST_COUNT, type=t.COUNT(N_("Posts")), total=True, costly=True),
     )
     filters = (
         Filter(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import unquote
 
-from sqlalchemy import ColumnElement, FromClause, Select, and_, case, or_
+from sqlalchemy import ColumnElement, FromClause, Select, and_, case, or_, select
 
 from phpclaw_admin.sites.masking import masked_post_text
 from phpclaw_admin.sites.secrets import WITHHELD
@@ -16,6 +16,7 @@ from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.results import ToolError
 from phpclaw_admin.tools.wordpress.keywords import holds_keywords, matches_keywords
 from phpclaw_admin.tools.wordpress.registry import public_post_types
+from phpclaw_admin.tools.wordpress.text import whole_text
 
 _TEXTS = ("post_title", "post_excerpt", "post_content")
 _MOST_POSTS_REREAD = 2000
@@ -46,6 +47,17 @@ def shown_text(post_type: str, text: str | None, context: ToolContext, *, is_tit
     if WITHHELD in shown and post_type not in places.content_types:
         context.db.masked.add(f"post type {post_type}")
     return shown
+
+
+def full_text(post_id: int, context: ToolContext) -> str:
+    """For `ListTool.full_text`, once the caller is known to be shown the post."""
+    text = select(
+        posts.c.post_type,
+        readable("post_content", context).label("text"),
+        (posts.c.post_password != "").label("locked"),
+    )
+    [row] = context.db.rows(text.where(posts.c["ID"] == post_id))
+    return WITHHELD if row["locked"] else whole_text(shown_text(row["post_type"], row["text"], context))
 
 
 def shows_slug(post_type: str, title: str, slug: str, context: ToolContext) -> bool:

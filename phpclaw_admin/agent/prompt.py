@@ -53,7 +53,12 @@ def _one_site(toolbox: Toolbox) -> str:
         f"Today is {today:%A %Y-%m-%d}."
     )
     if profile.snapshot_at:
-        facts += f" The data is a snapshot of {profile.snapshot_at:%Y-%m-%d}: say so in each answer."
+        age = (
+            "unknown age"
+            if toolbox.sites[0].site.spec.snapshot_undated
+            else f"{profile.snapshot_at:%Y-%m-%d}"
+        )
+        facts += f" The data is a snapshot of {age}: say so in each answer."
     return facts
 
 

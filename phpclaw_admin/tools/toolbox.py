@@ -211,15 +211,16 @@ class Toolbox:
         return tool
 
     @contextmanager
-    def _context(self, tool: Tool, site: Site) -> Iterator[ToolContext]:
+    def _context(self, tool: Tool, site: Site, sent: object = None) -> Iterator[ToolContext]:
         with site.reader(masked=True) as db:
+            db.serves(tool.name, sent)
             if tool.feature and tool.feature not in db.profile.features:
                 raise ToolError(_NOT_APPLICABLE, f"{tool.name} needs {tool.feature}, which this site lacks.")
             yield ToolContext(self.caller, site, db, self.workspace, self.clock(), self.memo)
 
     def _execute(self, tool: Tool, sent: JsonObject, site: Site, approver: Approver) -> Outcome:
         arguments = Arguments(tool.params, sent)
-        with self._context(tool, site) as context:
+        with self._context(tool, site, sent) as context:
             if proposal := tool.propose(arguments, context):
                 # A person may take minutes, and the site's connection must not wait with them.
                 context.db.close()
@@ -308,9 +309,8 @@ def _finish(tool: Tool, result: Result, context: ToolContext) -> Outcome:
     if tool.reads_site:
         result.data = map_strings(result.data, decode_entities)
         if site.snapshot_at:
-            day = site.snapshot_at.date().isoformat()
-            result.meta["snapshot_date"] = day
-            result.warn("SNAPSHOT", f"This is a snapshot taken on {day}, not the live site. Say so.")
+            result.meta["snapshot_date"] = site.snapshot_at.date().isoformat()
+            result.warn("SNAPSHOT", f"{' '.join(site.spec.snapshot_notes)} Say so.")
         if db.masked:
             hidden = ", ".join(sorted(db.masked))
             result.warn(

@@ -22,7 +22,7 @@ from phpclaw_admin.tools.approval import (
     Decision,
     nobody_to_ask,
 )
-from phpclaw_admin.tools.base import Tool, ToolContext, Workspace
+from phpclaw_admin.tools.base import Tool, ToolContext, Window, Workspace
 from phpclaw_admin.tools.call import Announcement, Call
 from phpclaw_admin.tools.cleaning import decode_entities, map_strings
 from phpclaw_admin.tools.fanout import fan_out
@@ -138,6 +138,32 @@ class Toolbox:
         statuses = {site: (one.error_code, _is_personal(tool, arguments, one)) for site, one in results}
         self._log(call.name, arguments, started, statuses)
         return outcome
+
+    def pages(self, name: str, arguments: JsonObject, window: Window) -> Iterator[Outcome]:
+        """An earlier call's rows from a lone site, with none left out. A failure is the last outcome."""
+        started, place = (self.clock(), time.perf_counter()), self.sites[0].site
+        tool = next((tool for tool in self.tools if tool.name == name), None)
+        sent = Call(name, arguments, forgiving=True).arguments_for(tool.params if tool else ())
+        code, personal = None, False
+        try:
+            now = self._as_now()
+            granted = now._asked(tool, sent, may_name=True)[0]
+            tool = now._permitted(granted, tool, name)
+            parsed = Arguments(tool.params, sent)
+            if tool.changes or not tool.is_pageable(parsed):
+                raise ToolError("INVALID_ARGUMENT", f"This call of {name} cannot be read in pages.")
+            with now._context(tool, granted.site) as context:
+                for result in tool.pages(parsed, context, window):
+                    outcome = _finish(tool, result, context)
+                    personal = personal or _is_personal(tool, sent, outcome)
+                    context.db.queries.clear()
+                    yield outcome
+        except Exception as error:
+            failure = _failure(error, name, place)
+            code = failure.error_code
+            yield failure
+        finally:
+            self._log(name, sent, started, {place.name: (code, personal)})
 
     def _route(
         self, tool: Tool | None, call: Call, sent: JsonObject, approver: Approver

@@ -38,8 +38,7 @@ def every_row(site, tool, limit=50, **arguments):
     rows, offset = [], 0
     while offset is not None:
         page = ask(site, tool, limit=limit, offset=offset, **arguments)
-        (found,) = page["data"].values()
-        rows += found
+        rows += next(iter(page["data"].values()))
         offset = page["meta"]["next_offset"]
     return rows
 

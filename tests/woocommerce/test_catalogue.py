@@ -26,6 +26,11 @@ def test_every_product_and_variation(any_shop):
             "name": unescape(expected["name"]),
             "manage_stock": bool(expected["manage_stock"]),
         }
+        if expected["parent_id"]:
+            # WooCommerce counts sales only on the product, so its variations must add up to that.
+            sizes = (size["total_sales"] for size in rows if size["parent_id"] == expected["parent_id"])
+            assert sum(sizes) == products[expected["parent_id"]]["total_sales"]
+            del wanted["total_sales"]
         assert {key: row[key] for key in wanted} == wanted
     parents = {product["id"] for product in published(any_shop) if not product["parent_id"]}
     assert found(any_shop, "wc_get_products") == found(any_shop, "wc_stock") == parents

@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
-from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import case, func, select
 
 from phpclaw_admin.sites.dates import date_text, utc_to_local
 from phpclaw_admin.sites.expressions import as_decimal
@@ -12,12 +11,19 @@ from phpclaw_admin.sites.secrets import WITHHELD, scrub_value
 from phpclaw_admin.sites.wordpress_tables import comments
 from phpclaw_admin.tools.listing import Row
 from phpclaw_admin.tools.results import JsonObject
-from phpclaw_admin.tools.woocommerce.order_store import REFUND, Expression, shown_status
+from phpclaw_admin.tools.woocommerce.base import as_quantity
+from phpclaw_admin.tools.woocommerce.order_store import ADDRESS_PARTS, REFUND, Expression, shown_status
 from phpclaw_admin.tools.woocommerce.shop import Shop
 from phpclaw_admin.tools.woocommerce.tables import order_item_meta, order_items
 from phpclaw_admin.tools.wordpress.stored import as_int, load_meta
 from phpclaw_admin.tools.wordpress.text import plain_text
 
+AMOUNTS = ("total", "tax", "shipping", "discount")
+#: Columns that are a first and a last name, and whatever follows them.
+_JOINED = {
+    "customer_name": ["first_name", "last_name"],
+    **{f"{side}_address": [f"{side}_{part}" for part in ADDRESS_PARTS] for side in ("billing", "shipping")},
+}
 _NOTE_LENGTH = 500
 _LINE_KEYS = ("_product_id", "_variation_id", "_qty", "_line_subtotal", "_line_total", "_line_tax")
 # Anything shorter would also match ordinary words and numbers.
@@ -25,19 +31,40 @@ _SHORTEST_TRANSACTION_ID = 6
 
 
 def order_details(shop: Shop, ids: Sequence[int], wanted: Collection[str]) -> list[JsonObject]:
+    """Each also has its id and currency."""
     orders = {order_id: {"id": order_id} for order_id in ids}
     related: dict[tuple[str, ...], Callable[[Shop, dict[int, JsonObject]], None]] = {
         ("line_items", "coupon_codes", "shipping_method"): _add_items,
         ("refunds", "refunded"): _add_refunds,
         ("notes",): _add_notes,
-        ("customer_name",): _add_names,
     }
-    fields = set(wanted).difference(*related, ["id"])
-    _add_fields(shop, orders, fields)
+    _add_fields(shop, orders, {"currency", *wanted}.difference(*related, ["id"]))
     for names, add in related.items():
         if any(name in wanted for name in names):
             add(shop, orders)
     return list(orders.values())
+
+
+def order_value(shop: Shop, name: str) -> Expression:
+    """A column that is one stored value, in the form that sorts and adds up."""
+    order = shop.orders()
+    match name:
+        case "id" | "status" | "number" | "customer_id":
+            value: Expression = getattr(order, name)
+            return value
+        case "currency":
+            return shop.currency_of(order)
+        case "item_count":
+            return order.quantity
+        case "refunded":
+            refund = shop.orders("refunds")
+            sums = refund.select(func.coalesce(-func.sum(refund.amount("total")), 0), type=REFUND)
+            return sums.where(refund.parent_id == order.id).correlate_except(refund.source).scalar_subquery()
+        case "tax":
+            # The shop's number of decimals says nothing about another currency.
+            charged = order.amount("cart_tax") + order.amount("shipping_tax")
+            return case((shop.currency_of(order) == shop.currency, order.tax), else_=charged)
+    return order.amount(name) if name in AMOUNTS else order[name]
 
 
 def site_date(shop: Shop, utc: object) -> str:
@@ -51,31 +78,27 @@ def _read(shop: Shop, ids: Collection[int], **values: Expression) -> Sequence[Ro
 
 
 def _add_fields(shop: Shop, orders: dict[int, JsonObject], names: Collection[str]) -> None:
-    order = shop.orders()
-    computed = {"status": order.status, "tax": order.tax, "item_count": order.quantity}
-    values = {name: computed[name] if name in computed else order[name] for name in sorted(names)}
-    for row in _read(shop, orders, **values):
-        orders[row["id"]].update({name: _shown(shop, name, row[name]) for name in names})
+    fields = {field for name in names for field in _JOINED.get(name, (name,))}
+    for row in _read(shop, orders, **{field: order_value(shop, field) for field in sorted(fields)}):
+        orders[row["id"]].update({name: _shown(shop, name, row) for name in names})
 
 
-def _shown(shop: Shop, name: str, value: Any) -> object:
+def _shown(shop: Shop, name: str, row: Row) -> object:
+    if name in _JOINED:
+        first, last, *rest = (row[field] for field in _JOINED[name])
+        return ", ".join(filter(None, (full_name(first, last), *rest)))
+    value = row[name]
     if name.startswith("date_"):
         return site_date(shop, value)
-    if name in ("total", "tax", "shipping", "discount"):
-        return shop.price(value)
+    if name in AMOUNTS:
+        return shop.price(value, row["currency"])
     if name in ("customer_id", "item_count"):
-        return int(as_decimal(value))
+        return as_quantity(value)
     if name == "customer_note":
         return scrub_value(plain_text(value, _NOTE_LENGTH))
-    if name == "currency":
-        return value or shop.currency
+    if name == "number":
+        return value or str(row["id"])
     return shown_status(value or "") if name == "status" else value or ""
-
-
-def _add_names(shop: Shop, orders: dict[int, JsonObject]) -> None:
-    order = shop.orders()
-    for row in _read(shop, orders, first=order["first_name"], last=order["last_name"]):
-        orders[row["id"]]["customer_name"] = full_name(row["first"], row["last"])
 
 
 def full_name(first: str | None, last: str | None) -> str:
@@ -89,7 +112,8 @@ def _add_items(shop: Shop, orders: dict[int, JsonObject]) -> None:
     found = defaultdict(list)
     for item in items:
         name, kind = item["order_item_name"], item["order_item_type"]
-        shown = _line(shop, name, meta[item["order_item_id"]]) if kind == "line_item" else name
+        currency = orders[item["order_id"]]["currency"]
+        shown = _line(shop, name, meta[item["order_item_id"]], currency) if kind == "line_item" else name
         found[item["order_id"], kind].append(shown)
     for order_id, order in orders.items():
         order["line_items"] = found[order_id, "line_item"]
@@ -97,15 +121,13 @@ def _add_items(shop: Shop, orders: dict[int, JsonObject]) -> None:
         order["shipping_method"] = ", ".join(map(str, found[order_id, "shipping"]))
 
 
-def _line(shop: Shop, name: str, meta: dict[str, str]) -> JsonObject:
-    quantity = as_decimal(meta.get("_qty"))
+def _line(shop: Shop, name: str, meta: dict[str, str], currency: str) -> JsonObject:
     return {
         "name": name,
         "product_id": as_int(meta.get("_product_id")),
         "variation_id": as_int(meta.get("_variation_id")),
-        # Plugins that sell by weight or length store fractions.
-        "quantity": float(quantity) if quantity % 1 else int(quantity),
-        **{amount: shop.price(meta.get(f"_line_{amount}")) for amount in ("subtotal", "total", "tax")},
+        "quantity": as_quantity(meta.get("_qty")),
+        **{key: shop.price(meta.get(f"_line_{key}"), currency) for key in ("subtotal", "total", "tax")},
     }
 
 
@@ -123,12 +145,13 @@ def _add_refunds(shop: Shop, orders: dict[int, JsonObject]) -> None:
     for row in shop.db.rows(wanted.where(refund.parent_id.in_(list(orders))).order_by(refund.id)):
         found[row["order_id"]].append(row)
     for order_id, order in orders.items():
-        order["refunded"] = shop.price(-sum(as_decimal(row["total"]) for row in found[order_id]))
+        refunded = -sum(as_decimal(row["total"]) for row in found[order_id])
+        order["refunded"] = shop.price(refunded, order["currency"])
         order["refunds"] = [
             {
                 "id": row["id"],
                 "date": site_date(shop, row["created"]),
-                "amount": shop.price(-as_decimal(row["total"])),
+                "amount": shop.price(-as_decimal(row["total"]), order["currency"]),
                 "reason": scrub_value(plain_text(row["reason"], _NOTE_LENGTH)),
             }
             for row in found[order_id]

@@ -1,15 +1,15 @@
 """One view of orders and refunds, whether the shop keeps them in its own tables (HPOS) or in posts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, FromClause, Integer, Select, and_, cast, func, select
+from sqlalchemy import ColumnElement, FromClause, Integer, Select, and_, cast, func, or_, select
 
 from phpclaw_admin.sites.dates import date_text
-from phpclaw_admin.sites.expressions import money
+from phpclaw_admin.sites.expressions import contains, money
 from phpclaw_admin.sites.wordpress_tables import postmeta, posts
 from phpclaw_admin.tools.woocommerce import tables
 from phpclaw_admin.tools.woocommerce.sitetime import from_unix_time, unix_time
@@ -27,6 +27,12 @@ DISCARDED = ("trash", "auto-draft")
 ADDRESS_PARTS = (
     "first_name", "last_name", "company", "address_1", "address_2", "city", "state", "postcode", "country"
 )  # fmt: skip
+#: Where plugins keep the number that customers see. A plugin's formatted one comes before its plain one.
+NUMBER_KEYS = (
+    "_order_number_formatted", "_alg_wc_full_custom_order_number", "_order_number",
+    "_alg_wc_custom_order_number",
+)  # fmt: skip
+_NAMES = ("first_name", "last_name", "company")
 
 #: Each field's place in HPOS, and its post meta key.
 _FIELDS = {
@@ -87,6 +93,14 @@ class OrderRows(ABC):
     def meta(self, key: str) -> Expression: ...
 
     @abstractmethod
+    def meta_owners(self, keys: Sequence[str], test: Callable[[Expression], Condition]) -> Select[Any]:
+        """The ids that have such a value under one of the keys."""
+
+    @abstractmethod
+    def mentions(self, word: str) -> Condition:
+        """The word is in the email address, or in a name or company on either address."""
+
+    @abstractmethod
     def having(self, field: str, test: Callable[[Expression], Condition]) -> Condition:
         """A condition on a field, in the form that this store answers fastest."""
 
@@ -111,6 +125,11 @@ class OrderRows(ABC):
     @property
     def customer_id(self) -> Expression:
         return cast(func.coalesce(self["customer_id"], 0), Integer)
+
+    @property
+    def number(self) -> Expression:
+        """NULL unless a plugin has numbered the order."""
+        return func.coalesce(*(func.nullif(self.meta(key), "") for key in NUMBER_KEYS))
 
     @property
     def quantity(self) -> Expression:
@@ -143,6 +162,15 @@ class HposRows(OrderRows):
 
     def meta(self, key: str) -> Expression:
         return _first_value(tables.order_meta.alias("meta"), "order_id", self.id, key)
+
+    def meta_owners(self, keys: Sequence[str], test: Callable[[Expression], Condition]) -> Select[Any]:
+        meta = tables.order_meta.alias("meta").c
+        return select(meta.order_id).where(meta.meta_key.in_(keys), test(meta.meta_value))
+
+    def mentions(self, word: str) -> Condition:
+        address = tables.order_addresses.alias("address").c
+        named = select(address.order_id).where(or_(*(contains(address[name], word) for name in _NAMES)))
+        return contains(self["billing_email"], word) | self.id.in_(named)
 
     def having(self, field: str, test: Callable[[Expression], Condition]) -> Condition:
         place, column = _FIELDS[field][0].split(".")
@@ -177,8 +205,15 @@ class PostRows(OrderRows):
         return self.id.in_(self.owners(field, test))
 
     def owners(self, field: str, test: Callable[[Expression], Condition]) -> Select[Any]:
-        meta = postmeta.alias("meta")
-        return select(meta.c.post_id).where(meta.c.meta_key == _FIELDS[field][1], test(meta.c.meta_value))
+        return self.meta_owners([_FIELDS[field][1]], test)
+
+    def meta_owners(self, keys: Sequence[str], test: Callable[[Expression], Condition]) -> Select[Any]:
+        meta = postmeta.alias("meta").c
+        return select(meta.post_id).where(meta.meta_key.in_(keys), test(meta.meta_value))
+
+    def mentions(self, word: str) -> Condition:
+        keys = ["_billing_email", *(f"_{side}_{name}" for side in ("billing", "shipping") for name in _NAMES)]
+        return self.id.in_(self.meta_owners(keys, lambda value: contains(value, word)))
 
     def dated(self, field: str, start: datetime | None, end: datetime | None) -> Condition:
         if field != "date_created":

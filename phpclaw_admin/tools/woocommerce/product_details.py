@@ -3,20 +3,24 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from sqlalchemy import func, select
+from sqlalchemy import case, func, select
 
 from phpclaw_admin.sites.dates import date_text
-from phpclaw_admin.sites.expressions import as_decimal
+from phpclaw_admin.sites.expressions import as_decimal, money
 from phpclaw_admin.sites.phpvalues import php_array
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.wordpress_tables import postmeta, posts, term_relationships, term_taxonomy, terms
 from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.listing import Query, Row
 from phpclaw_admin.tools.results import JsonObject
+from phpclaw_admin.tools.woocommerce.base import as_quantity
+from phpclaw_admin.tools.woocommerce.demand import units_sold
+from phpclaw_admin.tools.woocommerce.order_store import Expression
 from phpclaw_admin.tools.woocommerce.shop import Shop
 from phpclaw_admin.tools.woocommerce.tables import product_lookup
+from phpclaw_admin.tools.woocommerce.translations import copies
 from phpclaw_admin.tools.wordpress.permalinks import TERMS, post_links
-from phpclaw_admin.tools.wordpress.stored import as_int, load_meta
+from phpclaw_admin.tools.wordpress.stored import as_int, load_meta, meta_value
 
 Meta = Mapping[str, str]
 
@@ -61,11 +65,21 @@ def product_details(rows: Sequence[Row], query: Query, context: ToolContext) -> 
         _add_variations(db, products)
     if query.wants("on_sale"):
         _add_grouped_sales(db, products, meta)
+    if query.wants("total_sales"):
+        _add_variation_sales(shop, products)
+    if query.wants("translation_of"):
+        _add_originals(db, products)
     if query.wants("permalink"):
         links = post_links(db, set(families.values()))
         for product_id, product in products.items():
             product["permalink"] = links.get(families[product_id], "")
-    return list(products.values())
+    return [{**row, **products[row["ID"]]} for row in rows]
+
+
+def kept_stock(product_id: Expression) -> Expression:
+    """NULL unless it keeps a stock of its own. The lookup table is not asked: imports leave it behind."""
+    quantity = money(func.nullif(meta_value(postmeta, product_id, "_stock"), ""))
+    return case((meta_value(postmeta, product_id, "_manage_stock") == "yes", quantity))
 
 
 def _is_variation(row: Row) -> bool:
@@ -82,7 +96,7 @@ def _basics(row: Row, own: Meta, parent: Meta) -> JsonObject:
         "date_created": date_text(row["post_date"]),
         "average_rating": own.get("_wc_average_rating") or "0",
         "review_count": as_int(own.get("_wc_review_count")),
-        "total_sales": int(as_decimal(own.get("total_sales"))),
+        "total_sales": as_quantity(own.get("total_sales")),
         **{name: next(filter(None, map(own.get, keys)), "") for name, keys in COMMERCIAL_KEYS.items()},
     }
 
@@ -99,15 +113,17 @@ def _stock(shop: Shop, own: Meta, parent: Meta) -> JsonObject:
     is_own = own.get("_manage_stock") == "yes"
     keeper = parent if not is_own and parent.get("_manage_stock") == "yes" else own
     status, threshold = own.get("_stock_status") or "instock", own.get("_low_stock_amount")
-    quantity = as_decimal(keeper["_stock"]) if keeper.get("_stock") else None
-    low_at = int(as_decimal(threshold)) if threshold else shop.low_stock_amount
+    is_kept = keeper.get("_manage_stock") == "yes"
+    quantity = as_quantity(keeper["_stock"]) if is_kept and keeper.get("_stock") else None
+    low_at = as_quantity(threshold) if threshold else shop.low_stock_amount
     is_low = (
         is_own and status == "instock" and quantity is not None and shop.no_stock_amount < quantity <= low_at
     )
     return {
         "stock_status": status,
-        "stock_qty": None if quantity is None else float(quantity) if quantity % 1 else int(quantity),
-        "manage_stock": keeper.get("_manage_stock") == "yes",
+        "stock_qty": quantity,
+        "shares_stock": is_kept and not is_own,
+        "manage_stock": is_kept,
         "backorders": keeper.get("_backorders") or "no",
         "low_stock": is_low,
         "low_stock_amount": low_at,
@@ -141,7 +157,7 @@ def _add_terms(db: SiteReader, products: dict[int, JsonObject], families: Mappin
 
 def _add_variations(db: SiteReader, products: dict[int, JsonObject]) -> None:
     post, lookup = posts.c, product_lookup.c
-    sums = (func.count().label("found"), func.sum(lookup.stock_quantity).label("stock"))
+    sums = (func.count().label("found"), func.sum(kept_stock(post.ID)).label("stock"))
     wanted = (
         select(post.post_parent, *sums, func.max(lookup.onsale).label("on_sale"))
         .outerjoin(product_lookup, lookup.product_id == post.ID)
@@ -152,10 +168,29 @@ def _add_variations(db: SiteReader, products: dict[int, JsonObject]) -> None:
     for product in products.values():
         product.update(variation_count=0, total_variation_stock=None)
     for row in db.rows(wanted):
-        stock = None if row["stock"] is None else int(as_decimal(row["stock"]))
+        stock = None if row["stock"] is None else as_quantity(row["stock"])
         products[row["post_parent"]].update(
             variation_count=row["found"], total_variation_stock=stock, on_sale=bool(row["on_sale"])
         )
+
+
+def _add_variation_sales(shop: Shop, products: dict[int, JsonObject]) -> None:
+    """WooCommerce keeps `total_sales` for the product alone, and leaves each variation's at zero."""
+    variations = {key: product for key, product in products.items() if product["parent_id"]}
+    if variations:
+        sold = units_sold(shop, families={product["parent_id"] for product in variations.values()}).c
+        found = shop.db.rows(select(sold.id, sold.quantity).where(sold.id.in_(list(variations))))
+        quantities = {row["id"]: row["quantity"] for row in found}
+        for key, product in variations.items():
+            product["total_sales"] = as_quantity(quantities.get(key))
+
+
+def _add_originals(db: SiteReader, products: dict[int, JsonObject]) -> None:
+    pairs = copies(db)
+    found = [] if pairs is None else db.rows(select(pairs).where(pairs.c.id.in_(list(products))))
+    originals = {row["id"]: row["original_id"] for row in found}
+    for product_id, product in products.items():
+        product["translation_of"] = originals.get(product_id)
 
 
 def _add_grouped_sales(db: SiteReader, products: dict[int, JsonObject], meta: Mapping[int, Meta]) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Select, func, select
 
-from phpclaw_admin.sites.wordpress_tables import term_taxonomy, terms
+from phpclaw_admin.sites.wordpress_tables import posts, term_relationships, term_taxonomy, terms
 from phpclaw_admin.tools import results as types
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.listing import PAGING, Column, Filter, Query, Row, search_param
@@ -15,6 +15,7 @@ from phpclaw_admin.tools.results import N_, JsonObject, Result
 from phpclaw_admin.tools.tabletool import TableTool, as_flag, equal_filter, tally
 from phpclaw_admin.tools.woocommerce.base import ShopTool
 from phpclaw_admin.tools.woocommerce.order_store import Expression
+from phpclaw_admin.tools.woocommerce.translations import once_each
 from phpclaw_admin.tools.wordpress.keywords import occurs_in
 from phpclaw_admin.tools.wordpress.permalinks import TERMS, term_links
 from phpclaw_admin.tools.wordpress.text import plain_text
@@ -22,7 +23,14 @@ from phpclaw_admin.tools.wordpress.text import plain_text
 tree = term_taxonomy.c
 
 _TAXONOMY = "product_cat"
-_COUNT = tree["count"]
+#: Counted afresh, since imports and bulk edits leave the stored count behind.
+_COUNT = (
+    select(func.count())
+    .select_from(term_relationships.join(posts, term_relationships.c.object_id == posts.c.ID))
+    .where(term_relationships.c.term_taxonomy_id == tree.term_taxonomy_id)
+    .where(posts.c.post_type == "product", posts.c.post_status == "publish")
+    .scalar_subquery()
+)
 _PARENT = terms.alias("parent")
 _PARENT_NAME = select(_PARENT.c.name).where(_PARENT.c.term_id == tree.parent).scalar_subquery()
 
@@ -77,12 +85,20 @@ class WcCategories(ShopTool, TableTool):
     keywords = ("product category", "shop categories", "department", "collection", "range", "subcategory")
     definitions = (
         "A category counts the published products filed directly in it, not in its subcategories.",
+        "Each is listed in one language.",
     )
     admin_link = "term.php?taxonomy=product_cat&post_type=product&tag_ID={id}"
 
     def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
         rows = select(terms.c.term_id.label("id"), terms.c.name, _COUNT.label("product_count"))
         return rows.select_from(TERMS).where(tree.taxonomy == _TAXONOMY)
+
+    def matching(
+        self, arguments: Arguments, context: ToolContext, *, without: Sequence[str] = ()
+    ) -> Select[Any]:
+        return once_each(
+            context.db, super().matching(arguments, context, without=without), terms.c.term_id, "term"
+        )
 
     def ordering(self, arguments: Arguments, context: ToolContext) -> Sequence[Expression]:
         return func.lower(terms.c.name), terms.c.term_id

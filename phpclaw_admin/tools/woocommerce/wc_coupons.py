@@ -33,7 +33,7 @@ from phpclaw_admin.tools.wordpress.keywords import occurs_in
 from phpclaw_admin.tools.wordpress.stored import as_int, load_meta, meta_value
 from phpclaw_admin.tools.wordpress.text import plain_text
 
-_STATUSES = ("all", "active", "expired")
+_STATUS = status_param("status", ("all", "active", "expired"))
 _LIMITS = ("usage_limit", "usage_limit_per_user")
 _SWITCHES = ("free_shipping", "individual_use", "exclude_sale_items")
 _BOUNDS = ("minimum_amount", "maximum_amount")
@@ -51,7 +51,7 @@ def _is_expired(context: ToolContext) -> Condition:
 
 
 def _has_status(status: str, context: ToolContext) -> Condition | None:
-    return {"active": ~_is_expired(context), "expired": _is_expired(context)}.get(status)
+    return {"active": ~_is_expired(context), "expired": _is_expired(context)}.get(_STATUS.among(status, ()))
 
 
 class WcCoupons(ShopTool, TableTool):
@@ -65,7 +65,7 @@ class WcCoupons(ShopTool, TableTool):
         Column("code", type=types.TEXT, default=True, untrusted=True),
         Column("discount_type", type=types.STATE, default=True),
         Column("amount", type=types.MONEY(percent_if=("discount_type", "percent")), default=True),
-        Column("usage_count", type=types.COUNT(N_("Times used")), default=True),
+        Column("usage_count", type=types.COUNT(N_("Times used")), default=True, total=True),
         Column("usage_limit", type=types.COUNT, default=True),
         Column("expiry_date", type=types.DATE(N_("Expires")), default=True),
         Column("expired", type=types.FLAG(good="down"), default=True),
@@ -85,7 +85,7 @@ class WcCoupons(ShopTool, TableTool):
         "scan_truncated": types.HIDDEN,
     }
     filters = (
-        Filter(status_param("status", _STATUSES), _has_status),
+        Filter(_STATUS, _has_status),
         Filter(
             search_param("Part of the code."), lambda text, context: occurs_in(text, [posts.c.post_title])
         ),
@@ -98,7 +98,7 @@ class WcCoupons(ShopTool, TableTool):
     keywords = ("coupon", "discount", "voucher", "promo code", "promotion", "offer", "expired", "redeemed")
     definitions = ("Active means not past its expiry date, even if its usage limit has been reached.",)
     admin_link = EDIT_POST
-    schema_facts = {"statuses": list(_STATUSES)}
+    schema_facts = {"statuses": list(_STATUS.values)}
 
     def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
         post = posts.c

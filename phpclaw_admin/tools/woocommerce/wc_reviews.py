@@ -14,10 +14,11 @@ from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.listing import PAGING, Column, Filter, Query, Row, status_param
 from phpclaw_admin.tools.params import Arguments, Integer
 from phpclaw_admin.tools.public_only import require_unpublished, sees_unpublished, warn_public_only
-from phpclaw_admin.tools.results import N_, JsonObject, Result, breakdown
+from phpclaw_admin.tools.results import N_, JsonObject, Result, ToolError, breakdown
 from phpclaw_admin.tools.tabletool import TableTool, count_by, directed
 from phpclaw_admin.tools.woocommerce.base import ShopTool
 from phpclaw_admin.tools.woocommerce.order_store import Condition, Expression
+from phpclaw_admin.tools.woocommerce.translations import in_every_language
 from phpclaw_admin.tools.wordpress.stored import meta_value
 from phpclaw_admin.tools.wordpress.text import plain_text
 
@@ -25,6 +26,7 @@ review = comments.c
 
 _STORED_STATUS = {"approved": "1", "pending": "0", "spam": "spam", "trash": "trash"}
 _SHOWN_STATUS = {stored: shown for shown, stored in _STORED_STATUS.items()}
+_STATUS = status_param("status", ("all", *_STORED_STATUS), approve="approved", hold="pending")
 _SAMPLE_SIZE = 50
 _PRODUCT = sa.select(posts.c.post_title).where(review.comment_post_ID == posts.c.ID).scalar_subquery()
 _meta = partial(meta_value, commentmeta, review.comment_ID)
@@ -36,9 +38,16 @@ def _rating() -> Expression:
 
 
 def _has_status(status: str, context: ToolContext) -> Condition:
-    if status not in ("all", "approved"):
+    if _STATUS.among(status, ()) not in ("all", "approved"):
         require_unpublished(context, f"{status} reviews")
     return review.comment_approved.in_(("0", "1") if status == "all" else (_STORED_STATUS[status],))
+
+
+def _of_product(product_id: int, context: ToolContext) -> Condition:
+    """A variation's reviews are its product's, and a product's are those in every language."""
+    is_variation = (posts.c["ID"] == product_id) & (posts.c.post_type == "product_variation")
+    parent = context.db.scalar(sa.select(posts.c.post_parent).where(is_variation))
+    return review.comment_post_ID.in_(in_every_language(context.db, parent or product_id))
 
 
 def _stars(name: str) -> Integer:
@@ -77,10 +86,8 @@ class WcReviews(ShopTool, TableTool):
         "by_rating": breakdown(types.TEXT),
     }
     filters = (
-        Filter(
-            status_param("status", ("all", *_STORED_STATUS), approve="approved", hold="pending"), _has_status
-        ),
-        Filter(Integer("product_id", minimum=1), lambda product, context: review.comment_post_ID == product),
+        Filter(_STATUS, _has_status),
+        Filter(Integer("product_id", minimum=1), _of_product, exact=True),
         Filter(_stars("min_rating"), lambda stars, context: _rating() >= stars),
         Filter(_stars("max_rating"), lambda stars, context: _rating().between(1, stars)),
     )
@@ -112,6 +119,11 @@ class WcReviews(ShopTool, TableTool):
 
     def page_meta(self, query: Query, rows: Sequence[Row], context: ToolContext) -> JsonObject:
         return {"status_filter": query.arguments["status"], "comment_type": "review"}
+
+    def read(self, arguments: Arguments, context: ToolContext) -> Result:
+        if (arguments["min_rating"] or 1) > (arguments["max_rating"] or 5):
+            raise ToolError("INVALID_RATING", "min_rating must not be above max_rating.")
+        return super().read(arguments, context)
 
     def aggregate(self, arguments: Arguments, context: ToolContext) -> Result:
         matching = self.matching(arguments, context, without=["status"])

@@ -110,6 +110,8 @@ class WcShipping(ShopTool):
             for row in zone["methods"]
             if row["method_id"] in omitted or WITHHELD in row["title"]
         )
+        if not rows:
+            result.warn("NO_SUCH_VALUE", "No zone has that id. Leave zone_id out to see them all.")
         if omitted:
             result.warn("SETTINGS_OMITTED", f"The settings of {', '.join(omitted)} may hold credentials.")
         if len(places) > sum(len(zone["locations"]) for zone in rows.values()):

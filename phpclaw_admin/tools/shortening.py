@@ -66,7 +66,8 @@ def series_summary(rows: list[Any], field: Field, data: JsonObject) -> list[Json
     for row in rows:
         if isinstance(row, dict) and _number(row.get(measure)) is not None:
             by_currency.setdefault(row.get(unit[0]) if unit else None, []).append(row)
-    summaries = []
+    # Stand-ins cover a person in `data`, and a summary goes in `meta`.
+    named_by, summaries = [name for name in field.by if not field.part(name).personal], []
     for currency, own in by_currency.items():
         ranked = sorted(own, key=lambda row: _number(row[measure]) or 0)
         summary: JsonObject = {"currency": currency} if currency else {}
@@ -76,7 +77,7 @@ def series_summary(rows: list[Any], field: Field, data: JsonObject) -> list[Json
             total = float(sum(_number(row[measure]) or 0 for row in own))
         summary |= {"of": measure, "rows": len(own), "total": total}
         for name, row in (("highest", ranked[-1]), ("lowest", ranked[0])):
-            summary[name] = {key: row.get(key) for key in (*field.by, measure)}
+            summary[name] = {key: row.get(key) for key in (*named_by, measure)}
         summaries.append(summary)
     return summaries
 

@@ -119,3 +119,13 @@ def test_an_imported_result_of_any_shape_can_be_read(toolbox, content):
     provider = ScriptedProvider("There were 37.")
     assert Events(agent_for(provider, toolbox).run(history, "next")).ending.unverified_figures == []
     assert "37" in provider.requests[0].messages[2].content
+
+
+def test_the_summary_is_written_from_results_with_their_warnings(toolbox):
+    history = past_turn("sales?", "echo", {"rows": [{"text": "x" * 90}] * 100}, "Fine.")
+    warning = {"code": "BEHIND", "message": "Analytics lacks 6 orders. " * 50 + "Do not trust it."}
+    stored = json.loads(history[2].content) | {"warnings": [warning]}
+    history[2] = Message("tool", json.dumps(stored), tool_call_id=history[2].tool_call_id, tool_name="echo")
+    provider = ScriptedProvider(OVERFLOW, "Summary.", "Answer.")
+    Events(agent_for(provider, toolbox).run(history, "next"))
+    assert warning["message"] in provider.requests[1].messages[0].content

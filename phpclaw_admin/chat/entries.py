@@ -6,8 +6,9 @@ An entry's `details` are JSON, and every key may be absent:
     tool       call_id, batch (shared by calls made together), extra (the provider's own data),
                evidence, quick (it ran with no model)
     assistant  interim (said before calling tools), stopped, notices, provider, model, input_tokens,
-               output_tokens, iterations, figures: [{text, start, end, card}], where `card` is the id of the
-               tool entry that holds the figure, or None
+               output_tokens, iterations, figures: [{text, start, end, card, cell, working, number_only}],
+               where `card` is the id of the tool entry that holds the figure, or None, and `cell` is a
+               JSON pointer into its data
     error      code
     any        replaces: it ended a retry, and earlier entries were removed in its favour
 """
@@ -92,6 +93,15 @@ def history_from(conversation: Conversation, entries: Sequence[Entry]) -> Histor
         )
         asking = history.messages[caller_at]
         history.messages[caller_at] = replace(asking, tool_calls=(*asking.tool_calls, call))
-        history.add(Message("tool", entry.content, tool_call_id=call.id, tool_name=call.name), entry.id)
+        history.add(
+            Message(
+                "tool",
+                entry.content,
+                tool_call_id=call.id,
+                tool_name=call.name,
+                evidence=tuple(entry.details.get("evidence", ())),
+            ),
+            entry.id,
+        )
         history.cards.append(entry.id)
     return history

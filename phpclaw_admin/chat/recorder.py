@@ -1,7 +1,7 @@
 """Write a turn to the store as its events pass. Every write first checks the turn's lease."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -83,7 +83,11 @@ class Recorder:
         entries = []
         if self.text.strip():
             with self._writing(partial_text=""):
-                entries.append(self._add("assistant", self.text, {"interim": True}))
+                entries.append(
+                    self._add(
+                        "assistant", self.text, {"interim": True, "figures": self._figures(event.figures)}
+                    )
+                )
         self.text = ""
         return entries
 
@@ -129,7 +133,6 @@ class Recorder:
         if self.is_quick:
             return []
         totals = ending.totals
-        cards: dict[int | None, int] = dict(enumerate(reversed(self.progress.cards)))
         details = {
             "stopped": ending.stopped,
             "replaces": replaces,
@@ -139,23 +142,24 @@ class Recorder:
             "input_tokens": totals.usage.input_tokens,
             "output_tokens": totals.usage.output_tokens,
             "iterations": totals.iterations,
-            "figures": [
-                {
-                    "text": figure.text,
-                    "start": figure.start,
-                    "end": figure.end,
-                    "card": cards.get(figure.results_ago),
-                }
-                for figure in ending.figures
-            ],
+            "figures": self._figures(ending.figures),
         }
         return [self._add("assistant", ending.text, details)]
+
+    def _figures(self, figures: Sequence[events.Figure]) -> list[dict[str, Any]]:
+        cards: dict[int | None, int] = dict(enumerate(reversed(self.progress.cards)))
+        return [
+            {"text": each.text, "start": each.start, "end": each.end, "card": cards.get(each.results_ago)}
+            | {key: value for key in ("cell", "working", "number_only") if (value := getattr(each, key))}
+            for each in figures
+        ]
 
     def _failure(self, ending: Failed, replaces: bool) -> list[Entry]:
         # A question that was answered before stays in the history with its answer.
         if ending.code == "guard" and not self.progress.old_answer:
             self._describe_question({"blocked": True})
-        partial = [self._add("assistant", self.text, {"stopped": True})] if self.text.strip() else []
+        said = {"stopped": True, "figures": self._figures(ending.figures)}
+        partial = [self._add("assistant", self.text, said)] if self.text.strip() else []
         details = {"code": ending.code, "replaces": replaces, "offered": self.offered}
         return [*partial, self._add("error", ending.message, details)]
 

@@ -30,6 +30,8 @@ class Cell:
     #: For a state: success, warning, error or neutral.
     tone: str = "neutral"
     href: str | None = None
+    #: A figure in a reply points at it.
+    is_cited: bool = False
 
     @property
     def shape(self) -> str:

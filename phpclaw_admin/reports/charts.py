@@ -56,8 +56,9 @@ def column_chart(
     show: Formatter = format_decimal,
     *,
     stacked: bool = False,
+    lines: bool = False,
 ) -> Markup:
-    """Values over time. Several series stand side by side or, if none is negative, may be stacked."""
+    """Values over time. Several series stand side by side, are stacked if none is negative, or are lines."""
     columns = list(zip(*(one.values for one in series), strict=True))
     heights = [[value or 0 for value in column] for column in columns]
     scale = _Scale.covering([sum(c) for c in heights] if stacked else [v for c in heights for v in c])
@@ -73,22 +74,37 @@ def column_chart(
             bars.append({"x": x, "y": 100 - bottom - height, "width": width, "height": height})
             floor += value if stacked else 0
         values = (f"{s.name}: {show(v)}" for s, v in zip(series, column, strict=True) if v is not None)
-        bands.append({"x": place * band, "label": label, "figures": list(values), "bars": bars})
+        bands.append(
+            {"x": place * band, "label": label, "figures": list(values), "bars": [] if lines else bars}
+        )
+    points = [
+        [
+            None if value is None else ((place + 0.5) * band, 100 - scale.share(value))
+            for place, value in enumerate(one.values)
+        ]
+        for one in (series if lines else ())
+    ]
     grid = [{"y": 100 - scale.share(tick), "text": _short(tick), "is_zero": not tick} for tick in scale.ticks]
     labelled = bands[:: math.ceil(len(bands) / _MOST_LABELS) or 1]
     parts = {"series": series, "band": band, "bands": bands, "grid": grid, "labelled": labelled}
-    return Markup(render_template("cards/column_chart.html", title=title, **parts))
+    return Markup(render_template("cards/column_chart.html", title=title, points=points, **parts))
 
 
 def bar_chart(
-    title: str, labels: Sequence[str], values: Sequence[float], show: Formatter = format_decimal
+    title: str,
+    labels: Sequence[str],
+    values: Sequence[float | None],
+    show: Formatter = format_decimal,
+    cited: int | None = None,
 ) -> Markup:
     """A ranking or a breakdown: one labelled bar for each value, in the order given."""
-    scale = _Scale([min([0, *values]), max([0, *values]) or int(not any(values))])
+    known = [value or 0 for value in values]
+    scale = _Scale([min([0, *known]), max([0, *known]) or int(not any(known))])
     rows = [
-        (label, show(value), *scale.extent(0, value)) for label, value in zip(labels, values, strict=True)
+        (label, "—" if value is None else show(value), *scale.extent(0, value or 0))
+        for label, value in zip(labels, values, strict=True)
     ]
-    return Markup(render_template("cards/bar_chart.html", title=title, rows=rows))
+    return Markup(render_template("cards/bar_chart.html", title=title, rows=rows, cited=cited))
 
 
 def _short(tick: float) -> str:

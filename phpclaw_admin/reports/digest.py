@@ -93,8 +93,7 @@ def _site_digest(app: Flask, scope: Scope, ending: date | None) -> SiteDigest:
         except SiteError as error:
             return _unknown(scope.site, str(error))
     notes = [f"From {_spelled(week.first)} to {_spelled(week.last)}, in the zone {profile.timezone_name}."]
-    if profile.snapshot_at:
-        notes.append(f"This is a snapshot taken on {_spelled(profile.snapshot_at)}, not the live site.")
+    notes += scope.sites[0].spec.snapshot_notes
     return SiteDigest(scope.site, profile.title, week, sections, notes)
 
 

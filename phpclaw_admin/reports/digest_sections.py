@@ -130,7 +130,7 @@ class SiteWeek:
             section.tables.append(Table("", rows))
             _, net, _, change, _ = next(section.tables[-1].shown())[1]
             section.in_brief += f"Net sales {net.text}, change {change.text}. "
-        if best := layout.rows("top_products", layout.data, layout.root):
+        if best := layout.rows("top_products"):
             section.tables.append(_listing(best, name="Best sellers", quantity_sold="Sold"))
         for name, report in zip(_WEEKS, reports, strict=True):
             shown = (warning for warning in report.envelope["warnings"] if warning["code"] in _SALES_WARNINGS)
@@ -163,12 +163,12 @@ class SiteWeek:
 
 
 def _layout(outcome: Outcome) -> Layout:
-    return Layout(outcome.envelope["data"], outcome.evidence[0].shape or Shape(), None)
+    return Layout(outcome.envelope, outcome.evidence[0].shape or Shape(), None)
 
 
 def _main_rows(outcome: Outcome) -> list[Row]:
     layout = _layout(outcome)
-    return layout.rows(layout.tables()[0], layout.data, layout.root)
+    return layout.rows(layout.tables()[0])
 
 
 def _listing(rows: Sequence[Row], **labels: str) -> Table:

@@ -1,6 +1,5 @@
 """A card's rows: sorted and paged on the server, and formatted only for the page that is shown."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,8 +7,10 @@ from functools import cached_property
 from typing import ClassVar
 from urllib.parse import quote
 
-from phpclaw_admin.reports.cells import Cell, Source, as_number, is_web_address
+from phpclaw_admin.reports.cells import Cell, Source, is_web_address
+from phpclaw_admin.tools.base import MAX_TABLE_ROWS
 from phpclaw_admin.tools.results import JsonObject
+from phpclaw_admin.tools.sorting import in_order
 
 #: The column that an all-sites table adds.
 SITE = "site"
@@ -20,10 +21,8 @@ _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 class Row:
     values: JsonObject
     source: Source
-    #: Stands in place of the values after the first, as for a site that did not answer.
-    note: str = ""
-    #: Marks the note as a failure.
-    alarm: str = ""
+    #: The column that a figure in a reply points at.
+    cited: str | None = None
 
     @property
     def admin_url(self) -> str | None:
@@ -33,6 +32,24 @@ class Row:
         address = _PLACEHOLDER.sub(lambda match: quote(str(self.values[match[1]]), safe=""), link)
         # The site's address comes from its database, which its owner controls.
         return address if is_web_address(address) else None
+
+    @property
+    def name(self) -> str:
+        return ", ".join(self.source.cell(key, self.values).text for key in self.source.field.by)
+
+    def currency_in(self, key: str) -> str:
+        """Amounts in different currencies share no order and no scale."""
+        return self.source.currency_of(self.values) if self.source.field.part(key).type == "money" else ""
+
+
+@dataclass(frozen=True)
+class SiteNote:
+    """Stands in place of a site's rows."""
+
+    site: str
+    text: str
+    #: Marks it as a failure.
+    alarm: str = ""
 
 
 @dataclass(frozen=True)
@@ -45,55 +62,102 @@ class Heading:
 @dataclass(frozen=True)
 class Table:
     kind: ClassVar[str] = "table"
+    most_rows: ClassVar[int] = MAX_TABLE_ROWS
     title: str
     rows: Sequence[Row]
-    #: How many rows the site has, when that is more than the result holds.
+    #: Where its rows are in `data`.
+    key: str = ""
+    #: How many rows match, if that is known; or only that there are `more` after these.
     total: int | None = None
+    more: bool = False
+    #: How many matching rows come before these.
+    offset: int = 0
     page_rows: int = 10
-    #: The place of the heading that the rows are sorted by.
-    sort: int | None = None
+    site_notes: Sequence[SiteNote] = ()
+    #: Its sort, paging and CSV go back to the site.
+    is_live: bool = False
+    #: Its rows are one page that has just been read, and not those on record.
+    is_fresh: bool = False
+    #: Its rows are the first few of each of several sites.
+    is_sample: bool = False
+    notes: Sequence[str] = ()
+    #: The sorted column has other currencies on other pages.
+    mixes_currencies: bool = False
+    sort: str | None = None
     descending: bool = False
-    page: int = 1
+    #: The place among its rows of the first that is shown.
+    start: int = 0
 
     @cached_property
     def keys(self) -> list[str]:
-        return list({key: None for row in self.rows for key in row.values})
+        return list({key: None for row in self.rows for key in row.values}) or [SITE] * bool(self.site_notes)
 
     @cached_property
     def headings(self) -> list[Heading]:
         """Each column reads as the first row that has it declares. The CSV has the hidden ones too."""
         sources = {key: row.source for row in reversed(self.rows) for key in row.values}
-        shown = (key for key in self.keys if not sources[key].field.part(key).hidden)
+        cited = {row.cited for row in self.rows}
+        shown = (
+            key
+            for key in self.keys
+            if key in sources and (key in cited or not sources[key].field.part(key).hidden)
+        )
         return [Heading(key, sources[key].label(key), self._is_number(key)) for key in shown]
 
     @property
-    def pages(self) -> int:
-        return math.ceil(len(self.rows) / self.page_rows)
+    def is_partial(self) -> bool:
+        return self.more or self.offset > 0 or (self.total or 0) > len(self.rows)
+
+    @property
+    def is_sortable(self) -> bool:
+        return self.is_live or not self.is_partial
+
+    @property
+    def has_currencies(self) -> bool:
+        """It is sorted by amounts that are in more than one."""
+        return self.mixes_currencies or len({row.currency_in(self.sort or "") for row in self.rows}) > 1
 
     @property
     def span(self) -> tuple[int, int]:
-        """The numbers of the page's first and last rows."""
-        return (self.page - 1) * self.page_rows + 1, min(self.page * self.page_rows, len(self.rows))
+        """The numbers, among all that match, of the page's first and last rows."""
+        return self.offset + self.start + 1, self.offset + min(self.start + self.page_rows, len(self.rows))
 
-    def arranged(self, sort: int | None, descending: bool, page: int) -> "Table":
-        sort = sort if sort in range(len(self.headings)) else None
-        return replace(self, sort=sort, descending=descending, page=min(max(page, 1), self.pages))
+    @property
+    def pages_live(self) -> bool:
+        return self.is_live and not self.is_sample
 
-    def in_order(self) -> list[Row]:
-        """Failures stay first, where they are seen, and empty values last."""
-        failed = [row for row in self.rows if row.alarm]
-        rest = [row for row in self.rows if not row.alarm]
-        if self.sort is None:
-            return failed + rest
-        key = self.headings[self.sort].key
-        filled = [row for row in rest if row.values.get(key) not in (None, "")]
-        filled.sort(key=lambda row: _sort_key(row.values[key]), reverse=self.descending)
-        return failed + filled + [row for row in rest if row.values.get(key) in (None, "")]
+    @property
+    def neighbours(self) -> tuple[int | None, int | None]:
+        """The offsets of the pages before and after, where there are any."""
+        first, last = self.span
+        least = 0 if self.pages_live else self.offset
+        goes_on = self.pages_live and (self.more or last < (self.total or 0)) and last < MAX_TABLE_ROWS
+        before = max(first - 1 - self.page_rows, least) if first - 1 > least else None
+        return before, last if goes_on or last < self.offset + len(self.rows) else None
+
+    def arranged(self, sort: str | None, descending: bool, offset: int) -> "Table":
+        """The rows on record. Only a whole table is sorted, since the largest of a part would mislead."""
+        start = min(max(offset - self.offset, 0), max(len(self.rows) - 1, 0))
+        if sort is None or sort not in self.keys or self.is_partial:
+            return replace(self, start=start)
+        by = sort
+        places = in_order(
+            range(len(self.rows)),
+            lambda at: self.rows[at].values.get(by),
+            descending,
+            lambda at: self.rows[at].currency_in(by),
+        )
+        return replace(
+            self, rows=[self.rows[at] for at in places], sort=sort, descending=descending, start=start
+        )
+
+    def at_cited(self) -> "Table":
+        place = next((place for place, row in enumerate(self.rows) if row.cited is not None), 0)
+        return replace(self, start=place - place % self.page_rows)
 
     def shown(self) -> Iterator[tuple[Row, list[Cell]]]:
         keys = [heading.key for heading in self.headings]
-        first, last = self.span
-        for row in self.in_order()[first - 1 : last]:
+        for row in self.rows[self.start : self.start + self.page_rows]:
             cells = {key: row.source.cell(key, row.values) for key in keys}
             if keys and (address := row.admin_url):
                 own = (key for key in (*row.source.field.by, *keys) if key in cells and key != SITE)
@@ -101,22 +165,6 @@ class Table:
                 cells[naming] = replace(cells[naming], href=address)
             yield row, list(cells.values())
 
-    def for_spreadsheet(self) -> tuple[list[str], list[list[object]]]:
-        has_notes = any(row.note for row in self.rows)
-        rows = [
-            [row.values.get(key) for key in self.keys] + [f"{row.alarm} {row.note}".strip()] * has_notes
-            for row in self.in_order()
-        ]
-        return self.keys + ["note"] * has_notes, rows
-
     def _is_number(self, key: str) -> bool:
         filled = [row for row in self.rows if row.values.get(key) not in (None, "")]
         return bool(filled) and all(row.source.is_figure(key, row.values[key]) for row in filled)
-
-
-def _sort_key(value: object) -> tuple[object, ...]:
-    """Numbers by size, then text with its runs of digits by size, so that 1.10 follows 1.9."""
-    if (number := as_number(value)) is not None:
-        return (0, number)
-    parts = re.split(r"([0-9]{1,18})", str(value).casefold())
-    return (1, [int(part) if place % 2 else part for place, part in enumerate(parts)])

@@ -1,14 +1,18 @@
 """What a card asks for once it is on a page. It sends its own result with each request."""
 
+from dataclasses import replace
+
 from flask import Blueprint, Response, abort, render_template, request, send_file
 from flask_babel import gettext
 from itsdangerous import BadData
 
 from phpclaw_admin.calls.scope import downloads_of
-from phpclaw_admin.reports.card import Card
+from phpclaw_admin.reports.card import Card, open_row
+from phpclaw_admin.reports.live import read_again
 from phpclaw_admin.reports.spreadsheet import csv_response
 from phpclaw_admin.reports.tables import Table
-from phpclaw_admin.tools.results import indented_json
+from phpclaw_admin.tools.base import MAX_TABLE_ROWS, Window
+from phpclaw_admin.tools.results import ToolError, indented_json
 from phpclaw_admin.tools.workspace.downloads import find_download
 from phpclaw_admin.web.access import current_caller, needs_chat
 
@@ -26,17 +30,52 @@ def _allow_large_results(endpoint: str | None, values: object) -> None:
 @needs_chat
 def table() -> str:
     card = _posted_card()
-    place, arranged = _table_of(card)
-    return render_template("cards/table_part.html", card=card, place=place, table=arranged)
+    shown, window = _table_of(card)
+    if shown.is_live and "record" not in request.args:
+        try:
+            fresh, _, rows = read_again(card, shown, current_caller(), window)
+            shown = replace(fresh, rows=list(rows))
+        except ToolError as error:
+            why = gettext("This could not be read again, so these are the rows on record. %(why)s", why=error)
+            shown = replace(shown, is_live=False, notes=[why])
+    if not shown.is_fresh:
+        shown = shown.arranged(window.sort, window.descending, window.offset)
+    return render_template("cards/table_part.html", card=card, table=shown)
 
 
 @blueprint.post("/csv")
 @needs_chat
 def csv() -> Response:
     card = _posted_card()
-    sites = [evidence.site for evidence in card.outcome.evidence]
-    name = "-".join([*(sites if len(sites) == 1 else ["all-sites"]), card.tool])
-    return csv_response(f"{name}.csv", *_table_of(card)[1].for_spreadsheet())
+    shown, window = _table_of(card)
+    name = "-".join([*(["all-sites"] if card.is_all_sites else card.sites), card.tool])
+    if not shown.is_live:
+        shown = shown.arranged(window.sort, window.descending, 0)
+        return csv_response(name, shown, shown.keys, shown.rows)
+    try:
+        found = read_again(card, shown, current_caller(), replace(window, offset=0, limit=MAX_TABLE_ROWS))
+    except ToolError as error:
+        why = gettext("No file was made, as the rows could not all be read. %(why)s", why=error)
+        abort(403 if error.code == "FORBIDDEN" else 502, why)
+    return csv_response(name, *found)
+
+
+@blueprint.post("/cell")
+@needs_chat
+def cell() -> str:
+    """The card as it is on record, open at the value that a figure stands for."""
+    card = replace(_posted_card(), cited=request.args.get("cell", ""))
+    return render_template("cards/whole_card.html", card=card, is_owner="own" in request.form)
+
+
+@blueprint.post("/row")
+@needs_chat
+def row() -> str:
+    try:
+        card = open_row(request.form.get("opener", ""), current_caller())
+    except BadData:
+        abort(400, gettext("This card is out of date. Reload the page."))
+    return render_template("cards/whole_card.html", card=card, is_owner=True, is_new=True)
 
 
 @blueprint.post("/json")
@@ -72,10 +111,12 @@ def _posted_card() -> Card:
         abort(400, gettext("This card is out of date. Reload the page."))
 
 
-def _table_of(card: Card) -> tuple[int, Table]:
-    place = request.args.get("table", 0, int)
-    block = dict(enumerate(card.blocks)).get(place)
-    if not isinstance(block, Table):
+def _table_of(card: Card) -> tuple[Table, Window]:
+    place = request.args.get("table", "")
+    block = next((block for block in card.blocks if isinstance(block, Table) and block.key == place), None)
+    if block is None:
         abort(404)
-    sort, descending = request.args.get("sort", type=int), request.args.get("order") == "descending"
-    return place, block.arranged(sort, descending, request.args.get("page", 1, int))
+    sort, descending = request.args.get("sort"), request.args.get("order") == "descending"
+    offset = min(max(request.args.get("offset", 0, int), 0), MAX_TABLE_ROWS)
+    window = Window(sort=sort or None, descending=descending, offset=offset, limit=block.page_rows)
+    return replace(block, is_live=block.is_live and "offline" not in request.args), window

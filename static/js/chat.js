@@ -109,15 +109,28 @@ document.addEventListener("click", ({ target }) => {
   setTimeout(() => button.removeAttribute("data-copied"), 1500);
 });
 
-document.addEventListener("click", (event) => {
+// The card is drawn again as it is on record, since the figure's row may be on another page of its table.
+document.addEventListener("click", async (event) => {
   const link = event.target.closest("a.proven");
-  const card = link && document.getElementById(link.hash.slice(1));
-  if (!card) return;
+  const findCard = () => link && document.getElementById(link.hash.slice(1));
+  const source = findCard();
+  if (!source) return;
   event.preventDefault();
-  card.scrollIntoView({ block: "nearest" });
+  for (const marked of document.querySelectorAll(".cited")) marked.classList.remove("cited");
+  if (link.search) await htmx.ajax("POST", source.dataset.cellUrl + link.search, { source, target: source, swap: "outerHTML" });
+  const card = findCard();
+  const cited = card.querySelector(".cited") ?? card;
+  cited.classList.add("cited");
+  cited.scrollIntoView({ block: "nearest", inline: "nearest" });
   card.focus({ preventScroll: true });
-  card.classList.add("cited");
-  card.addEventListener("blur", () => card.classList.remove("cited"), { once: true });
+});
+
+// What a row has opened may be below the fold.
+document.addEventListener("htmx:after:swap", ({ detail }) => {
+  const opened = detail.ctx?.target?.matches?.(".result-opened") && detail.ctx.target.firstElementChild;
+  if (!opened) return;
+  opened.scrollIntoView({ block: "nearest" });
+  opened.focus({ preventScroll: true });
 });
 
 document.addEventListener("toggle", ({ target, newState }) => {

@@ -1,6 +1,8 @@
 """The way from a text of SQL to its rows."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +24,7 @@ from phpclaw_admin.sites.sqlguard.templates import Bindings, fill_in
 from phpclaw_admin.sites.sqlguard.views import TableView
 
 MAX_ROWS = 1000
+_MAX_STREAMED_CHARACTERS = 256_000_000
 
 _UNKNOWN_COLUMN = re.compile(r"unknown column|no such column|column .* does not exist", re.IGNORECASE)
 _MYSQL_ERROR = re.compile(r"""\(\d+, ["'](.*)["']\)""", re.DOTALL)
@@ -93,7 +96,21 @@ def run_guarded(db: SiteReader, template: str, bindings: Bindings, default_limit
     return Answer(columns, rows[:limit], limit, rewritten.used_default_limit, len(rows) > limit, rewritten)
 
 
-def rewrite(sql: str, db: SiteReader, default_limit: int) -> Rewritten:
+@contextmanager
+def stream_guarded(
+    db: SiteReader, template: str, bindings: Bindings, most: int
+) -> Iterator[tuple[Answer, Iterator[tuple[Any, ...]]]]:
+    """An answer without rows, and its rows as they come: one more than `most`, if there are more."""
+    check_length(template)
+    sql = fill_in(template, bindings, db.prefix, db.dialect)
+    rewritten = rewrite(sql, db, most, most)
+    with db.streamed(rewritten.sql, most + 1, _MAX_STREAMED_CHARACTERS) as (columns, rows):
+        yield Answer(columns, [], most, rewritten.used_default_limit, False, rewritten), rows
+    db.queries[-1] = sql
+    db.masked |= reading.withheld_in_passing(db, rewritten.uses)
+
+
+def rewrite(sql: str, db: SiteReader, default_limit: int, most: int = MAX_ROWS) -> Rewritten:
     _check_characters(sql, db.spec)
     try:
         tree = parse_query(sql, db.dialect)
@@ -108,7 +125,7 @@ def rewrite(sql: str, db: SiteReader, default_limit: int) -> Rewritten:
         reading.refuse_encoding(tree, uses)
         may_return_tokens = reading.may_return_tokens(tree, uses)
         rewriting.replace_tables(tree, sources)
-        used_default_limit = rewriting.limit_rows(tree, default_limit + 1, MAX_ROWS + 1)
+        used_default_limit = rewriting.limit_rows(tree, default_limit + 1, most + 1)
         written = SYNTAXES[db.dialect].write(tree)
         return Rewritten(written, [view for _, view in tables], used_default_limit, uses, may_return_tokens)
     except RecursionError:

@@ -3,10 +3,11 @@
 import json
 import re
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from decimal import Decimal
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from phpclaw_admin.caller import READ_PERSONAL_DATA, READ_UNPUBLISHED
@@ -14,10 +15,11 @@ from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.sqlguard.errors import SqlRefusedError
 from phpclaw_admin.sites.sqlguard.templates import Bindings
 from phpclaw_admin.tools import results
-from phpclaw_admin.tools.base import Tool, ToolContext
+from phpclaw_admin.tools.base import MAX_TABLE_ROWS, Tool, ToolContext, Window
 from phpclaw_admin.tools.params import Arguments, Flag, Param, TextList
 from phpclaw_admin.tools.personal import Personal
 from phpclaw_admin.tools.results import N_, Field, JsonObject, Result, Shape, ToolError, json_size, table
+from phpclaw_admin.tools.sorting import in_order
 
 
 def row_objects(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[JsonObject]:
@@ -61,6 +63,9 @@ if TYPE_CHECKING:
 
 DEFAULT_LIMIT = 200
 MAX_OUTPUT_BYTES = 8192
+_ROWS_PER_PAGE = 500
+#: A page reads at least so many rows, so that it can say how many most queries have.
+_ROWS_COUNTED = 1000
 #: SQLite, and any function that formats a date, gives text.
 _DATE = re.compile(r"[12][0-9]{3}-[01][0-9](?:-[0-3][0-9](?: [0-9:]{8})?)?")
 
@@ -136,6 +141,7 @@ class SqlTool(Tool):
     reads_site = True
     requires = (READ_UNPUBLISHED, READ_PERSONAL_DATA)
     sql_argument = "sql"
+    rows_key = "rows"
     no_bindings: Bindings
     #: Without their prefix: the tables whose columns schema mode gives unasked, most needed first.
     main_tables: tuple[str, ...]
@@ -172,6 +178,44 @@ class SqlTool(Tool):
         except SqlRefusedError as refusal:
             raise ToolError(refusal.code, str(refusal), **refusal.details) from refusal
 
+    def is_pageable(self, arguments: Arguments) -> bool:
+        return bool(arguments["sql"]) and not arguments["schema"]
+
+    def pages(self, arguments: Arguments, context: ToolContext, window: Window) -> Iterator[Result]:
+        """The rows are sorted here. A database would put the text "99" after "306.49"."""
+        from phpclaw_admin.sites.sqlguard.guard import stream_guarded
+
+        db, end, found = context.db, window.offset + window.limit, 0
+        most = MAX_TABLE_ROWS if window.sort else max(end, _ROWS_COUNTED)
+
+        def counted(rows: Iterator[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
+            nonlocal found
+            for row in rows:
+                found += 1
+                yield row
+
+        try:
+            with stream_guarded(db, arguments["sql"], arguments["bindings"] or self.no_bindings, most) as (
+                answer,
+                rows,
+            ):
+                names = _distinct(answer.columns)
+                at = names.index(window.sort) if window.sort in names else None
+                rows = in_order(counted(rows), lambda row: None if at is None else row[at], window.descending)
+        except SqlRefusedError as refusal:
+            raise ToolError(refusal.code, str(refusal), **refusal.details) from refusal
+        db.close()
+        if window.sort and found > most:
+            raise ToolError(
+                "TOO_MANY_ROWS", f"Over {most:,} rows cannot be sorted here. Ask for them in that order."
+            )
+        wanted = islice(rows, window.offset, end)
+        for _ in range(window.offset, max(min(end, found), window.offset + 1), _ROWS_PER_PAGE):
+            page = replace(answer, rows=list(islice(wanted, _ROWS_PER_PAGE)))
+            shown = [_shown(row, page, db) for row in row_objects(page.columns, page.rows)]
+            declared = _declared(page)(total=None if found > most else found)
+            yield _Rows({"rows": shown}, {"mode": "query", "has_more": found > end}, declared=declared)
+
     def _describe(self, arguments: Arguments, context: ToolContext) -> Result:
         from phpclaw_admin.tools.sql.schema import describe_tables
 
@@ -180,6 +224,10 @@ class SqlTool(Tool):
         for name in ("sql", "bindings", "limit"):
             if name in arguments.given:
                 result.warn("IGNORED_ARGUMENT", f"{name} does not apply in schema mode.")
+        if _is_shop(context):
+            from phpclaw_admin.tools.sql.shop import describe_shop
+
+            describe_shop(context.db, result)
         return result
 
     def _query(self, arguments: Arguments, context: ToolContext) -> Result:
@@ -197,7 +245,8 @@ class SqlTool(Tool):
             "has_more": answer.has_more or len(kept) < len(rows),
             "dialect": context.db.dialect,
         }
-        result = _Rows({"rows": kept}, meta, definitions=[_DEFINITION], declared=_declared(answer))
+        declared = _declared(answer)(total=None if answer.has_more else len(rows))
+        result = _Rows({"rows": kept}, meta, definitions=[_DEFINITION], declared=declared)
         if len(kept) < len(rows):
             result.warn(
                 "OUTPUT_TRUNCATED",
@@ -206,19 +255,36 @@ class SqlTool(Tool):
             )
         elif answer.has_more and "limit" not in arguments.given:
             result.warn("ROW_LIMIT_REACHED", f"There are more than {answer.limit} rows. Count them in SQL.")
+        if _is_shop(context):
+            from phpclaw_admin.tools.sql.shop import warn_of_tables
+
+            tables = {view.table.unprefixed for view in answer.statement.views}
+            warn_of_tables(context.db, f"{arguments['sql']} {bindings}", tables, result)
         self.report(answer, rows, result)
         return result
+
+
+def _is_shop(context: ToolContext) -> bool:
+    ran = len(context.db.queries)
+    is_shop = context.site.kind == "wordpress" and "woocommerce" in context.profile.features
+    del context.db.queries[ran:]
+    return is_shop
 
 
 def _rows_that_fit(rows: list[JsonObject], answer: "Answer", db: SiteReader) -> list[JsonObject]:
     """Only these are searched for credentials, since all that were fetched may be many megabytes."""
     kept, size = [], len("[")
     for row in rows:
-        shown = {name: text and answer.shown(name, text, db.encoding) for name, text in row.items()}
+        shown = _shown(row, answer, db)
         size += json_size(shown) + len(",")
         if size > MAX_OUTPUT_BYTES:
             break
         kept.append(shown)
-        for name, text in shown.items():
-            db.masked |= answer.places_of(name, text or "")
     return kept
+
+
+def _shown(row: JsonObject, answer: "Answer", db: SiteReader) -> JsonObject:
+    shown = {name: text and answer.shown(name, text, db.encoding) for name, text in row.items()}
+    for name, text in shown.items():
+        db.masked |= answer.places_of(name, text or "")
+    return shown

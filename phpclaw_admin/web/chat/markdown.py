@@ -23,6 +23,10 @@ class Mark:
     start: int
     end: int
     href: str | None
+    #: What it is in the data, or how it was worked out from that.
+    meaning: str = ""
+    #: "worked-out", or "number-only" where what the sentence says of it was not checked.
+    style: str = ""
 
 
 class _Parser(MarkdownIt):
@@ -63,14 +67,14 @@ def render_markdown(text: str, marks: Sequence[Mark] = ()) -> Markup:
 class _Figures:
     """Figures are known by their place in the source, so they are parsed as words that no text holds."""
 
-    found: list[tuple[str, str | None]] = field(default_factory=list)
+    found: list[tuple[str, Mark]] = field(default_factory=list)
 
     def hide(self, text: str, marks: Sequence[Mark]) -> str:
         pieces, done = [], 0
         for mark in sorted(marks, key=lambda mark: mark.start):
             if done <= mark.start < mark.end <= len(text):
                 pieces += [text[done : mark.start], f"{_NONCE}{len(self.found)}x"]
-                self.found.append((text[mark.start : mark.end], mark.href))
+                self.found.append((text[mark.start : mark.end], mark))
                 done = mark.end
         return "".join(pieces) + text[done:]
 
@@ -79,14 +83,13 @@ class _Figures:
 
     def marked(self, text: str, *, within_link: bool) -> str:
         def mark(match: re.Match[str]) -> str:
-            figure, href = self.found[int(match[1])]
-            if href is None:
+            figure, found = self.found[int(match[1])]
+            if found.href is None:
                 unproven = Markup('<mark class="unproven">{} <small>{}</small></mark>')
                 return unproven.format(figure, gettext("not found in site data"))
-            proven = Markup('<a class="proven" href="{}" title="{}">{}</a>')
-            return (
-                escape(figure) if within_link else proven.format(href, gettext("Found in site data"), figure)
-            )
+            proven = Markup('<a class="proven{}" href="{}" title="{}">{}</a>')
+            title, style = found.meaning or gettext("Found in site data"), f" {found.style}".rstrip()
+            return escape(figure) if within_link else proven.format(style, found.href, title, figure)
 
         return _PLACEHOLDER.sub(mark, str(escape(text)))
 

@@ -14,9 +14,11 @@ from phpclaw_admin.calls.scope import open_scope
 from phpclaw_admin.chat.approvals import Pending, pending_approval
 from phpclaw_admin.chat.entries import Entry, entries_of
 from phpclaw_admin.errors import RefusedError
-from phpclaw_admin.reports.card import Card, build_card
+from phpclaw_admin.reports.card import Card
 from phpclaw_admin.store.conversations import latest_messages
-from phpclaw_admin.store.models import Conversation
+from phpclaw_admin.store.database import db
+from phpclaw_admin.store.models import Conversation, StoredMessage
+from phpclaw_admin.tools.results import JsonObject
 from phpclaw_admin.web.chat.composer import Question, quick_answers
 from phpclaw_admin.web.chat.markdown import Mark, render_markdown
 
@@ -55,13 +57,18 @@ class Messages:
     def last(self) -> Entry | None:
         return self.entries[-1] if self.entries else None
 
-    def card(self, entry: Entry) -> Card:
-        return build_card(entry.tool_name or "", entry.tool_input or {}, entry.outcome, f"card-{entry.id}")
+    def card(self, entry: Entry, cited: str = "") -> Card:
+        return Card(
+            f"card-{entry.id}", entry.tool_name or "", entry.tool_input or {}, entry.outcome, cited=cited
+        )
 
     def reply(self, entry: Entry) -> Markup:
         figures = entry.details.get("figures", ())
-        marks = [Mark(figure["start"], figure["end"], self._address_of(figure["card"])) for figure in figures]
-        return render_markdown(entry.content, marks)
+        cards = {
+            number: self._card_numbered(number)
+            for number in {each["card"] for each in figures if each.get("cell")}
+        }
+        return render_markdown(entry.content, [self._mark(each, cards.get(each["card"])) for each in figures])
 
     def plain(self, entry: Entry) -> str:
         """For the clipboard: Markdown keeps tables, list numbers and links where only text is taken."""
@@ -70,13 +77,32 @@ class Messages:
         caveat = gettext("Not found in site data: %(figures)s", figures="; ".join(figures))
         return f"{entry.content}\n\n{caveat}"
 
-    def _address_of(self, card: int | None) -> str | None:
-        """The card may be further back than the page reaches, so it has a page of its own too."""
-        if card is None:
-            return None
-        return url_for(
-            "chat.card", conversation_id=self.conversation_id, entry_id=card, _anchor=f"card-{card}"
+    def _card_numbered(self, number: int) -> Card | None:
+        """It may be further back than the page reaches."""
+        if entry := next((entry for entry in self.entries if entry.id == number), None):
+            return self.card(entry)
+        row = db.session.get(StoredMessage, number) if number and number > 0 else None
+        return self.card(Entry.of(row)) if row and row.conversation_id == self.conversation_id else None
+
+    def _mark(self, figure: JsonObject, card: Card | None) -> Mark:
+        """A card has a page of its own too, for when it is not on this one."""
+        if (number := figure["card"]) is None:
+            return Mark(figure["start"], figure["end"], None)
+        cell, working = figure.get("cell") or None, figure.get("working")
+        address = url_for(
+            "chat.card",
+            conversation_id=self.conversation_id,
+            entry_id=number,
+            cell=cell,
+            _anchor=f"card-{number}",
         )
+        meaning, style = card.meaning_of(cell) if card and cell else "", ""
+        if working:
+            meaning, style = gettext("Worked out: %(working)s", working=working), "worked-out"
+        if figure.get("number_only"):
+            unchecked = gettext("Only the number was checked, not what the sentence says of it.")
+            meaning, style = f"{meaning}. {unchecked}".removeprefix(". "), "number-only"
+        return Mark(figure["start"], figure["end"], address, meaning, style)
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,10 @@ def test_a_card_is_refused_unless_the_console_made_it(app):
     assert editor.post("/cards/json", data={"result": packed}).status_code == 200
     assert editor.post("/cards/json", data={"result": packed[:20] + packed[21:]}).status_code == 400
     assert editor.post("/cards/table?table=9", data={"result": packed}).status_code == 404
-    assert "Rows 1–10" in editor.post("/cards/table?sort=99&page=-4", data={"result": packed}).text
+    assert (
+        "Rows 1–10"
+        in editor.post("/cards/table?table=comments&sort=99&offset=-4", data={"result": packed}).text
+    )
 
 
 @pytest.mark.parametrize("number", ["-1", "9" * 30, "x"])

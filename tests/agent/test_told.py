@@ -18,8 +18,10 @@ from phpclaw_admin.tools import results as r
 from phpclaw_admin.tools.all_sites import combine
 from phpclaw_admin.tools.results import Evidence, Outcome, Result, Shape, ToolError, json_size
 from phpclaw_admin.tools.shortening import fit
+from tests.support.model_server import Call
 from tests.support.scripted_agent import Events, ScriptedProvider, agent_for, call
 from tests.support.site_tools import SITE_TOOLS, toolbox_over
+from tests.support.turns import ask
 
 TODAY = date.today()
 COLUMNS = {"day": r.DATE, "net": r.MONEY, "tax": r.MONEY(minor=True), "unit": r.CURRENCY}
@@ -219,3 +221,45 @@ def test_stand_ins_cover_the_tables(demo_specs, shops):
     sent = json.dumps(shown, ensure_ascii=False)
     details = {row[key] for row in real["data"]["orders"] for key in ("customer_name", "billing_email")}
     assert ("Person_" in sent, [each for each in details if each and each in sent]) == (True, [])
+
+
+@pytest.mark.parametrize(("name", "table"), [("made-hpos", "wp_wc_orders"), ("made-legacy", "shop7_posts")])
+def test_sqls_schema_says_where_orders_live_and_which_count(shared_site, name, table):
+    _, shown = asked([shared_site(f"{name}+snapshot").spec], "db_query", {"schema": True})
+
+    assert any(f"keeps its orders in {table}" in each for each in shown["definitions"])
+    counted = set(shown["data"]["orders"]["counted_statuses"])
+    assert {"wc-completed", "wc-processing", "wc-on-hold", "wc-refunded"} <= counted
+    assert counted.isdisjoint({"wc-pending", "wc-failed", "wc-cancelled"})
+
+
+@pytest.mark.parametrize(
+    ("name", "sql", "code"),
+    [
+        ("made-legacy", "SELECT SUM(net_total) FROM {prefix}wc_order_stats", "ANALYTICS_UNAVAILABLE"),
+        ("made-legacy", "SELECT COUNT(*) FROM {prefix}wc_order_product_lookup l", "ANALYTICS_UNAVAILABLE"),
+        (
+            "made-hpos",
+            "SELECT COUNT(*) FROM {prefix}posts WHERE post_type = 'shop_order'",
+            "NOT_THE_LIVE_ORDERS",
+        ),
+        ("made-hpos", "SELECT SUM(net_total) FROM {prefix}wc_order_stats", None),
+        ("made-legacy", "SELECT COUNT(*) FROM {prefix}posts WHERE post_type = 'shop_order'", None),
+    ],
+)
+def test_sql_on_tables_that_do_not_hold_the_sales_warns(shared_site, name, sql, code):
+    _, shown = asked([shared_site(f"{name}+snapshot").spec], "db_query", {"sql": sql})
+
+    assert set(codes(shown)) - {"SNAPSHOT", "HIDDEN_DATA"} == ({code} if code else set())
+
+
+def test_a_later_turn_is_told_the_definitions_too(core, model_server):
+    core.set(**model_server.settings)
+    model_server.script(Call("wc_report"), "Fine.", "Yes.")
+    ask("and net?", conversation_id=ask("sales?", site="demo-shop").id)
+
+    first, later = (
+        json.loads(next(each["content"] for each in request["messages"] if each["role"] == "tool"))
+        for request in model_server.requests[1:]
+    )
+    assert first["definitions"] == later["definitions"] != []

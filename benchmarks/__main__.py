@@ -7,6 +7,7 @@ from benchmarks.harness import report
 
 NAMES = (
     "turn",
+    "connector",
     "large_shop",
     "streams",
     "many_sites",

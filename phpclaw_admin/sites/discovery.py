@@ -204,7 +204,8 @@ def _through_connector(request: SiteRequest, pairing: Pairing, earlier: SiteSpec
     draft = replace(with_choices_of(earlier or draft, draft), database_url=f"{facts.dialect}://")
     with SiteReader(draft) as db:
         found = detect(db.table_names(), pairing.kind, facts.prefix, facts.blog_id)
-    spec = replace(draft, prefix=found.prefix, blog_id=found.blog_id)
+    moved = tuple(facts.settings.get(name, "") for name in ("CUSTOM_USER_TABLE", "CUSTOM_USER_META_TABLE"))
+    spec = replace(draft, prefix=found.prefix, blog_id=found.blog_id, user_tables=moved)
     return _with_charset(spec, facts.settings.get("DB_CHARSET", ""))
 
 

@@ -42,6 +42,8 @@ class SiteSpec:
     connector_url: str | None = None
     connector_key: str = field(default="", repr=False)
     basic_auth: str | None = field(default=None, repr=False)
+    #: What the connector gave as CUSTOM_USER_TABLE and CUSTOM_USER_META_TABLE.
+    user_tables: tuple[str, ...] = ()
     #: For a snapshot: the dump it was made from, and when that was taken (ISO 8601).
     dump: str | None = None
     snapshot_at: str | None = None

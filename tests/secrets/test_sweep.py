@@ -17,6 +17,7 @@ from tests.support.site_tools import SITE_TOOLS
 from tests.support.sites import toolbox_on
 
 SITES = ["shop-hpos", "shop-legacy", "joomla-mysql", "joomla-pgsql", "made-hpos", "made-joomla-pgsql"]
+SITES += ["shop-hpos+connector", "joomla-pgsql+connector"]
 MOST_PAGES = 15
 
 

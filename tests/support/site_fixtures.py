@@ -1,7 +1,9 @@
+from contextlib import ExitStack
 from functools import cache
 
 import pytest
 
+from tests.support.connectors import through_connector
 from tests.support.servers import MariaDB, MySQL, PostgreSQL, Redis
 from tests.support.sites import load_site, load_snapshot, shared_data
 
@@ -23,7 +25,7 @@ def pytest_collection_modifyitems(config, items):
 def _uses_site_server(item):
     values = item.callspec.params.values() if hasattr(item, "callspec") else ()
     words = [value for value in values if isinstance(value, str)]
-    if any(word.endswith(("+snapshot", "pgsql", "postgresql", "sqlite")) for word in words):
+    if any(word.endswith(("+snapshot", "+connector", "pgsql", "postgresql", "sqlite")) for word in words):
         return False
     return not {"fresh_site", "site_server", "site_server_class"}.isdisjoint([*item.fixturenames, *words])
 
@@ -66,17 +68,22 @@ def redis_server():
 
 @pytest.fixture(scope="session")
 def fresh_site(request, tmp_path_factory):
-    """`fresh_site(name)` loads a copy that the test may change; NAME+snapshot imports its dump."""
+    """`fresh_site(name)` loads a copy that the test may change; NAME+snapshot imports its dump, and
+    NAME+connector is read through the connector."""
 
     def load(name):
         if not name.startswith("made-"):
             shared_data()
         if name.endswith("+snapshot"):
             return load_snapshot(name.removesuffix("+snapshot"), tmp_path_factory.mktemp("snapshot"))
+        if name.endswith("+connector"):
+            direct = load(name.removesuffix("+connector"))
+            return servers.enter_context(through_connector(direct, tmp_path_factory.mktemp("connector")))
         server = request.getfixturevalue("postgresql" if name.endswith("pgsql") else "site_server")
         return load_site(name, server, tmp_path_factory.mktemp("site"))
 
-    return load
+    with ExitStack() as servers:
+        yield load
 
 
 @pytest.fixture(scope="session")
@@ -86,14 +93,31 @@ def shared_site(fresh_site):
 
 
 @pytest.fixture(
-    scope="session", params=["shop-hpos", "shop-legacy", "shop-hpos+snapshot", "shop-legacy+snapshot"]
+    scope="session",
+    params=[
+        "shop-hpos",
+        "shop-legacy",
+        "shop-hpos+snapshot",
+        "shop-legacy+snapshot",
+        "shop-hpos+connector",
+        "shop-legacy+connector",
+    ],
 )
 def any_shop(request, shared_site):
     """For tests against truth.json through tools alone: it also stands for a snapshot."""
     return shared_site(request.param)
 
 
-@pytest.fixture(scope="session", params=["joomla-mysql", "joomla-pgsql", "joomla-mysql+snapshot"])
+@pytest.fixture(
+    scope="session",
+    params=[
+        "joomla-mysql",
+        "joomla-pgsql",
+        "joomla-mysql+snapshot",
+        "joomla-mysql+connector",
+        "joomla-pgsql+connector",
+    ],
+)
 def any_joomla(request, shared_site):
     return shared_site(request.param)
 

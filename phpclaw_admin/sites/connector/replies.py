@@ -39,12 +39,25 @@ class Inventory(BaseModel):
 
     plugins: list[Installed] = []
     themes: list[Installed] = []
-    #: Those of "core", "plugins" and "themes" for which an update check is on record.
-    checked: list[str] = []
+    #: When "core", "plugins" and "themes" were last checked for updates, if that is on record.
+    checked: dict[str, int] = {}
     core_offered: str = ""
     public_types: list[Annotated[str, Field(pattern=r"^[\w-]{1,20}$")]] = []
     #: Joomla's extensions: the title for each name.
     titles: dict[str, str] = {}
+
+    def update_record(self, subject: str) -> dict[str, object]:
+        """In the form that WordPress stores it. Empty if there is none."""
+        if subject not in self.checked:
+            return {}
+        installed = {"plugins": self.plugins, "themes": self.themes}.get(subject, [])
+        return {
+            "last_checked": self.checked[subject],
+            "response": {one.file: {"new_version": one.offered, "name": one.name} for one in installed},
+            "updates": {0: {"response": "upgrade", "current": self.core_offered}}
+            if self.core_offered
+            else {},
+        }
 
 
 class Log(BaseModel):

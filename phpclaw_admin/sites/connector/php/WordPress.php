@@ -10,6 +10,7 @@ require __DIR__ . '/Connector.php';
 final class WordPress extends Connector
 {
     private const LOG_BYTES = 2097152;
+    private const SETTINGS = ['DB_CHARSET', 'UPLOADS', 'WP_CONTENT_URL', 'CUSTOM_USER_TABLE', 'CUSTOM_USER_META_TABLE'];
 
     protected function address(): string
     {
@@ -33,7 +34,7 @@ final class WordPress extends Connector
     protected function facts(): array
     {
         $settings = ['WP_HOME' => $this->address(), 'WP_SITEURL' => (string) get_option('siteurl')];
-        foreach (['DB_CHARSET', 'UPLOADS', 'WP_CONTENT_URL'] as $name) {
+        foreach (self::SETTINGS as $name) {
             $settings[$name] = defined($name) ? (string) constant($name) : '';
         }
         return [
@@ -84,12 +85,13 @@ final class WordPress extends Connector
                 'offered' => $offer('themes', (string) $folder),
             ];
         }
+        $checks = array_filter($checks);
         $upgrades = wp_list_filter((array) ($checks['core']['updates'] ?? []), ['response' => 'upgrade']);
         $public = array_filter(get_post_types(['public' => true]), 'is_post_type_viewable');
         return [
             'plugins' => $plugins,
             'themes' => $themes,
-            'checked' => array_keys(array_filter($checks)),
+            'checked' => (object) array_map(fn (array $check): int => (int) ($check['last_checked'] ?? 0), $checks),
             'core_offered' => (string) (current($upgrades)->current ?? ''),
             'public_types' => array_values($public),
         ];

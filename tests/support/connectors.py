@@ -141,7 +141,7 @@ def proxied(folder, *settings):
 
 @contextmanager
 def through_connector(loaded, folder):
-    with PhpServer(folder) as php:
+    with PhpServer(folder, *OPCACHE) as php:
         yield replace(loaded, spec=behind_connector(loaded.spec, folder, php.origin))
 
 

@@ -160,7 +160,7 @@ class TableTool(ListTool):
             alone = self.matching(arguments, context, without=[other for other in optional if other != name])
             if context.db.rows(alone.limit(1)):
                 continue
-            message = f"Even with no other filter, nothing here has the {name} {arguments[name]}."
+            message = f"Nothing matches the {name} {arguments[name]}, even by itself."
             if item.known:
                 known = item.known(self.matching(arguments, context, without=optional)).distinct()
                 found = context.db.rows(known.order_by(*known.selected_columns).limit(_MOST_SUGGESTIONS + 1))

@@ -47,11 +47,12 @@ def test_it_gets_a_titled_card_with_right_formats_and_csv(shop):
     address, _ = post_turn(admin, "/chat/quick/gift_cards/0", site="cards")
     (card,) = having_class(parse(admin.get(address).text), "result")
     assert text_of(card).startswith("Gift cards")
-    assert rows_of(card) == [
+    assert rows_of(card)[:3] == [
         ["ID", "Holder", "Left to spend", "Issued"],
         ["1002", "=Bo Reed", "¥3,000", "Apr 1, 2026, 21:00"],
         ["1001", "Ada Quill", "€1,234.50", "Mar 9, 2026, 21:00"],
     ]
+    assert rows_of(card)[3:] == [["Currency", "Left to spend"], ["EUR", "€1,234.50"], ["JPY", "¥3,000"]]
     packed = next(field.get("value") for field in card.iter("input") if field.get("name") == "result")
     sheet = admin.post("/cards/csv", data={"result": packed}).data.decode("utf-8-sig")
     assert list(csv.reader(io.StringIO(sheet)))[1:] == [

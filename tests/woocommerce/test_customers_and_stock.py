@@ -160,6 +160,13 @@ def test_products_that_have_not_sold(shop):
         assert rows or not days
 
 
+def test_never_sold_looks_back_to_the_first_order(tmp_path):
+    shop = sqlite_shop(tmp_path, hpos=True, orders=12)
+    never = set(stored(shop, "_price")) - set(ordered(shop, NOW - timedelta(days=5000)))
+    assert {row["id"] for row in every_row(shop, "wc_stock", filter="unsold")} == never
+    assert 0 < len(never) < ask(shop, "wc_stock", filter="unsold", days=30)["meta"]["total"]
+
+
 def test_stock_value(shop):
     stock = {key: level for key, level in stored(shop, "_stock").items() if level > 0}
     prices, costs = stored(shop, "_price"), stored(shop, "_cogs_total_value")

@@ -14,13 +14,15 @@ from phpclaw_admin.tools.woocommerce.translations import copies
 from phpclaw_admin.tools.wordpress.stored import meta_value
 
 
-def units_sold(shop: Shop, since: datetime | None = None, families: Collection[int] = ()) -> Subquery:
+def units_sold(
+    shop: Shop, since: datetime | None = None, families: Collection[int] | None = None
+) -> Subquery:
     """A row for each product and variation that sold: id, quantity, and what was drawn from its own stock.
 
     `since` is in UTC. `families` are products outside which nothing is needed.
     """
     translated, sharing = copies(shop.db), copies(shop.db)
-    sold = _by_article(shop, since, families if translated is None else ())
+    sold = _by_article(shop, since, families if translated is None else None)
     # Each sale counts twice: for its product, and for its variation.
     side = union_all(select(literal(0).label("is_variation")), select(literal(1))).subquery("side")
     own_id: Expression = case((side.c.is_variation == 1, sold.c.variation_id), else_=sold.c.product_id)
@@ -41,7 +43,7 @@ def units_sold(shop: Shop, since: datetime | None = None, families: Collection[i
     return union_all(counted, as_copies.where(original.c.id == sharing.c.original_id)).subquery("demand")
 
 
-def _by_article(shop: Shop, since: datetime | None, families: Collection[int]) -> Subquery:
+def _by_article(shop: Shop, since: datetime | None, families: Collection[int] | None) -> Subquery:
     order, item, product = shop.orders(), order_items.alias("line"), order_item_meta.alias("product")
     lines = (
         order.select(
@@ -57,7 +59,7 @@ def _by_article(shop: Shop, since: datetime | None, families: Collection[int]) -
     )
     if since:
         lines = lines.where(order.dated("date_created", since, None))
-    if families:
+    if families is not None:
         lines = lines.where(product.c.meta_value.in_([str(family) for family in families]))
     line = lines.subquery("ordered").c
     article = (line.product_id, line.variation_id)

@@ -8,7 +8,7 @@ from phpclaw_admin.sites.wordpress_tables import posts, users
 from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.params import Arguments
 from phpclaw_admin.tools.results import Result, ToolError
-from phpclaw_admin.tools.woocommerce.base import equals_any_case
+from phpclaw_admin.tools.woocommerce.base import equals_any_case, has_any
 from phpclaw_admin.tools.woocommerce.order_store import NUMBER_KEYS, REFUND, Condition
 from phpclaw_admin.tools.woocommerce.shop import Shop
 
@@ -19,7 +19,9 @@ _LONGEST_ID = 18
 
 
 def has_own_numbers(shop: Shop) -> bool:
-    return bool(shop.db.rows(shop.orders().meta_owners(NUMBER_KEYS, lambda value: value != "").limit(1)))
+    return has_any(
+        shop.db, "order numbers", shop.orders().meta_owners(NUMBER_KEYS, lambda value: value != "")
+    )
 
 
 def found_by(search: str, context: ToolContext) -> Condition:
@@ -108,6 +110,8 @@ def _as_number(search: str) -> str:
 
 
 def _numbered(shop: Shop, number: str) -> list[int]:
+    if not has_own_numbers(shop):
+        return []
     orders = shop.orders()
     owners = orders.meta_owners(NUMBER_KEYS, lambda value: equals_any_case(value, number, shop.db))
     # As a table of its own it is read once, not for each order.

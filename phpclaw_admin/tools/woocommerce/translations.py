@@ -8,6 +8,7 @@ from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.tables import site_table
 from phpclaw_admin.sites.wordpress_tables import term_relationships, term_taxonomy
 from phpclaw_admin.tools.tabletool import AnySelect
+from phpclaw_admin.tools.woocommerce.base import has_any
 from phpclaw_admin.tools.woocommerce.order_store import Expression
 
 Subject = Literal["post", "term"]
@@ -58,7 +59,7 @@ def _members(db: SiteReader, subject: Subject) -> AnySelect | None:
         grouped = select(
             link.object_id.label("id"), link.term_taxonomy_id.label("family"), true().label("is_source")
         ).where(link.term_taxonomy_id == group.term_taxonomy_id, group.taxonomy == f"{subject}_translations")
-        if db.rows(grouped.limit(1)):
+        if has_any(db, f"{subject}_translations", grouped):
             return grouped
     if not has_wpml:
         return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Select, and_, case, func, literal_column, null, select
@@ -47,6 +47,8 @@ _FILTER = OpenChoice(
 #: These list what the stock report lists, so variations and private products too.
 _SHORTAGES = ("lowstock", "outofstock", "onbackorder")
 _USUAL_DAYS = 30
+_MOST_NAMED = 2000
+_FAMILY = case((posts.c.post_type == "product", posts.c.ID), else_=posts.c.post_parent)
 _VALUE_RULE = (
     "Value is units in stock times the current price, as entered with or without tax; shared stock takes its "
     "lowest price."
@@ -104,6 +106,21 @@ def _articles(context: ToolContext, *, variations: bool = True, as_in_report: bo
 def _days(arguments: Arguments) -> int | None:
     """None for all time."""
     return arguments["days"] or (None if arguments["filter"] == "unsold" else _USUAL_DAYS)
+
+
+def _days_ago(days: int, context: ToolContext) -> datetime:
+    return context.as_of.astimezone(UTC).replace(tzinfo=None) - timedelta(days=days)
+
+
+def _idle_families(shop: Shop, context: ToolContext) -> list[int] | None:
+    """What sold lately has sold, so only these products' lines are read back to the first order.
+
+    None if they are too many to name.
+    """
+    lately = select(units_sold(shop, _days_ago(_USUAL_DAYS, context)).c.id)
+    idle = products(variations=True).with_only_columns(_FAMILY.label("id")).where(posts.c.ID.not_in(lately))
+    found = context.db.rows(idle.distinct().limit(_MOST_NAMED))
+    return [row["id"] for row in found] if len(found) < _MOST_NAMED else None
 
 
 def _whole_days(cover: object) -> int | None:
@@ -246,9 +263,11 @@ class WcStock(ProductList):
         rows = rows.add_columns(*(_VALUES[name].label(name) for name in _VALUES if name in wanted))
         if not self._reads_sales(arguments, context):
             return rows
-        days = _days(arguments)
-        since = context.as_of.astimezone(UTC).replace(tzinfo=None) - timedelta(days=days) if days else None
-        counted = units_sold(Shop(context.db), since).c
+        shop, days = Shop(context.db), _days(arguments)
+        families = None if days else _idle_families(shop, context)
+        if families is not None:
+            rows = rows.where(_FAMILY.in_(families))
+        counted = units_sold(shop, _days_ago(days, context) if days else None, families).c
         daily = money(counted.drawn) / days if days else null()
         sold = select(counted.id, counted.quantity, daily.label("daily")).subquery("sold")
         return rows.outerjoin(sold, sold.c.id == posts.c.ID)

@@ -1,10 +1,11 @@
 """Any sales measure, by anything, for any part of the shop's sales."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from phpclaw_admin.caller import READ_PERSONAL_DATA
-from phpclaw_admin.tools.base import Example, ToolContext
+from phpclaw_admin.tools.base import Example, ToolContext, Window
 from phpclaw_admin.tools.listing import SCHEMA
 from phpclaw_admin.tools.params import Arguments, Choice, Integer, Text, TextList
 from phpclaw_admin.tools.results import N_, JsonObject, Result, Shape
@@ -37,6 +38,7 @@ def _of_this_year(prompt: str, *also: str, personal: bool = False, **arguments: 
 class WcAnalyze(ShopTool):
     name = "wc_analyze"
     title = N_("Sales analysis")
+    rows_key = "rows"
     description = (
         "Any sales measure by up to two dimensions, filtered by any: one product by month, refunds, coupons, "
         "traffic sources, profit. With compare, the largest changes come first. "
@@ -123,7 +125,6 @@ class WcAnalyze(ShopTool):
         "utm", "device", "new customers", "returning", "by month", "days to complete",
     )  # fmt: skip
     schema_facts = {
-        "phpclaw_capability": "woocommerce.reports.read",
         "modes": ["schema", "analysis"],
         "measures": {name: list(measure.grains) for name, measure in OFFERED.items()},
         "dimensions": {name: dimension.grain for name, dimension in DIMENSIONS.items()},
@@ -131,6 +132,12 @@ class WcAnalyze(ShopTool):
 
     def read(self, arguments: Arguments, context: ToolContext) -> Result:
         return Analysis(arguments, context).build()
+
+    def is_pageable(self, arguments: Arguments) -> bool:
+        return bool(arguments["by"]) and not arguments["schema"]
+
+    def pages(self, arguments: Arguments, context: ToolContext, window: Window) -> Iterator[Result]:
+        return Analysis(arguments, context).pages(window)
 
     def shape_of(self, result: Result) -> Shape:
         shape = super().shape_of(result)

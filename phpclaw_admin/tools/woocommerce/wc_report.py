@@ -1,12 +1,16 @@
 """Sales for a period, as the shop's Analytics screen shows them."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
-from phpclaw_admin.tools.base import Example, ToolContext
+from phpclaw_admin.tools.base import Example, ToolContext, Window
 from phpclaw_admin.tools.listing import SCHEMA
 from phpclaw_admin.tools.params import Arguments, Choice, Flag, Integer
 from phpclaw_admin.tools.results import N_, Result, Shape
+from phpclaw_admin.tools.sorting import in_order
 from phpclaw_admin.tools.woocommerce.base import ShopTool
+from phpclaw_admin.tools.woocommerce.sales.calendar import SERIES
 from phpclaw_admin.tools.woocommerce.sales.definitions import dated, report_fields
 from phpclaw_admin.tools.woocommerce.sales.periods import MAX_DAYS, PERIODS
 from phpclaw_admin.tools.woocommerce.sales.report import GROUPINGS, Report
@@ -16,6 +20,7 @@ from phpclaw_admin.tools.woocommerce.sales.selection import COMPARISONS, PERIOD_
 class WcReport(ShopTool):
     name = "wc_report"
     title = N_("Sales")
+    rows_key = "groups"
     description = (
         "Sales totals and best sellers for a period, as WooCommerce Analytics shows them. "
         "It works out comparisons, breakdowns and percentages: quote them, never calculate."
@@ -90,6 +95,19 @@ class WcReport(ShopTool):
 
     def read(self, arguments: Arguments, context: ToolContext) -> Result:
         return Report(arguments, context).build()
+
+    def is_pageable(self, arguments: Arguments) -> bool:
+        return arguments["group_by"] not in (None, *SERIES) and not arguments["schema"]
+
+    def pages(self, arguments: Arguments, context: ToolContext, window: Window) -> Iterator[Result]:
+        result = Report(arguments, context, whole=True).build()
+        rows, sort = result.data["groups"], window.sort
+        if sort:
+            rows = in_order(
+                rows, lambda row: row.get(sort), window.descending, lambda row: row.get("currency", "")
+            )
+        result.data["groups"] = list(islice(rows, window.offset, window.offset + window.limit))
+        yield result
 
     def shape_of(self, result: Result) -> Shape:
         shape = super().shape_of(result)

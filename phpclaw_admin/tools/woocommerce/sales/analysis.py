@@ -1,7 +1,7 @@
 """Put an analysis together: the rows in order, what they leave over, the totals, and how they changed."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
@@ -9,10 +9,11 @@ from typing import Any
 from sqlalchemy import func, select
 
 from phpclaw_admin.caller import READ_PERSONAL_DATA
-from phpclaw_admin.tools.base import ToolContext
+from phpclaw_admin.tools.base import ToolContext, Window
 from phpclaw_admin.tools.listing import warn_sensitive, warn_untrusted
 from phpclaw_admin.tools.params import Arguments, Choice
 from phpclaw_admin.tools.results import N_, JsonObject, Result, ToolError
+from phpclaw_admin.tools.sorting import rank
 from phpclaw_admin.tools.woocommerce.sales.breakdown import Breakdown
 from phpclaw_admin.tools.woocommerce.sales.calendar import SERIES, TIMES
 from phpclaw_admin.tools.woocommerce.sales.definitions import analysis_definitions, compared_columns
@@ -52,7 +53,7 @@ _OF_NO_PART = {
     "taxes": N_("Under no rate: tax refunded without its items"),
 }
 _WITH_COMPANION = N_("The product itself, fees, and refunds beyond the items")
-_ROWS, _ROWS_OVER_TIME = 50, 400
+_ROWS, _ROWS_OVER_TIME, _CUSTOMERS_AT_ONCE = 50, 400, 5000
 
 
 @dataclass(frozen=True)
@@ -127,14 +128,29 @@ class Analysis:
             result.warn("RESULT_TRUNCATED", message)
         return result
 
+    def pages(self, window: Window) -> Iterator[Result]:
+        """Customers come a stretch at a time, so that their number does not decide the memory used."""
+        order = Order(window.sort, window.descending) if window.sort not in (None, "currency") else self.order
+        if order.column == "share_percent":
+            order = replace(order, column=self.measures[0])
+        end, step = (
+            window.offset + window.limit,
+            _CUSTOMERS_AT_ONCE if "customer" in self.by else window.limit,
+        )
+        for offset in range(window.offset, end, step):
+            yield (result := self.build(order, offset, min(step, end - offset)))
+            if not result.meta["has_more"]:
+                return
+
     def _fill(self, result: Result, tables: dict[str, _Table]) -> None:
         selection, (now, *earlier) = self.selection, next(iter(tables.values())).totals
         marks = {code: {"currency": code} if len(tables) > 1 else {} for code in tables}
         data: JsonObject = {
             "rows": [row | marks[code] for code, table in tables.items() for row in table.rows],
-            "remainder": [row | marks[code] for code, table in tables.items() for row in table.remainder],
             "totals": now,
         }
+        if remainder := [row | marks[code] for code, table in tables.items() for row in table.remainder]:
+            data["remainder"] = remainder
         for before in earlier:
             dates = {"kind": self.arguments["compare"], **selection.spans[1].as_json()}
             data["comparison"] = dates | changes(now, before)
@@ -204,6 +220,9 @@ class Analysis:
         each = {name: change_of(now[name], before[name]) for name in now} if before else {}
         return now | {column: each[name][part] for column, (name, part) in self.compared.items()}
 
+    def _is_figure(self, column: str) -> bool:
+        return column in self.measures or column in self.compared
+
     def _sorted(self, groups: Breakdown, order: Order) -> list[Key]:
         keys, column, times = groups.keys(), order.column, [name for name in self.by if name in TIMES]
         if column is None and all(name in (SERIES if self.is_compared else TIMES) for name in self.by):
@@ -211,9 +230,9 @@ class Analysis:
         values: dict[Key, Any]
         if column in times:
             values = {key: key[self.by.index(column)] for key in keys}
-        elif column in self.by:
+        elif column is not None and not self._is_figure(column):
             named = groups.names(keys, public_only=self.selection.public_only)
-            values = {key: named[key][column].casefold() for key in keys}
+            values = {key: rank(named[key].get(column, "")) for key in keys}
         else:
             usual = "change" if self.is_compared else self.measures[0]
             values = {key: self._figures(groups, key)[column or usual] for key in keys}
@@ -231,7 +250,7 @@ class Analysis:
 
     def _ranked(self, sides: Sequence[Side], order: Order, offset: int, limit: int) -> tuple[list[Key], int]:
         column = order.column or ("change" if self.is_compared else self.measures[0])
-        if column in self.by and column not in TIMES:
+        if not self._is_figure(column) and column not in TIMES:
             raise ToolError(
                 "INVALID_COMBINATION", "Customers can be ordered by a measure or a date, not by name."
             )

@@ -1,6 +1,7 @@
 """Choose the ledger that answers for a span, so that two currencies are never added together."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 from sqlalchemy import case, func, select
 
@@ -48,18 +49,21 @@ def open_books(shop: Shop, span: Span, date_basis: str) -> Books:
         return books_from_orders(shop, span, date_basis)
     stored = StoredLedger(shop)
     counted = stored.counted(span, stats[date_basis])
-    missing = lag_between(shop, *span.utc(shop.zone)).missing_orders
-    if missing and not shop.db.rows(select(stats.order_id).where(counted).limit(1)):
-        return books_from_orders(shop, span, date_basis)
     order = shop.orders()
     # Currency plugins convert as Analytics imports, which shows as a total unlike the order's own.
     unconverted = (stats.total_sales != 0) & (func.abs(stats.total_sales - order.amount("total")) < 0.000001)
-    foreign = shop.db.rows(
+    currencies = (
         select(order["currency"].label("code"), func.count(case((unconverted, 1))).label("unconverted"))
         .join_from(order_stats, order.source, order.id == stats.order_id)
         .where(counted, _is_foreign(shop, order))
         .group_by("code")
     )
+    lag = partial(lag_between, shop, *span.utc(shop.zone))
+    shop.db.prefetch(lag, partial(shop.db.rows, currencies))
+    missing = lag().missing_orders
+    if missing and not shop.db.rows(select(stats.order_id).where(counted).limit(1)):
+        return books_from_orders(shop, span, date_basis)
+    foreign = shop.db.rows(currencies)
     ledgers = _ledgers(shop, [row["code"] for row in foreign])
     return Books(stored, ledgers, any(row["unconverted"] for row in foreign), missing)
 

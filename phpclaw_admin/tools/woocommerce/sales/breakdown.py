@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from sqlalchemy import Select, select
@@ -34,10 +35,9 @@ class Breakdown:
         self._is_whole = customers is None
         self._spellings: dict[tuple[int, str], str] = {}
         only = {} if customers is None else {"customer": customers}
-        self.groups = [
-            self._respelled(sums_by(ledger, replace(query, where={**query.where, **only})))
-            for ledger, query in sides
-        ]
+        reads = [partial(sums_by, ledger, replace(own, where={**own.where, **only})) for ledger, own in sides]
+        self.ledger.shop.db.prefetch(*reads)
+        self.groups = [self._respelled(read()) for read in reads]
         earlier = sides[-1][1].calendar(self.ledger)
         series = [(place, unit) for place, unit in enumerate(self.query.by) if unit in SERIES]
         self._likes = {place: {earlier.key_of(unit, day) for day in earlier.days()} for place, unit in series}

@@ -124,10 +124,7 @@ def analysis_fields(result: Result) -> Fields:
         "by_currency": table(columns, N_("By currency"), by="currency"),
         "rows": rows(opens=opens) if by else HIDDEN,
         "remainder": table(
-            {"label": r.TEXT(N_("Part")), **columns},
-            N_("The rest of the totals"),
-            by="label",
-            hidden=not result.data["remainder"],
+            {"label": r.TEXT(N_("Part")), **columns}, N_("The rest of the totals"), by="label"
         ),
     }
 

@@ -3,9 +3,21 @@
 from collections.abc import Callable, Collection, Sequence
 from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
-from sqlalchemy import FromClause, Select, String, Subquery, case, false, func, literal_column, select, union
+from sqlalchemy import (
+    FromClause,
+    ScalarSelect,
+    Select,
+    String,
+    Subquery,
+    case,
+    false,
+    func,
+    literal_column,
+    select,
+    union,
+)
 from sqlalchemy.sql.visitors import replacement_traverse
 
 from phpclaw_admin.sites.wordpress_tables import term_relationships, term_taxonomy
@@ -122,8 +134,7 @@ class Facts:
             return func.nullif(self[_COLUMNS[name]], self.ledger.nobody if name == "customer" else 0)
         if name in _COLUMNS:
             return self[_COLUMNS[name]]
-        text = func.nullif(func.substr(func.trim(self._text(name)), 1, _LONGEST_TEXT), "")
-        text = func.coalesce(text, DIMENSIONS[name].empty)
+        text = func.coalesce(_tidied(self._text(name)), DIMENSIONS[name].empty)
         return text.collate("NOCASE") if self.shop.db.dialect == "sqlite" else text
 
     def coupons(self, *, used_only: bool = False) -> CouponUses:
@@ -159,7 +170,7 @@ class Facts:
         if name == "shipping_method":
             item = tables.order_items.alias("shipped").c
             names = select(item.order_item_name).where(item.order_id == self["order_id"])
-            first = names.where(item.order_item_type == "shipping").order_by(item.order_item_id).limit(1)
+            first = names.where(item.order_item_type == "shipping").limit(1)
             return first.scalar_subquery()
         if name == "state":
             country = func.coalesce(self._field("country"), "", type_=String)
@@ -183,6 +194,14 @@ class Facts:
         order = copy(self.shop.orders())
         order.id = self["order_id"]
         return order
+
+
+def _tidied(text: Expression) -> Expression:
+    """NULL if blank. NULLIF would run a subquery twice, so it goes inside."""
+    if isinstance(text, ScalarSelect):
+        inner = cast("Select[Any]", text.element)
+        return inner.with_only_columns(_tidied(inner.selected_columns[0])).scalar_subquery()
+    return func.nullif(func.substr(func.trim(text), 1, _LONGEST_TEXT), "")
 
 
 def filing(ledger: Ledger, *, subcategories: bool) -> Subquery:

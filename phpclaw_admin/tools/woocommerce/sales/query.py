@@ -74,8 +74,11 @@ Side = tuple[Ledger, Query]
 
 def sums_by(ledger: Ledger, query: Query) -> dict[Key, Sums]:
     found: dict[Key, list[Sums]] = defaultdict(list)
-    for part, names in _parts(ledger, query).items():
-        rows = ledger.shop.db.rows(_statement(ledger, query, part, names).limit(MOST_GROUPS + 1))
+    db, parts = ledger.shop.db, _parts(ledger, query)
+    statements = [_statement(ledger, query, *part).limit(MOST_GROUPS + 1) for part in parts.items()]
+    db.prefetch(*(partial(db.rows, statement) for statement in statements))
+    for names, statement in zip(parts.values(), statements, strict=True):
+        rows = db.rows(statement)
         if len(rows) > MOST_GROUPS:
             message = f"That makes over {MOST_GROUPS:,} groups. Shorten the period, or group by less."
             raise ToolError("TOO_MANY_GROUPS", message)

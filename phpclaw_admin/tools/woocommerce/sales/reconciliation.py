@@ -1,10 +1,13 @@
 """Explain, order by order, the gap between the plain sums of the orders and Analytics' net sales."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from sqlalchemy import Executable, Select, Subquery, case, func, literal, select, union_all
 
 from phpclaw_admin.sites.expressions import money, money_sum
+from phpclaw_admin.tools.listing import Row
 from phpclaw_admin.tools.results import JsonObject
 from phpclaw_admin.tools.woocommerce.order_store import DISCARDED, REFUND, Condition, Expression, OrderRows
 from phpclaw_admin.tools.woocommerce.sales.figures import Figures, as_quantity
@@ -48,8 +51,10 @@ def plain_sums(shop: Shop, span: Span, currency: str) -> Figures:
     }
     sums = (func.sum(amount).label(name) for name, amount in amounts.items())
     counts = (func.count().label("orders_count"), func.sum(order.quantity).label("items"))
-    (row,) = shop.db.rows(_placed(shop, order, span, currency).add_columns(*sums, *counts))
-    issued = shop.db.scalar(_issued(shop, order, span, currency).add_columns(func.sum(-amounts["total"])))
+    placed = _placed(shop, order, span, currency).add_columns(*sums, *counts)
+    refunded = _issued(shop, order, span, currency).add_columns(func.sum(-amounts["total"]))
+    shop.db.prefetch(partial(shop.db.rows, placed), partial(shop.db.rows, refunded))
+    (row,), issued = shop.db.rows(placed), shop.db.scalar(refunded)
     return {
         "orders_count": row["orders_count"],
         **{name: shop.rounded(row[name], currency) for name in amounts},
@@ -58,10 +63,18 @@ def plain_sums(shop: Shop, span: Span, currency: str) -> Figures:
     }
 
 
+def read_both_sides(ledger: Ledger, span: Span) -> tuple[Figures, Sequence[Row]]:
+    """The plain sums, and the gaps by reason."""
+    plain = partial(plain_sums, ledger.shop, span, ledger.currency)
+    gaps = partial(ledger.shop.db.rows, _by_reason(ledger, span))
+    ledger.shop.db.prefetch(plain, gaps)
+    return plain(), gaps()
+
+
 def reconcile(ledger: Ledger, span: Span, totals: Figures) -> JsonObject:
     shop = ledger.shop
-    plain = plain_sums(shop, span, ledger.currency)
-    found = {row["reason"]: row for row in shop.db.rows(_by_reason(ledger, span))}
+    plain, gaps = read_both_sides(ledger, span)
+    found = {row["reason"]: row for row in gaps}
     differences = [_difference(shop, reason, found[reason]) for reason in REASONS if reason in found]
     plain_total = plain["total"] - plain["refunds_issued"]
     plain_net = plain_total - plain["tax"] - plain["shipping"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from sqlalchemy import func, select
 
@@ -25,7 +26,7 @@ from phpclaw_admin.tools.woocommerce.sales.figures import (
     with_floats,
 )
 from phpclaw_admin.tools.woocommerce.sales.query import Key, Query, total_sums
-from phpclaw_admin.tools.woocommerce.sales.reconciliation import plain_sums, reconcile
+from phpclaw_admin.tools.woocommerce.sales.reconciliation import plain_sums, read_both_sides, reconcile
 from phpclaw_admin.tools.woocommerce.sales.selection import DATED, Selection
 
 
@@ -55,15 +56,18 @@ GROUPINGS = {
 
 
 class Report:
-    def __init__(self, arguments: Arguments, context: ToolContext) -> None:
-        self.arguments = arguments
+    def __init__(self, arguments: Arguments, context: ToolContext, *, whole: bool = False) -> None:
+        """With `whole` it has every group, whatever the limit."""
+        self.arguments, self.limit = arguments, None if whole else arguments["limit"]
         self.selection = Selection(arguments, context)
         self.shop, self.span = self.selection.shop, self.selection.span
         self.books = self.selection.open()
         self.query = Query(self.span, self.shop.date_basis, tuple(TEN))
         self.grouping: str = arguments["group_by"] or ""
+        self._groups_hold_totals = GROUPINGS.get(self.grouping) is _REVENUE
+        self._read_ahead()
         #: For each currency that has sales.
-        self.breakdowns = self._breakdowns() if self.grouping else []
+        self.breakdowns = self._breakdowns()
         self.result = Result({}, {"mode": "report"})
 
     def build(self) -> Result:
@@ -80,7 +84,7 @@ class Report:
         if books.is_mixed:
             result.meta["currency"] = "mixed"
         self._add_currencies()
-        self._add_top_products()
+        result.data |= self._best_sellers()
         if self.arguments["compare"]:
             self._add_comparison(totals)
         if self.grouping:
@@ -92,12 +96,25 @@ class Report:
         result.data = with_floats(result.data)
         return result
 
+    def _read_ahead(self) -> None:
+        """Through a connector the parts then share round trips."""
+        books, sides = self.books[0], () if self._groups_hold_totals else range(len(self.books))
+        self.shop.db.prefetch(
+            self._breakdowns,
+            self._best_sellers,
+            *(partial(self._total_sums, side) for side in sides),
+            *(partial(total_sums, ledger, self.query) for ledger in books.by_currency),
+            *([partial(read_both_sides, books.main, self.span)] if self.arguments["reconcile"] else []),
+        )
+
     def _date_basis(self, grouping: str) -> str:
         """Only the Revenue screen follows the shop's setting, and from 11.2 the Taxes screen."""
         follows = GROUPINGS[grouping] is _REVENUE or (grouping == "tax_rate" and self.shop.version >= (11, 2))
         return self.shop.date_basis if follows else "date_created"
 
     def _breakdowns(self) -> list[Breakdown]:
+        if not self.grouping:
+            return []
         measures = tuple(GROUPINGS[self.grouping].columns.values())
         query = Query(
             self.span, self._date_basis(self.grouping), measures, (self.grouping,), subcategories=False
@@ -107,13 +124,13 @@ class Report:
 
     def _totals(self, side: int) -> Figures:
         ledger = self.books[side].main
-        same = [each for each in self.breakdowns if each.sides[side][0] is ledger]
-        sums: Sums
-        if same and GROUPINGS[self.grouping] is _REVENUE:
-            sums = same[0].total_sums(side)
-        else:
-            sums = total_sums(ledger, replace(self.query, span=self.selection.spans[side]))
-        return figures(ledger, TEN, sums)
+        same = [
+            each for each in self.breakdowns if each.sides[side][0] is ledger and self._groups_hold_totals
+        ]
+        return figures(ledger, TEN, same[0].total_sums(side) if same else self._total_sums(side))
+
+    def _total_sums(self, side: int) -> Sums:
+        return total_sums(self.books[side].main, replace(self.query, span=self.selection.spans[side]))
 
     def _add_currencies(self) -> None:
         books = self.books[0]
@@ -131,18 +148,18 @@ class Report:
         message = f"Orders are in {', '.join(used)}: {meaning}. by_currency has each; never add them up."
         self.result.warn("MIXED_CURRENCIES", message)
 
-    def _add_top_products(self) -> None:
+    def _best_sellers(self) -> JsonObject:
         query = Query(self.span, self._date_basis("product"), ("num_items_sold",), ("product",))
         products = Breakdown([(self.books[0].main, query)])
         sold = {key: products.figures([key])["num_items_sold"] for key in products.keys()}  # noqa: SIM118
         top = [key for key in sorted(sold, key=lambda key: -sold[key]) if sold[key] > 0][
             : self.arguments["top_products"]
         ]
-        self.result.data["unique_products"] = len(sold)
-        self.result.data["top_products"] = [
+        rows = [
             {"product_id": named["product_id"], "name": named["product"], "quantity_sold": sold[key]}
             for key, named in products.names(top, public_only=self.selection.public_only).items()
         ]
+        return {"unique_products": len(sold), "top_products": rows}
 
     def _add_comparison(self, totals: Figures) -> None:
         books, span = self.books[1], self.selection.spans[1]
@@ -159,7 +176,7 @@ class Report:
             rows = self._rows(breakdown)
             keys = list(rows)
             if self.grouping not in SERIES:
-                keys = sorted(rows, key=lambda key: -rows[key][lead])[: self.arguments["limit"]]
+                keys = sorted(rows, key=lambda key: -rows[key][lead])[: self.limit]
             currency = {} if is_plain else {"currency": breakdown.ledger.currency}
             shown += [names | rows[key] | currency for key, names in self._names(breakdown, keys).items()]
             count += len(rows)

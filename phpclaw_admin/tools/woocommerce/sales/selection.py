@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 from typing import Any
 
 from sqlalchemy import Select, func, select, union_all
@@ -86,6 +87,7 @@ class Selection:
     def __init__(self, arguments: Arguments, context: ToolContext) -> None:
         self.arguments, self.context = arguments, context
         self.shop = Shop(context.db)
+        context.db.prefetch(lambda: self.shop.analytics_columns, self.shop.statuses)
         self.public_only = not context.caller.can(READ_UNPUBLISHED)
         self.where: Mapping[str, Sequence[int | str]] = arguments.get("where") or {}
         chosen = [column for column, word in DATED.items() if word == arguments.get("date_basis")]
@@ -103,10 +105,10 @@ class Selection:
 
     def open(self, measures: Sequence[str] = ()) -> list[Books]:
         is_kept = "days_to_complete" not in measures or "date_completed" in self.shop.analytics_columns
-        return [
-            (open_books if is_kept else books_from_orders)(self.shop, span, self.date_basis)
-            for span in self.spans
-        ]
+        opening = open_books if is_kept else books_from_orders
+        reads = [partial(opening, self.shop, span, self.date_basis) for span in self.spans]
+        self.shop.db.prefetch(*reads)
+        return [read() for read in reads]
 
     def sides(self, books: Sequence[Books], query: Query) -> list[list[Side]]:
         """For each currency, the query with its filters, put to each period."""

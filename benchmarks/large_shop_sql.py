@@ -26,57 +26,57 @@ class Work:
 def works(hpos: bool) -> list[Work]:
     by_month = {"period": "this_year", "group_by": "month"}
     ranking = f"""SELECT c.user_id, c.first_name, c.last_name, c.email, t.* FROM (
-        SELECT customer_id, {_sum("total_sales")} spend, SUM(parent_id = 0) FROM wp_wc_order_stats
+        SELECT customer_id, {exact("total_sales")} spend, SUM(parent_id = 0) FROM wp_wc_order_stats
         WHERE status {COUNTED} GROUP BY customer_id ORDER BY spend DESC LIMIT 10) t
         JOIN wp_wc_customer_lookup c USING (customer_id)"""
     return [
         *(_hpos_orders() if hpos else _post_orders()),
-        Work("wc_get_customer", "top ten", {"top": 10}, [ranking, *_checks(hpos, "date_created", *EVER)]),
+        Work("wc_get_customer", "top ten", {"top": 10}, [ranking, *checks(hpos, "date_created", *EVER)]),
         Work("wc_report", "a month", {"period": "last_month"}, _report(hpos, *NOVEMBER)),
         Work("wc_report", "a year by month", by_month, _report(hpos, *YEAR, "GROUP BY MONTH(s.date_paid)")),
         *_catalogue(),
     ]
 
 
-def _sum(amount: str) -> str:
+def exact(amount: str) -> str:
     return f"SUM(ROUND({amount} * 1e6)) / 1e6"
 
 
-def _between(column: str, start: str, end: str) -> str:
+def between(column: str, start: str, end: str) -> str:
     return f"{column} >= '{start}' AND {column} < '{end}'"
 
 
 def _report(hpos: bool, start: str, end: str, grouping: str = "") -> list[str]:
     refunds = ("IF(parent_id, net_total, 0)", "IF(net_total < 0, net_total + tax_total + shipping_total, 0)")
-    sums = ", ".join(map(_sum, ("total_sales", "tax_total", "shipping_total", "net_total", *refunds)))
-    where = f"WHERE s.status {COUNTED} AND {_between('s.date_paid', start, end)} {grouping}"
+    sums = ", ".join(map(exact, ("total_sales", "tax_total", "shipping_total", "net_total", *refunds)))
+    where = f"WHERE s.status {COUNTED} AND {between('s.date_paid', start, end)} {grouping}"
     return [
         f"SELECT SUM(parent_id = 0), SUM(num_items_sold), {sums} FROM wp_wc_order_stats s {where}",
-        f"""SELECT {_sum("discount_amount")}
+        f"""SELECT {exact("discount_amount")}
             FROM wp_wc_order_coupon_lookup JOIN wp_wc_order_stats s USING (order_id) {where}""",
         f"""SELECT t.*, post_title FROM (SELECT product_id, SUM(product_qty) sold, COUNT(*) OVER ()
             FROM wp_wc_order_product_lookup l JOIN wp_wc_order_stats s USING (order_id)
-            WHERE s.status {COUNTED} AND {_between("l.date_created", start, end)}
+            WHERE s.status {COUNTED} AND {between("l.date_created", start, end)}
             GROUP BY product_id ORDER BY sold DESC LIMIT 5) t LEFT JOIN wp_posts ON ID = product_id""",
-        *_checks(hpos, "date_paid", start, end),
+        *checks(hpos, "date_paid", start, end),
     ]
 
 
-def _checks(hpos: bool, date: str, start: str, end: str) -> list[str]:
+def checks(hpos: bool, date: str, start: str, end: str) -> list[str]:
     """The answer also says whether any order is missing from Analytics, or in another currency."""
     if hpos:
         orders = "wp_wc_orders o"
-        placed = f"type = 'shop_order' AND o.status {SALES} AND {_between('o.date_created_gmt', start, end)}"
+        placed = f"type = 'shop_order' AND o.status {SALES} AND {between('o.date_created_gmt', start, end)}"
         foreign = "wp_wc_orders o JOIN wp_wc_order_stats s ON o.id = order_id AND currency <> 'GBP'"
     else:
         orders = "wp_posts o"
-        placed = f"post_type = 'shop_order' AND post_status {SALES} AND {_between('post_date', start, end)}"
+        placed = f"post_type = 'shop_order' AND post_status {SALES} AND {between('post_date', start, end)}"
         foreign = """wp_postmeta STRAIGHT_JOIN wp_wc_order_stats s ON post_id = order_id
             AND meta_key = '_order_currency' AND meta_value <> 'GBP'"""
     return [
         f"""SELECT COUNT(*) FROM {orders} LEFT JOIN wp_wc_order_stats s ON s.order_id = o.id
             WHERE {placed} AND s.order_id IS NULL""",
-        f"SELECT COUNT(*) FROM {foreign} WHERE s.status {COUNTED} AND {_between(f's.{date}', start, end)}",
+        f"SELECT COUNT(*) FROM {foreign} WHERE s.status {COUNTED} AND {between(f's.{date}', start, end)}",
     ]
 
 
@@ -129,7 +129,7 @@ def _post_orders() -> list[Work]:
         [page(f"SELECT ID FROM wp_posts WHERE {orders}"), f"SELECT COUNT(*) FROM wp_posts WHERE {orders}"],
         [page(f"SELECT ID, COUNT(*) OVER () {having('_billing_email', 'emil.sandoray1@example.com')}")],
         "SELECT post_status, COUNT(*) FROM wp_posts WHERE post_type = 'shop_order' GROUP BY post_status",
-        f"""SELECT {_meta("_order_currency")}, COUNT(*), MAX(post_date_gmt), {_sum(paid)}
+        f"""SELECT {_meta("_order_currency")}, COUNT(*), MAX(post_date_gmt), {exact(paid)}
             {having("_customer_user", "50")} GROUP BY 1""",
     )
 

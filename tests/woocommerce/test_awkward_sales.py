@@ -1,7 +1,5 @@
 """Small shops written by hand, in both order stores, with Analytics filled and empty."""
 
-import sqlite3
-from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from uuid import uuid4
@@ -10,6 +8,7 @@ import pytest
 
 from phpclaw_admin.demo.shop_orders import Line, Order
 from phpclaw_admin.tools.woocommerce.sales.periods import Span, named_span
+from tests.support.shop_edits import change, set_currency
 from tests.support.shops import (
     NOON,
     ask,
@@ -29,20 +28,6 @@ either_ledger = pytest.mark.parametrize("analytics", [True, False], ids=["stored
 @pytest.fixture
 def make(tmp_path):
     return lambda orders, **settings: shop_with(f"sqlite:///{tmp_path}/{uuid4().hex}.db", orders, **settings)
-
-
-def change(shop, script):
-    with closing(sqlite3.connect(shop.database_url.removeprefix("sqlite:///"))) as connection:
-        connection.executescript(script)
-
-
-def set_currency(shop, order_id, code):
-    change(
-        shop,
-        f"UPDATE wp_wc_orders SET currency = '{code}' WHERE id = {order_id};"
-        f"UPDATE wp_postmeta SET meta_value = '{code}' "
-        f"WHERE post_id = {order_id} AND meta_key = '_order_currency'",
-    )
 
 
 @either_store

@@ -38,6 +38,13 @@ SPELLINGS = [
     "$db = ['name' => 'in-array']; define('DB_NAME', trim(' ' . $db['name']));",
     "define('DB_NAME', sprintf('%s_%s', base64_decode('c2hvcA=='), 2));",
     "putenv('SITE_DB=put'); define('DB_NAME', getenv('SITE_DB'));",
+    "foreach (['DB_NAME' => 'loop'] as $k => $v) { define($k, $v); } defined('DB_NAME') or define('DB_NAME', 'b');",
+    "$n = ''; foreach (['a', 5 => 'b', 'c'] as $i => $part): $n .= $i . $part; endforeach; define('DB_NAME', $n);",
+    "$db = ['name' => 'old']; $db['name'] = 'new'; define('DB_NAME', $db['name']);",
+    "$n = 'old'; $GLOBALS['n'] = 'new'; define('DB_NAME', $n);",
+    "$n = 'outer'; function f() { $n = 'inner'; return 1; } f(); define('DB_NAME', $n);",
+    "class Other { const DB_NAME = 'class'; } try { } finally { define('DB_NAME', 'finally'); }",
+    "@include __DIR__ . '/absent.php'; if (!defined('DB_NAME')) define('DB_NAME', 'no-local-file');",
     "?>\n<?php define('DB_NAME', 'päss?>wörd') ?>\n<?php",
 ]
 
@@ -195,6 +202,103 @@ def test_includes_and_links_do_not_lead_out_of_the_parent_folder(folder, tmp_pat
 def test_what_cannot_be_known_is_refused_with_the_cause(folder, code, cause):
     with pytest.raises(SiteError, match=cause):
         database_url(configured(folder, code))
+
+
+FALLBACK = "\nif (!defined('DB_NAME')) { define('DB_NAME', $name); }"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "foreach (parse_ini_file('db.ini') as $key => $value) define($key, $value);",
+        "foreach (['a', 'b'] as $name) { break; }",
+        "$keys = ['A', 'DB_NAME']; for ($i = 0; $i < 2; $i++) { define($keys[$i], 'x'); }",
+        "while (more()) { $name = 'x'; }",
+        "do { define('DB_NAME', 'x'); } while (0);",
+        "switch (gethostname()) { case 'a': $name = 'x'; }",
+        "match (gethostname()) { 'a' => define('DB_NAME', 'x'), default => 0 };",
+        "gethostname() === 'a' && define('DB_NAME', 'x');",
+        "gethostname() ? define('DB_NAME', 'x') : 0;",
+        "if (gethostname()) { return; }",
+        "if (gethostname()) define('STAGE', 1); if (defined('STAGE')) $name = 'x';",
+        "if (getenv('STAGE') === 'live') { $name = 'x'; }",
+        "$stage = $_ENV['STAGE']; if ($stage) { define('DB_NAME', 'x'); }",
+        "load(); function load() { require __DIR__ . '/local.php'; }",
+        "function set($key, $value) { define($key, $value); } set('DB_NAME', 'x');",
+        "function set() { global $name; $name = 'x'; set(); } set();",
+        "(function () { define('DB_NAME', 'x'); })();",
+        "class Env { static function load() { define('DB_NAME', 'x'); } } Env::load();",
+        "class Env { function __construct() { define('DB_NAME', 'x'); } } new Env();",
+        "call_user_func('define', 'DB_NAME', 'x');",
+        "eval(file_get_contents('more.txt'));",
+        "extract(['name' => 'x']);",
+        "[$name] = ['x'];",
+        "$other = &$name; $other = 'x';",
+        "$which = 'name'; $$which = 'x';",
+        "preg_match('/x/', 'x', $name);",
+        "$name = ['a' => 'x'][gethostname()] ?? $name;",
+        "require '/etc/no-such-folder/db.php';",
+        "include gethostname() . '.php';",
+        "if (file_exists('{outside}')) { include '{outside}'; }",
+    ],
+)
+def test_code_that_could_choose_another_database_is_refused_by_line(folder, tmp_path, code):
+    for file in (folder / "local.php", tmp_path / "outside.php"):
+        write(file, "<?php define('DB_NAME', 'x');")
+    code = code.replace("{outside}", str(tmp_path / "outside.php"))
+    config = configured(folder, f"$name = 'fallback'; define('DB_USER', 'reader');\n{code}{FALLBACK}")
+    with pytest.raises(SiteError, match=r"DB_NAME .*line 3 of wp-config\.php.*--db-url"):
+        database_url(config)
+
+
+def test_a_password_from_an_unread_file_is_not_taken_for_empty(folder):
+    with pytest.raises(SiteError, match=r"DB_PASSWORD .* /etc/site/secret\.php, which line 2 .*--db-url"):
+        database_url(
+            configured(folder, f"{ACCOUNT} define('DB_HOST', 'db'); include '/etc/site/secret.php';")
+        )
+
+
+def test_code_that_cannot_change_the_database_is_no_obstacle(folder):
+    code = f"""if ($_SERVER['HTTP_X_FORWARDED_PROTO'] === 'https') {{ $_SERVER['HTTPS'] = 'on'; }}
+        foreach (headers_list() as $header) {{ header_remove($header); }}
+        {ACCOUNT} define('DB_HOST', 'db'); define('DB_PASSWORD', 'pw');
+        @include_once '/var/lib/host/before.php'; $table_prefix = 'own_'; define('WP_DEBUG', true);
+        require_once ABSPATH . 'wp-settings.php'; $table_prefix = 'late_'; include '/var/lib/host/after.php';"""
+    config = configured(folder, code)
+    assert database_url(config).render_as_string(False) == "mysql://reader:pw@db/shop"
+    assert (config.text("$table_prefix"), config.is_on("WP_DEBUG")) == ("own_", True)
+
+
+def test_with_an_env_file_a_variable_that_it_lacks_is_unset(folder):
+    write(folder / ".env", "OTHER=1")
+    with pytest.raises(SiteError, match=r"does not set DB_NAME while no env file sets LIVE.*--db-url"):
+        database_url(configured(folder, f"if (getenv('LIVE')) {{ {ACCOUNT} }}"))
+
+
+def test_loops_within_loops_are_given_up(folder):
+    with pytest.raises(SiteError, match="runs too long"):
+        configured(folder, "$a = [1, 2, 3, 4, 5, 6, 7, 8];" + "foreach ($a as $b) " * 12 + "$c = $b;")
+
+
+@pytest.mark.parametrize(
+    ("body", "outcome"),
+    [
+        ("$this->db = $this->db . '_live';", "site_live"),
+        ("foreach (['db' => 'looped'] as $key => $value) { $this->$key = $value; }", "looped"),
+        ("$this->password = vault('db');", r"password .* line 3 .*vault\(\).*--db-url"),
+        ("$this->password = getenv('PW');", r"password .* variable PW.*--db-url"),
+        ("foreach (parse_ini_file('a') as $key => $value) $this->$key = $value;", r"line 3 .*--db-url"),
+        ("require '/etc/joomla/db.php';", r"/etc/joomla/db\.php, which line 3 .*--db-url"),
+    ],
+)
+def test_joomlas_constructor_is_followed_or_named(folder, body, outcome):
+    code = "<?php class JConfig {\npublic $db = 'site', $user = 'reader', $password = '', $host = 'db';\n"
+    write(folder / "configuration.php", f"{code}function __construct() {{ {body} }} }}")
+    if outcome.isidentifier():
+        assert database_url(read_config(str(folder))).database == outcome
+    else:
+        with pytest.raises(SiteError, match=outcome):
+            database_url(read_config(str(folder)))
 
 
 @given(st.lists(st.sampled_from([*" ".join(SPELLINGS).split(), *"()[]{};,'\"\n"]), max_size=25))

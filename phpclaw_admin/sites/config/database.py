@@ -35,13 +35,15 @@ def _wordpress_url(config: SiteConfig, is_local: bool) -> URL:
 
 
 def _optional(config: SiteConfig, name: str) -> str:
-    """Empty when absent, but an error when present and unknown."""
-    return config.required(name) if name in config.unknown else config.text(name)
+    """Empty when absent, but an error when it is, or may be, set to something unknown."""
+    return config.required(name) if name in config.unknown or config.unread else config.text(name)
 
 
 def _joomla_url(config: SiteConfig, is_local: bool) -> URL:
     schemes = {"mysqli": "mysql", "mysql": "mysql", "pdomysql": "mysql", "pgsql": "postgresql"}
-    kind = (config.text("dbtype") or "mysqli").lower()
+    kind = (
+        config.required("dbtype") if "dbtype" in config.unknown else config.text("dbtype") or "mysqli"
+    ).lower()
     if kind not in schemes:
         raise SiteUnavailableError(f"dbtype in {config.file} is none of {', '.join(schemes)}.")
     database, user = config.required("db"), config.required("user")

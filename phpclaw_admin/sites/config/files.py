@@ -16,6 +16,7 @@ _REFERENCE = re.compile(r"\$\{(\w+)\}")
 class ConfigFiles:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.has_env_file = False
         self._seen: dict[Path, tuple[int, ...] | None] = {}
 
     def have_changed(self) -> bool:
@@ -27,6 +28,14 @@ class ConfigFiles:
         self._seen[path] = stamp = _stamp(path)
         found = confined(path, self.folder.parent) if stamp else None
         return found if found and found.is_file() and not self._is_a_neighbours(found) else None
+
+    def lacks(self, path: Path) -> bool:
+        """Whether the file would be read if it were there, and is not."""
+        path = self.folder / path
+        return not self.exists(path) and confined(path, self.folder.parent) is not None
+
+    def exists(self, path: Path) -> bool:
+        return _stamp(self.folder / path) is not None
 
     def _is_a_neighbours(self, file: Path) -> bool:
         own = self.folder.resolve()
@@ -51,6 +60,7 @@ class ConfigFiles:
         own = (self.find(name) for name in ("../.env", "../.env.local", ".env", ".env.local"))
         variables: dict[str, str] = {}
         for path in filter(None, [*own, env_file]):
+            self.has_env_file = True
             _add_variables(self.read(path).decode("utf-8-sig", errors="replace"), variables)
         return variables
 

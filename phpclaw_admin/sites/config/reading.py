@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from phpclaw_admin.sites.config.files import ConfigFiles
-from phpclaw_admin.sites.config.values import Unknown, text
+from phpclaw_admin.sites.config.values import TABLE_PREFIX, Unknown, text
 from phpclaw_admin.sites.errors import SiteError, SiteUnavailableError
 from phpclaw_admin.sites.paths import confined
 from phpclaw_admin.sites.spec import Kind, SiteSpec
 
-TABLE_PREFIX = "$table_prefix"
+__all__ = ["TABLE_PREFIX", "SiteConfig", "config_of", "read_config"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,13 @@ class SiteConfig:
     #: Environment variables that it reads and no env file sets.
     unset_variables: tuple[str, ...]
     malformed_files: tuple[str, ...]
+    #: Why settings that seem to be absent may not be. It completes the sentence "DB_NAME ...".
+    unread: str = ""
+
+    @property
+    def unfollowed(self) -> str:
+        """A sentence on the code that could not be followed, if there is any."""
+        return self.unread and f"A setting in {self.file} {self.unread}."
 
     @property
     def folder(self) -> Path:
@@ -44,11 +51,15 @@ class SiteConfig:
     def required(self, name: str) -> str:
         if name in self.settings:
             return self.text(name)
-        if name in self.unknown:
-            remedy = "--env-file" if "environment variable" in self.unknown[name] else "--db-url"
-            raise SiteUnavailableError(f"{name} in {self.file} {self.unknown[name]}. Use {remedy}.")
-        cause = f" ({self.malformed_files[0]} has a syntax error)" if self.malformed_files else ""
-        raise SiteUnavailableError(f"{self.file} does not set {name}{cause}.")
+        if reason := self.unknown.get(name, self.unread):
+            remedy = "--env-file or --db-url" if "environment variable" in reason else "--db-url"
+            raise SiteUnavailableError(f"{name} in {self.file} {reason}. Use {remedy}.")
+        cause = ""
+        if self.malformed_files:
+            cause = f" ({self.malformed_files[0]} has a syntax error)"
+        elif self.unset_variables:
+            cause = f" while no env file sets {', '.join(self.unset_variables[:6])} (see --env-file)"
+        raise SiteUnavailableError(f"{self.file} does not set {name}{cause}. Use --db-url.")
 
 
 _CACHE: dict[tuple[str, str | None], SiteConfig] = {}
@@ -82,7 +93,7 @@ def _parse(folder: Path, env_file: Path | None) -> SiteConfig:
         script.include(file)
     except RecursionError as error:
         raise SiteUnavailableError(f"{file} is nested too deeply to read.") from error
-    values = state.settings | {TABLE_PREFIX: state.variables.get("table_prefix")}
+    values = {TABLE_PREFIX: state.variables.get("table_prefix")} | state.settings
     return SiteConfig(
         kind,
         file,
@@ -91,6 +102,7 @@ def _parse(folder: Path, env_file: Path | None) -> SiteConfig:
         unknown={name: value.reason for name, value in values.items() if isinstance(value, Unknown)},
         unset_variables=tuple(dict.fromkeys(state.unset)),
         malformed_files=tuple(script.malformed),
+        unread=state.unread.reason if state.unread else "",
     )
 
 

@@ -10,6 +10,7 @@ from urllib.parse import unquote, unquote_plus, urlsplit
 
 from phpclaw_admin.sites.config.files import ConfigFiles
 from phpclaw_admin.sites.config.values import (
+    TABLE_PREFIX,
     Unknown,
     Unset,
     Value,
@@ -80,12 +81,14 @@ _PREDEFINED: dict[str, Value] = {
     "MYSQL_CLIENT_SSL": 2048,
 }
 _ENV_WORDS: dict[str, Value] = {"true": True, "false": False, "null": None}
+#: These say which database is read. Others, defined outright, are believed even after unread code.
+_WHICH_DATABASE = ("DB_NAME", "DB_HOST")
 
 
 class PhpState:
     def __init__(self, files: ConfigFiles, environment: dict[str, str]) -> None:
         self.files = files
-        self.environment = environment
+        self.environment: dict[str, Value] = dict(environment)
         #: Constants by name, and the properties of Joomla's configuration class.
         self.settings: dict[str, Value] = {"ABSPATH": f"{files.folder}/"}
         self.variables: dict[str, Value] = {}
@@ -93,29 +96,72 @@ class PhpState:
         self.unset: list[str] = []
         #: Set inside a branch that PHP may or may not take: what is assigned there is unknown.
         self.doubt: Unknown | None = None
+        #: Set once code has been passed that could have defined any constant.
+        self.unread: Unknown | None = None
+        #: What calling each of the configuration's own functions and methods does.
+        self.functions: dict[str, list[Callable[[], None]]] = {}
+        #: The latest environment variable that was used and not found.
+        self.last_unset: Unset | None = None
+        self.steps = 0
+        #: Constants that PHP may or may not have defined.
+        self._perhaps: set[str] = set()
 
     def constant(self, name: str) -> Value:
         missing = Unknown(f"uses the constant {name}, which is not defined")
-        return self.settings.get(name, _PREDEFINED.get(name, missing))
+        return self.settings.get(name, _PREDEFINED.get(name, self.unread or missing))
 
     def define(self, name: Value, value: Value, _ignore_case: Value = False) -> Value:
-        self.settings.setdefault(text(name), self.doubt or value)
+        if isinstance(name, Unknown):
+            self.unread = self.unread or self.doubt or name
+        elif (key := text(name)) not in self.settings:
+            self.settings[key] = self.doubt or (self.unread if key in _WHICH_DATABASE else None) or value
+            if self.doubt:
+                self._perhaps.add(key)
+        elif not self.doubt:
+            self._perhaps.discard(key)
         return True
 
+    def redefine(self, name: Value, value: Value) -> Value:
+        """Joomla's properties and Bedrock's `Config::define`, where the last value wins."""
+        if isinstance(name, Unknown):
+            self.settings = dict.fromkeys(self.settings, self.doubt or name)
+        else:
+            self.settings[text(name)] = self.doubt or value
+        return None
+
+    def pass_unread(self, code: Unknown) -> None:
+        self.unread = self.unread or code
+        self.forget_variables(code)
+
+    def forget_variables(self, cause: Unknown) -> None:
+        self.variables = dict.fromkeys(self.variables, cause)
+
+    def start_wordpress(self) -> None:
+        """WordPress takes the prefix as it stands now."""
+        self.settings.setdefault(TABLE_PREFIX, self.variables.get("table_prefix"))
+
+    def _defined(self, name: Value) -> Value:
+        key = text(name)
+        if key in self._perhaps:
+            return self.settings[key]
+        return first_unknown(name) or key in self.settings or key in _PREDEFINED or self.unread or False
+
     def getenv(self, name: Value, _local_only: Value = False) -> Value:
+        if isinstance(name, Unknown):
+            return name
         if (key := text(name)) in self.environment:
             return self.environment[key]
         self.unset.append(key)
         return Unset(f"comes from the environment variable {key}, which no env file sets")
 
-    def call(self, name: str, arguments: list[Value]) -> Value:
-        """The result of a function or a static method; `name` is in lower case."""
+    def call(self, name: str, arguments: list[Value], otherwise: Callable[[], Value]) -> Value:
+        """The result of a function or a static method that is imitated; `name` is in lower case."""
         own: dict[str, Callable[..., Value]] = {
-            "config::define": self._redefine,
+            "config::define": self.redefine,
             "config::get": lambda name: self.constant(text(name)),
             "constant": lambda name: self.constant(text(name)),
             "define": self.define,
-            "defined": lambda name: text(name) in self.settings or text(name) in _PREDEFINED,
+            "defined": self._defined,
             "empty": lambda value: value if type(value) is Unknown else text(value) in ("", "0"),
             "env": self._env,
             "getenv": self.getenv,
@@ -133,12 +179,7 @@ class PhpState:
                 return own[name](*arguments)
             if name in strict:
                 return first_unknown(*arguments) or strict[name](*arguments)
-        return Unknown(f"is worked out by {name[:60]}(), which is not run")
-
-    def _redefine(self, name: Value, value: Value) -> Value:
-        """Bedrock's `Config::define`, where the last value wins."""
-        self.settings[text(name)] = self.doubt or value
-        return None
+        return otherwise()
 
     def _env(self, name: Value, default: Value = None) -> Value:
         value = self.getenv(name)
@@ -155,12 +196,14 @@ class PhpState:
         return default if isinstance(value, Unset) and not text(default).startswith("example ") else value
 
     def _putenv(self, assignment: Value) -> Value:
-        if isinstance(assignment, str) and not self.doubt:
-            name, _, self.environment[name] = assignment.partition("=")
+        if isinstance(assignment, str):
+            name, _, value = assignment.partition("=")
+            self.environment[name] = self.doubt or value
         return True
 
     def _exists(self, path: Value) -> Value:
-        return self.files.find(Path(text(path))) is not None
+        file = Path(text(path))
+        return self.files.find(file) is not None or self.files.exists(file)
 
     def _contents(self, path: Value) -> Value:
         found = self.files.find(text(path))

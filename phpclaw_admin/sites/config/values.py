@@ -1,13 +1,17 @@
 """The values of a PHP configuration, and its string literals."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
-from tree_sitter import Node
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 MAX_TEXT_LENGTH = 8192
+TABLE_PREFIX = "$table_prefix"
 
 
 @dataclass(frozen=True)

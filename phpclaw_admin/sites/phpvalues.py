@@ -11,6 +11,8 @@ MAX_DEPTH = 64
 MAX_VALUES = 500_000
 #: Stands for a reference to a value that contains it.
 RECURSION = "*RECURSION*"
+#: A snapshot keeps this in place of a value that was too large to clean.
+TOO_LARGE = 's:999999999:"***withheld***";'
 
 _OPENING = re.compile(r'N;$|[bid]:[^;:\s]{1,400};$|[sE]:\d+:"|a:\d+:\{|[OC]:\d+:"')
 _SCALAR = re.compile(
@@ -27,6 +29,10 @@ _SCALAR_TYPES: dict[bytes, Callable[[bytes], Any]] = {
 
 class DamagedValueError(ValueError):
     """The text is no whole serialized value, or is past a limit. The message never quotes it."""
+
+
+class TooLargeError(DamagedValueError):
+    """It is past a limit of ours, and may well be whole."""
 
 
 class PhpObject(dict[Any, Any]):
@@ -47,8 +53,8 @@ def unserialize(text: str | bytes, encoding: str = "utf-8") -> Any:
 
     Lengths count bytes, so `encoding` must be the one in which the site wrote the text.
     """
-    if len(text) > MAX_BYTES:
-        raise DamagedValueError("The value is too large to read.")
+    if len(text) > MAX_BYTES or text == TOO_LARGE:
+        raise TooLargeError("The value is too large to read.")
     data = text.encode(encoding, "replace") if isinstance(text, str) else text
     return _Reader(data.strip(), encoding).read_all()
 
@@ -110,7 +116,7 @@ class _Reader:
 
     def _value(self, depth: int) -> Any:
         if depth > MAX_DEPTH:
-            raise DamagedValueError("The value is nested too deeply to read.")
+            raise TooLargeError("The value is nested too deeply to read.")
         kind = self.data[self.position : self.position + 1]
         start, values, unfolded = self.position, self.values, self.unfolded_bytes
         slot = len(self.slots)
@@ -132,7 +138,7 @@ class _Reader:
         self.values += values
         self.unfolded_bytes += unfolded_bytes
         if self.values > MAX_VALUES or self.unfolded_bytes > MAX_BYTES:
-            raise DamagedValueError("The value is too large to read.")
+            raise TooLargeError("The value is too large to read.")
 
     def _reference(self, depth: int) -> Any:
         number = int(self._match(_SCALAR)[0][2:-1])
@@ -141,7 +147,7 @@ class _Reader:
         value, values, size = self.slots[number - 1]
         self._count(values, size)
         if depth + _height(value) > MAX_DEPTH:
-            raise DamagedValueError("The value is nested too deeply to read.")
+            raise TooLargeError("The value is nested too deeply to read.")
         return value
 
     def _scalar(self) -> Any:

@@ -38,8 +38,10 @@ SPELLINGS = [
     "$db = ['name' => 'in-array']; define('DB_NAME', trim(' ' . $db['name']));",
     "define('DB_NAME', sprintf('%s_%s', base64_decode('c2hvcA=='), 2));",
     "putenv('SITE_DB=put'); define('DB_NAME', getenv('SITE_DB'));",
-    "foreach (['DB_NAME' => 'loop'] as $k => $v) { define($k, $v); } defined('DB_NAME') or define('DB_NAME', 'b');",
-    "$n = ''; foreach (['a', 5 => 'b', 'c'] as $i => $part): $n .= $i . $part; endforeach; define('DB_NAME', $n);",
+    "foreach (['DB_NAME' => 'loop'] as $k => $v) { define($k, $v); } "
+    "defined('DB_NAME') or define('DB_NAME', 'b');",
+    "$n = ''; foreach (['a', 5 => 'b', 'c'] as $i => $part): $n .= $i . $part; endforeach; "
+    "define('DB_NAME', $n);",
     "$db = ['name' => 'old']; $db['name'] = 'new'; define('DB_NAME', $db['name']);",
     "$n = 'old'; $GLOBALS['n'] = 'new'; define('DB_NAME', $n);",
     "$n = 'outer'; function f() { $n = 'inner'; return 1; } f(); define('DB_NAME', $n);",
@@ -263,7 +265,8 @@ def test_code_that_cannot_change_the_database_is_no_obstacle(folder):
         foreach (headers_list() as $header) {{ header_remove($header); }}
         {ACCOUNT} define('DB_HOST', 'db'); define('DB_PASSWORD', 'pw');
         @include_once '/var/lib/host/before.php'; $table_prefix = 'own_'; define('WP_DEBUG', true);
-        require_once ABSPATH . 'wp-settings.php'; $table_prefix = 'late_'; include '/var/lib/host/after.php';"""
+        require_once ABSPATH . 'wp-settings.php'; $table_prefix = 'late_';
+        include '/var/lib/host/after.php';"""
     config = configured(folder, code)
     assert database_url(config).render_as_string(False) == "mysql://reader:pw@db/shop"
     assert (config.text("$table_prefix"), config.is_on("WP_DEBUG")) == ("own_", True)

@@ -90,10 +90,12 @@ def dump_with(mariadb):
 
 @pytest.fixture
 def imported(tmp_path):
-    def run(content, progress=None):
+    def run(content, progress=None, **given):
         (tmp_path / "dump").write_bytes(content)
         opening = SiteSpec("test", "wordpress", "", "", opened=("notes",))
-        return discover(SiteRequest("test", dump=tmp_path / "dump"), tmp_path / "data", progress, opening)
+        return discover(
+            SiteRequest("test", dump=tmp_path / "dump", **given), tmp_path / "data", progress, opening
+        )
 
     return run
 
@@ -114,10 +116,25 @@ def notes_in(spec):
 
 @pytest.mark.parametrize(
     "options",
-    ["", "--hex-blob", "--skip-extended-insert --complete-insert", "--compact --replace", "--databases -Q"],
+    [
+        "",
+        "--hex-blob",
+        "--skip-extended-insert --complete-insert",
+        "--compact --replace",
+        "--databases -Q",
+        "--compatible=ansi --default-character-set=utf8mb4",
+        "--compatible=ansi --default-character-set=utf8mb4 --complete-insert",
+    ],
 )
 def test_every_form_of_dump_gives_the_rows_that_went_in(dump_with, imported, options):
     assert notes_in(imported(dump_with(*options.split()))) == NOTES
+
+
+def test_an_ansi_dump_declares_no_encoding_and_says_so(dump_with, imported):
+    content = dump_with("--compatible=ansi", "--default-character-set=latin1")
+    with pytest.raises(SiteError, match=r"declares no encoding.*--encoding"):
+        imported(content)
+    assert notes_in(imported(content, encoding="latin1"))[2][1] == "ÉCLAIR ? NULL"
 
 
 def zipped(content, tmp_path):
@@ -266,7 +283,7 @@ def test_other_files_are_refused_with_the_cause(imported, content, message):
 
 def test_an_endless_row_is_refused(imported, monkeypatch):
     monkeypatch.setattr(scanner, "MAX_PIECE_BYTES", 1 << 20)
-    with pytest.raises(SiteError, match="over 1 MB at line 25"):
+    with pytest.raises(SiteError, match="too large: over 1 MB at line 25"):
         imported(PHPMYADMIN.replace("'b'", f"'{'b' * 3_000_000}'").encode())
 
 

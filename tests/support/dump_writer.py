@@ -1,6 +1,7 @@
 """Keeps what the demo's generator writes, to be loaded into MariaDB, MySQL, PostgreSQL or a snapshot."""
 
 from collections import Counter
+from datetime import UTC, datetime
 
 import sqlalchemy as sa
 from pymysql.converters import escape_item
@@ -40,7 +41,8 @@ class DumpWriter(SiteWriter):
             for rows in (every[start : start + 500] for start in range(0, len(every), 500)):
                 values = ",".join(f"({','.join(map(cell, row.values()))})" for row in rows)
                 script.append(f"INSERT INTO {self.prefix}{name} VALUES {values}")
-        return "".join(f"{statement};\n" for statement in script).encode()
+        end = f"-- Dump completed on {datetime.now(UTC):%Y-%m-%d %H:%M:%S}\n"
+        return ("".join(f"{statement};\n" for statement in script) + end).encode()
 
 
 def _primary(spec):

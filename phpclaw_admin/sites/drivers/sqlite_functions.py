@@ -7,10 +7,9 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
+from phpclaw_admin.sites.drivers.collations import COLLATIONS
 from phpclaw_admin.sites.expressions import as_decimal
 
-#: Compares text without regard to case or accents. SQLite's own NOCASE is faster, and knows only ASCII.
-ANY_CASE = "ANYCASE"
 _SECONDS_PER_MATCH = 0.25
 _WITHOUT_ACCENTS = dict.fromkeys(range(0x300, 0x370))
 
@@ -19,7 +18,10 @@ def add_functions(connection: sqlite3.Connection) -> None:
     connection.create_function("FOLD", 1, _fold, deterministic=True)
     connection.create_function("REGEXP", 2, _matches, deterministic=True)
     connection.create_function("HAS_PATTERN", 2, _has_pattern, deterministic=True)
-    connection.create_collation(ANY_CASE, _compare)
+    for name, collation in COLLATIONS.items():
+        connection.create_collation(name, collation.compare)
+    # The indexes of snapshots made by version 0.1.0 are in this order.
+    connection.create_collation("ANYCASE", _compare)
     exact_sum: Any = _ExactSum
     connection.create_window_function("SUM", 1, exact_sum)
 

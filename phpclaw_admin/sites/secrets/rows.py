@@ -99,7 +99,9 @@ class _Cells:
 
         def rule(value: Any, key: Any) -> Any:
             if value not in _EMPTY and isinstance(value, str) and self.table in ("options", "sitemeta"):
-                return _unless_damaged(value, shown_option(self.places, str(key), value, self.encoding))
+                return _unless_damaged(
+                    value, shown_option(self.places, str(key), value, self.encoding), self.encoding
+                )
             return _kept(place_of(key), value, self.encoding)
 
         return rule
@@ -155,11 +157,19 @@ def _kept(place: Place, value: Any, encoding: str) -> Any:
         return WITHHELD
     if place is Place.CONTENT and (not isinstance(value, str) or len(value) < _SHORTEST_SPAN):
         return value
-    return _unless_damaged(value, shown_value(place, value, encoding=encoding))
+    return _unless_damaged(value, shown_value(place, value, encoding=encoding), encoding)
 
 
-def _unless_damaged(stored: Any, shown: Any) -> Any:
-    return _DAMAGED if shown == WITHHELD and phpvalues.is_serialized(stored) else shown
+def _unless_damaged(stored: Any, shown: Any, encoding: str) -> Any:
+    """A value that could not be read keeps the reason."""
+    try:
+        if shown == WITHHELD:
+            phpvalues.maybe_unserialize(stored, encoding)
+    except phpvalues.TooLargeError:
+        return phpvalues.TOO_LARGE
+    except phpvalues.DamagedValueError:
+        return _DAMAGED
+    return shown
 
 
 def _without_downloads(value: Any) -> Any:

@@ -8,24 +8,48 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
-from io import BufferedIOBase
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from io import BufferedIOBase, BufferedReader
 from pathlib import Path
-from typing import cast
+from typing import BinaryIO, cast
 
 from phpclaw_admin.sites.snapshot.scanner import CHUNK_BYTES, DumpError, EndsEarlyError, unquoted
 from phpclaw_admin.sites.snapshot.schema import CREATE_TABLE
 
 _CREATE = re.compile(rb"create\s+table")
 _OVERLAP = 256
+#: Akeeba Backup writes this for the table prefix.
+ANY_PREFIX = "#__"
+_ROLES_OPTION = re.compile(rb"""['"](\w*)user_roles['"]\s*,\s*['"]a:""")
 
 
-def chunks(path: Path, progress: Callable[[int, int], None] | None = None) -> Iterator[bytes]:
+@dataclass(frozen=True)
+class DumpFile:
+    path: Path
+    #: An upload's content, which has no name on disk. `path` is then only what to call it.
+    upload: BinaryIO | None = None
+
+    def open(self) -> BufferedReader:
+        if self.upload:
+            os.lseek(self.upload.fileno(), 0, os.SEEK_SET)
+            return open(self.upload.fileno(), "rb", closefd=False)
+        if not self.path.is_file():
+            raise DumpError(f"The dump file {self.path} does not exist.")
+        return self.path.open("rb")
+
+    @property
+    def changed_at(self) -> datetime:
+        status = os.fstat(self.upload.fileno()) if self.upload else self.path.stat()
+        return datetime.fromtimestamp(status.st_mtime, UTC)
+
+
+def chunks(dump: DumpFile, progress: Callable[[int, int], None] | None = None) -> Iterator[bytes]:
     """The SQL, a piece at a time. `progress` is told the bytes of the file read, and their total."""
+    path = dump.path
     try:
         with ExitStack() as stack:
-            if not path.is_file():
-                raise DumpError(f"The dump file {path} does not exist.")
-            file = stack.enter_context(path.open("rb"))
+            file = stack.enter_context(dump.open())
             size = os.fstat(file.fileno()).st_size
             sql = _unpacked(file, stack)
             chunk = _checked_start(sql.read(64), path)
@@ -43,16 +67,33 @@ def chunks(path: Path, progress: Callable[[int, int], None] | None = None) -> It
         raise DumpError(f"Cannot read the dump file {path}: {error.strerror}.") from error
 
 
-def table_names(path: Path) -> frozenset[str]:
+def table_names(dump: DumpFile) -> frozenset[str]:
     """A quick first pass. The rules for secrets need the prefix, which takes all names to tell."""
     names: set[str] = set()
     tail = b""
     with suppress(EndsEarlyError):  # The second pass reports this, with the line.
-        for chunk in chunks(path):
+        for chunk in chunks(dump):
             text = tail + chunk
             names.update(_created_in(text))
             tail = text[-_OVERLAP:]
     return frozenset(names)
+
+
+def original_prefix(dump: DumpFile, names: frozenset[str]) -> str:
+    """For tables that are named with `ANY_PREFIX`. Only WordPress has its prefix in its rows too."""
+    if f"{ANY_PREFIX}options" not in names:
+        return "jos_"
+    tail = b""
+    with suppress(EndsEarlyError):
+        for chunk in chunks(dump):
+            if b"user_roles" in (text := tail + chunk) and (found := _ROLES_OPTION.search(text)):
+                return found[1].decode()
+            tail = text[-_OVERLAP:]
+    return "wp_"
+
+
+def with_prefix(table: str, prefix: str) -> str:
+    return prefix + table.removeprefix(ANY_PREFIX) if table.startswith(ANY_PREFIX) else table
 
 
 def _created_in(text: bytes) -> Iterator[str]:
@@ -83,6 +124,8 @@ def _checked_start(start: bytes, path: Path) -> bytes:
         raise DumpError(f"{path} is saved as UTF-16. Dump it again with --result-file, or save it as UTF-8.")
     if start.startswith(b"PGDMP") or b"PostgreSQL database" in start:
         raise DumpError(f"{path} is a PostgreSQL dump. Only MySQL and MariaDB dumps can be imported.")
+    if start.startswith((b"JPA", b"JPS")):
+        raise DumpError(f"{path} is an Akeeba archive. Extract it, and give installation/sql/site.sql.")
     if not start or b"\0" in start:
         raise DumpError(f"{path} is empty, or is no .sql, .sql.gz or .zip file.")
     return start.removeprefix(codecs.BOM_UTF8)

@@ -9,12 +9,13 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
 
+from phpclaw_admin.sites.charsets import dump_encoding
 from phpclaw_admin.sites.errors import SiteUnavailableError
 from phpclaw_admin.sites.snapshot import dumpfile
+from phpclaw_admin.sites.snapshot.cuts import sign_of_a_cut
 from phpclaw_admin.sites.snapshot.landmarks import Landmarks
 from phpclaw_admin.sites.snapshot.scanner import DumpError, RowBatch, Scanner
 from phpclaw_admin.sites.snapshot.writer import SnapshotWriter, UnusableError
@@ -30,40 +31,78 @@ def import_dump(
     snapshot: Path,
     identify: Callable[[frozenset[str]], SiteSpec],
     progress: Callable[[int, int], None] | None = None,
+    *,
+    upload: BinaryIO | None = None,
+    prefix: str | None = None,
 ) -> SiteSpec:
-    """`identify` tells from the dump's table names which site is meant."""
-    names = dumpfile.table_names(dump)
+    """`identify` tells from the dump's table names which site is meant. With `upload`, `dump` is only a name.
+
+    `prefix` is the site's, if known, for a dump that leaves it out.
+    """
+    file = dumpfile.DumpFile(dump, upload)
+    names = dumpfile.table_names(file)
+    if prefix is None and any(name.startswith(dumpfile.ANY_PREFIX) for name in names):
+        prefix = dumpfile.original_prefix(file, names)
+    names = frozenset(dumpfile.with_prefix(name, prefix or "") for name in names)
     try:
         spec = identify(names)
     except SiteUnavailableError:
-        _explain_missing_tables(dump, names)
+        _explain_missing_tables(file, names)
         raise
-    landmarks = Landmarks()
+    landmarks = Landmarks(named_encoding(spec.dump_encoding))
     with _replacing(snapshot) as database:
         writer = SnapshotWriter(database, spec, names)
-        _copy(Scanner(dumpfile.chunks(dump, progress)), landmarks, writer)
+        _copy(Scanner(dumpfile.chunks(file, progress)), landmarks, writer)
+        if not landmarks.has_an_end and (sign := sign_of_a_cut(database, spec.kind, writer.tables)):
+            raise DumpError(f"The dump is cut off: it {sign}. Export or copy it again.")
         writer.finish()
-    taken_at = landmarks.taken_at or datetime.fromtimestamp(dump.stat().st_mtime, UTC)
-    return replace(spec, snapshot_at=taken_at.isoformat(timespec="seconds"), encoding=landmarks.encoding)
+        doubts = tuple(_doubts(spec, landmarks, writer))
+    return replace(
+        spec,
+        snapshot_at=(landmarks.taken_at or file.changed_at).isoformat(timespec="seconds"),
+        snapshot_undated=landmarks.taken_at is None,
+        snapshot_doubts=doubts,
+        encoding=landmarks.encoding,
+    )
 
 
-def _explain_missing_tables(dump: Path, names: frozenset[str]) -> None:
+def named_encoding(name: str | None) -> str | None:
+    """Python's name for the encoding that an operator typed."""
+    encoding = dump_encoding(name) if name else None
+    if name and not encoding:
+        raise DumpError(
+            f"A dump cannot be read as {name[:40]!r}. Name one such as utf-8 or latin1.", "encoding"
+        )
+    return encoding
+
+
+def _doubts(spec: SiteSpec, landmarks: Landmarks, writer: SnapshotWriter) -> Iterator[str]:
+    if not landmarks.has_an_end:
+        yield "The dump has no closing line, so its end cannot be checked: its last rows may be missing."
+    if landmarks.encoding != "utf-8" and not spec.dump_encoding and writer.site_encoding() == "utf-8":
+        yield (
+            f"The dump declares {landmarks.encoding} but the site writes UTF-8. "
+            "If accented letters look wrong, import it again with --encoding utf-8."
+        )
+
+
+def _explain_missing_tables(dump: dumpfile.DumpFile, names: frozenset[str]) -> None:
     """Raise if the site's tables are missing because the file is cut off, or is no dump."""
     landmarks = Landmarks()
     try:
         deque(_pieces(Scanner(dumpfile.chunks(dump)), landmarks), maxlen=0)
     except DumpError:
-        if names or not landmarks.is_whole:
+        if names or landmarks.is_cut:
             raise
     if not names:
-        raise DumpError(f"{dump} creates no tables: it is no MySQL dump, or one of data alone.")
+        raise DumpError(f"{dump.path} creates no tables: it is no MySQL dump, or one of data alone.")
 
 
 def _pieces(scanner: Scanner, landmarks: Landmarks) -> Iterator[bytes | RowBatch]:
     for piece in scanner:
         landmarks.note(piece)
         yield piece
-    if not landmarks.is_whole:
+    if landmarks.is_cut:
         raise scanner.cut_off()
 
 
@@ -75,9 +114,12 @@ def _copy(scanner: Scanner, landmarks: Landmarks, writer: SnapshotWriter) -> Non
             else:
                 writer.insert(piece, landmarks.encoding)
     except UnicodeDecodeError as error:
+        undeclared = "" if landmarks.is_encoding_known else "declares no encoding, and "
         raise DumpError(
-            f"The dump has text that is not {landmarks.encoding} in the statement at line {scanner.line}. "
-            "Export it again with --default-character-set=utf8mb4."
+            f"The dump {undeclared}has text that is not {landmarks.encoding} "
+            f"in the statement at line {scanner.line}. "
+            "Name its encoding with --encoding, or export it again as utf8mb4.",
+            "encoding",
         ) from error
     except (ValueError, sqlite3.IntegrityError) as error:
         # Only our own words: the others' may quote a value.

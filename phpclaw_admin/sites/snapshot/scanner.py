@@ -11,7 +11,8 @@ CHUNK_BYTES = 512 * 1024
 MAX_PIECE_BYTES = 32 * 1024 * 1024
 
 STRING = rb"""'[^'\\]*+(?:\\.[^'\\]*+)*+'|"[^"\\]*+(?:\\.[^"\\]*+)*+\""""
-NAME = rb"(?:`[^`]+`|[\w$]+)"
+#: A dump made with --compatible=ansi has its names in double quotes.
+NAME = rb"""(?:`[^`]+`|"[^"]+"|[\w$]+)"""
 TABLE_NAME = rb"(?:%b\.)?(%b)" % (NAME, NAME)
 
 _ROW = rb"""\s*+\([^'"()]*+(?:(?:%b)[^'"()]*+)*+\)\s*+""" % STRING
@@ -54,7 +55,7 @@ class RowBatch:
 
 
 def unquoted(name: bytes) -> str:
-    return name.strip().strip(b"`").decode(errors="replace")
+    return name.strip().strip(b'`"').decode(errors="replace")
 
 
 class Scanner:
@@ -113,7 +114,8 @@ class Scanner:
         if len(rest) > MAX_PIECE_BYTES:
             line = self._line_at(self._position + 1)
             raise DumpError(
-                f"The dump has a row or statement of over {MAX_PIECE_BYTES >> 20} MB at line {line}."
+                f"The dump has a row or statement that is too large: "
+                f"over {MAX_PIECE_BYTES >> 20} MB at line {line}."
             )
         # Doubling keeps the work on one long row linear.
         wanted = min(max(CHUNK_BYTES, len(rest)), MAX_PIECE_BYTES // 4)

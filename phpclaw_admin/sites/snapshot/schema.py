@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from phpclaw_admin.sites.drivers.sqlite_functions import ANY_CASE
+from phpclaw_admin.sites.drivers.collations import COLLATIONS
 from phpclaw_admin.sites.snapshot.scanner import NAME, STRING, TABLE_NAME, unquoted
 
 CREATE_TABLE = re.compile(rb"CREATE\s+TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?%b\s*\(" % TABLE_NAME, re.IGNORECASE)
@@ -29,10 +29,13 @@ _TYPES = {
 }
 #: Columns that hold identifiers rather than words. They are compared most, so they get the fast collation.
 _IDENTIFIER = re.compile(
-    r"(?:key|type|status|slug|taxonomy|hook|email|currency|approved|country|method|hash|id|args|sku"
-    r"|post_name|option_name|login|nicename|language|context)$",
+    r"(?:key|type|status|taxonomy|hook|email|currency|approved|country|method|hash|id|args"
+    r"|post_name|language|context)$",
     re.IGNORECASE,
 )
+_COLLATE = re.compile(rb"\bCOLLATE[\s=]+[^\W_]+_(\w+)", re.IGNORECASE)
+_CHARSET = re.compile(rb"\b(?:CHARSET|CHARACTER\s+SET)[\s=]+\w", re.IGNORECASE)
+_USUAL_COLLATION = "unicode_520_ci"
 
 
 def quoted(name: str) -> str:
@@ -44,17 +47,19 @@ class Table:
     name: str
     #: Each column's SQLite type.
     types: dict[str, str] = field(default_factory=dict)
-    case_sensitive: set[str] = field(default_factory=set)
+    #: Each column's collation, without its character set.
+    collations: dict[str, str] = field(default_factory=dict)
     primary_key: tuple[str, ...] = ()
     indexes: list[tuple[str, ...]] = field(default_factory=list)
 
     def add_columns(self, definitions: bytes) -> None:
-        for clause in _clauses(definitions):
+        clauses = list(_clauses(definitions))
+        options = definitions[definitions.rfind(clauses[-1]) + len(clauses[-1]) :] if clauses else b""
+        for clause in clauses:
             if not (_INDEX.match(clause) or _NO_COLUMN.match(clause)) and (found := _COLUMN.match(clause)):
                 name, kind = unquoted(found[1]), found[2].decode().lower()
                 self.types[name] = next((ours for ours in _TYPES if re.fullmatch(_TYPES[ours], kind)), "text")
-                if re.search(rb"COLLATE\s+\w+_bin\b", clause, re.IGNORECASE):
-                    self.case_sensitive.add(name)
+                self.collations[name] = _collation_in(clause) or _collation_in(options) or _USUAL_COLLATION
 
     def add_indexes(self, definitions: bytes) -> None:
         for found in filter(None, map(_INDEX.match, _clauses(definitions))):
@@ -81,9 +86,18 @@ class Table:
                 yield f"CREATE INDEX {name} ON {quoted(self.name)} ({', '.join(map(quoted, index))})"
 
     def _collation(self, name: str) -> str:
-        if self.types[name] not in ("text", "varchar") or name in self.case_sensitive:
+        collation = self.collations[name]
+        if self.types[name] not in ("text", "varchar") or collation.endswith("bin"):
             return ""
-        return f"COLLATE {'NOCASE' if _IDENTIFIER.search(name) else ANY_CASE}"
+        if _IDENTIFIER.search(name):
+            return "COLLATE NOCASE"
+        return f"COLLATE {collation if collation in COLLATIONS else _USUAL_COLLATION}"
+
+
+def _collation_in(definition: bytes) -> str | None:
+    if found := _COLLATE.search(definition):
+        return found[1].decode().lower()
+    return "general_ci" if _CHARSET.search(definition) else None
 
 
 def _clauses(definitions: bytes) -> Iterator[bytes]:

@@ -5,9 +5,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from phpclaw_admin.sites.catalog import own_tables
+from phpclaw_admin.sites.charsets import dump_encoding
 from phpclaw_admin.sites.drivers.sqlite_functions import add_functions
 from phpclaw_admin.sites.secrets.places import Places
 from phpclaw_admin.sites.secrets.rows import cell_rules, field_updates, post_updates
+from phpclaw_admin.sites.snapshot.dumpfile import with_prefix
 from phpclaw_admin.sites.snapshot.scanner import DumpError, RowBatch, unquoted
 from phpclaw_admin.sites.snapshot.schema import ALTER_TABLE, CREATE_TABLE, Table, quoted
 from phpclaw_admin.sites.snapshot.values import parse_rows
@@ -47,7 +49,7 @@ class UnusableError(ValueError):
 class SnapshotWriter:
     def __init__(self, database: sqlite3.Connection, spec: SiteSpec, table_names: Collection[str]) -> None:
         self._database = database
-        self._prefix = spec.blog_prefix
+        self._prefix, self._base_prefix = spec.blog_prefix, spec.prefix
         self._places = Places(spec)
         #: The tables to keep, and each one's name without the prefix.
         self._wanted = own_tables(spec, table_names)
@@ -62,13 +64,29 @@ class SnapshotWriter:
 
     def define(self, statement: bytes) -> None:
         """Take in a table or its indexes. Every other statement is passed over."""
-        if (found := CREATE_TABLE.match(statement)) and unquoted(found[1]) in self._wanted:
-            self._create(Table(unquoted(found[1])), statement[found.end() :])
-        elif (found := ALTER_TABLE.match(statement)) and unquoted(found[1]) in self._tables:
-            self._tables[unquoted(found[1])].add_indexes(statement[found.end() :])
+        if not (found := CREATE_TABLE.match(statement) or ALTER_TABLE.match(statement)):
+            return
+        name = with_prefix(unquoted(found[1]), self._base_prefix)
+        if found.re is CREATE_TABLE and name in self._wanted:
+            self._create(Table(name), statement[found.end() :])
+        elif name in self._tables:
+            self._tables[name].add_indexes(statement[found.end() :])
+
+    @property
+    def tables(self) -> dict[str, str]:
+        """Each real name by its unprefixed one, in the dump's order."""
+        return {self._wanted[name]: name for name in self._tables}
+
+    def site_encoding(self) -> str | None:
+        """The one in which the site says that it writes."""
+        if self._places.kind == "joomla":
+            return "utf-8"
+        sql = f"SELECT option_value FROM {self._needed('options')[0]} WHERE option_name = 'blog_charset'"
+        found = self._database.execute(sql).fetchone()
+        return found and dump_encoding(str(found[0]))
 
     def insert(self, batch: RowBatch, encoding: str) -> None:
-        table = self._tables.get(batch.table)
+        table = self._tables.get(with_prefix(batch.table, self._base_prefix))
         if table is None or self._places.hides_table(self._wanted[table.name]):
             return
         columns = batch.columns or tuple(table.types)

@@ -22,6 +22,7 @@ _PAGES = (
     "settings",
     "sign_in",
     "sites",
+    "uploads",
     "users",
 )
 

@@ -316,6 +316,26 @@ def test_an_order_has_its_currencys_precision(shop, currency, stored, shown):
     assert (row["total_spent"], row["currency"]) == (shown, currency)
 
 
+def test_an_accounts_guest_orders_keep_their_currency(shop):
+    order = next(
+        row
+        for row in orders(shop, limit=50, status="completed", columns=["id", "customer_id", "billing_email"])
+        if row["customer_id"]
+    )
+    for change in (
+        ("currency", "_order_currency", "EUR"),
+        ("customer_id", "_customer_user", 0),
+        ("total_amount", "_order_total", 12),
+    ):
+        shop.set_order(order["id"], *change)
+    (row,) = ask(shop, "wc_get_customer", email=order["billing_email"])["data"]["customers"]
+    assert (row["currency"], row["guest_total_spent"], row["guest_spent_by_currency"]) == (
+        "GBP",
+        "0.00",
+        {"EUR": "12.00"},
+    )
+
+
 def test_a_filter_that_can_match_nothing_says_so(shop):
     refund = int(shop.value("SELECT MAX(id) FROM {orders} o WHERE parent > 0"))
     for tool, arguments in (

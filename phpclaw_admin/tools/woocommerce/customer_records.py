@@ -30,6 +30,8 @@ def one_customer(shop: Shop, user_id: int | None, email: str | None) -> JsonObje
             as_guest = _orders_of(shop, shop.billed_to(email) & (shop.orders().customer_id == 0))
             guest = _record(shop, as_guest, row["currency"])
             row |= {"guest_order_count": guest["order_count"], "guest_total_spent": guest["total_spent"]}
+            if "spent_by_currency" in guest:
+                row["guest_spent_by_currency"] = guest["spent_by_currency"]
         return row
     if found := _orders_of(shop, shop.billed_to(email)) if email else []:
         return {"customer_id": 0, **_record(shop, found)}
@@ -119,4 +121,4 @@ def _record(shop: Shop, found: Sequence[Row], currency: str | None = None) -> Js
         "currency": currency,
         "last_order_date": max((site_date(shop, row["latest"]) for row in found), default=""),
     }
-    return record | ({"spent_by_currency": spent} if len(spent) > 1 else {})
+    return record | ({"spent_by_currency": spent} if spent.keys() - {currency} else {})

@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Subquery, case, func, literal, select, union_all
 
-from phpclaw_admin.sites.dates import as_datetime, date_text
+from phpclaw_admin.sites.dates import as_datetime
 from phpclaw_admin.sites.expressions import as_decimal
 from phpclaw_admin.sites.wordpress_tables import users
 from phpclaw_admin.tools.listing import Row
@@ -118,7 +118,7 @@ class Buyers:
     def _last_order(self, stored: object) -> JsonObject:
         moment = as_datetime(stored)
         days = (self.span.last - moment.date()).days if moment else None
-        return {"last_order_date": date_text(moment), "days_inactive": days}
+        return {"last_order_date": moment and str(moment.date()), "days_inactive": days}
 
     def summary(self, average: str) -> JsonObject:
         """`average` is the name for what a customer spent on average."""
@@ -145,8 +145,11 @@ class Buyers:
         buyer = self._each(ledger).subquery().c
         return self.shop.db.rows(select(*_group_sums(buyer)).where(buyer.orders_count > 0))[0]
 
-    def cohorts(self, began: Span) -> JsonObject:
-        """Customers by the month of their first order, and how many ordered in each later month."""
+    def cohorts(self, began: Span, followed: int | None = None) -> JsonObject:
+        """Customers by the month of their first order, and how many ordered in each later month.
+
+        `followed` limits the second to so many of the latest cohorts.
+        """
         buyer = self._each(self._whole, with_months=True).subquery().c
         # Customers who ordered in the same months are one row, so few rows travel.
         alike = select(buyer.months, *_group_sums(buyer)).where(buyer.orders_count > 0).group_by(buyer.months)
@@ -159,10 +162,11 @@ class Buyers:
                 sums[first][name] += as_decimal(row[name])
         earliest, latest = _month_number(str(began.first)), _month_number(str(began.last))
         shown = sorted(month for month in sums if earliest <= month <= latest)
+        recent = [month for month in shown if not followed or month >= shown[-1] - followed]
         return {
             "cohorts": [self._cohort(month, sums[month]) for month in shown],
             "retention": [
-                cell for month in shown for cell in self._retention(month, sums[month]["buyers"], active)
+                cell for month in recent for cell in self._retention(month, sums[month]["buyers"], active)
             ],
         }
 

@@ -30,7 +30,7 @@ _TYPES = {
     **dict.fromkeys(("total_variation_stock", "low_stock_amount", "average_rating"), types.QUANTITY),
     "stock_status": types.STATE(N_("Stock")),
     "stock_qty": types.QUANTITY(N_("In stock")),
-    "shares_stock": types.FLAG(N_("Shares the product's stock")),
+    "shares_stock": types.FLAG(N_("Shared")),
     "low_stock": types.FLAG(good="down"),
     "date_created": types.DATE(N_("Created")),
     "permalink": types.LINK,

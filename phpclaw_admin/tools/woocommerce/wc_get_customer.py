@@ -30,6 +30,7 @@ from phpclaw_admin.tools.woocommerce.shop import Shop
 _PERSONAL = ["name", "email"]
 _BEFORE_ANY_SHOP = date(2000, 1, 1)
 _ROWS_AT_ONCE = 500
+_COHORTS_FOLLOWED = 24
 #: The arguments that choose each mode.
 _MODES = {
     "lookup": ("customer_id", "email"),
@@ -65,8 +66,9 @@ _FIGURES = {
     "total_spend": types.MONEY(N_("Spent less refunds"), minor=True),
     "currency": types.CURRENCY(hidden=True),
 }
+_BY_CURRENCY = ("spent_by_currency", "guest_spent_by_currency")
 _ROW = {
-    "customer_id": types.ID,
+    "customer_id": types.ID(N_("ID")),
     "name": types.NAME,
     "email": types.EMAIL,
     **dict.fromkeys(("order_count", "orders_count"), types.COUNT(N_("Orders"))),
@@ -77,7 +79,7 @@ _ROW = {
     "days_inactive": types.COUNT(N_("Days since")),
     "guest_order_count": types.COUNT(N_("Orders as a guest")),
     "guest_total_spent": types.MONEY(N_("Spent as a guest")),
-    "spent_by_currency": breakdown(types.TEXT, each=types.QUANTITY),
+    **dict.fromkeys(_BY_CURRENCY, breakdown(types.TEXT, each=types.QUANTITY)),
 }
 _SUMS = {name: _ROW[name] for name in ("orders_count", "total_spend", "currency")}
 _COHORT = {"cohort": types.DATE(N_("First order in")), **_FIGURES}
@@ -293,14 +295,13 @@ def _summary(shop: Shop, arguments: Arguments, context: ToolContext) -> Result:
 def _cohorts(shop: Shop, arguments: Arguments, context: ToolContext) -> Result:
     """A first order is the first ever, and later ones count to this day. The dates only choose the months."""
     buyers = Buyers(shop, Span(_BEFORE_ANY_SHOP, context.site_time(context.as_of).date()))
-    result = _from_books(
-        buyers.cohorts(_span(arguments, context)),
-        {"mode": "cohorts", "currency": buyers.ledgers[0].currency},
-        buyers,
-    )
+    followed = None if arguments["date_from"] else _COHORTS_FOLLOWED
+    meta = {"mode": "cohorts", "currency": buyers.ledgers[0].currency}
+    result = _from_books(buyers.cohorts(_span(arguments, context), followed), meta, buyers)
+    reach = f" It goes back {followed} months; date_from reaches further." if followed else ""
     result.definitions[:0] = [
-        f"A cohort is those whose first order was in that month. Retention is the share of them who ordered "
-        f"in each of the next {MONTHS_FOLLOWED} months. The latest month runs to {buyers.span.last}.",
+        f"A cohort is those who first ordered in that month. The latest month runs to {buyers.span.last}.",
+        f"Retention is the share of them who ordered in each of the next {MONTHS_FOLLOWED} months.{reach}",
         _REPEAT_RULE,
     ]
     return result
@@ -309,8 +310,10 @@ def _cohorts(shop: Shop, arguments: Arguments, context: ToolContext) -> Result:
 def _from_records(rows: list[JsonObject], meta: JsonObject, arguments: Arguments) -> Result:
     result = Result({"customers": rows}, meta | {"spend_rule": _BY_RECORD}, definitions=list(_RECORD_RULES))
     result.admin_link = "user-edit.php?user_id={customer_id}"
-    if any("spent_by_currency" in row for row in rows):
-        result.warn("MIXED_CURRENCIES", "total_spent covers only the row's currency. See spent_by_currency.")
+    if any(key in row for row in rows for key in _BY_CURRENCY):
+        result.warn(
+            "MIXED_CURRENCIES", "Spending covers only the row's currency. The rest is given by currency."
+        )
     if not arguments.given.isdisjoint(("date_from", "date_to")):
         result.warn(
             "IGNORED_ARGUMENT", "The dates do not apply to a customer's record, which is for all time."

@@ -163,11 +163,12 @@ class WcStock(ProductList):
         "units_in_stock": types.QUANTITY,
         "stock_value": types.MONEY(N_("Value at selling price")),
         "stock_cost": types.MONEY(N_("Value at cost, where known")),
-        "cost_known_percent": types.PERCENT(N_("Share of the value with a known cost"), minor=True),
+        "cost_known_percent": types.PERCENT(N_("Value with a known cost"), minor=True),
         "units_on_backorder": types.QUANTITY(minor=True),
         "low_stock_count": types.COUNT(N_("Low stock"), good="down"),
         "low_stock_threshold": types.QUANTITY(minor=True),
         **ProductList.fields,
+        "total_products": types.COUNT(N_("Products"), minor=True),
     }
     filters = (Filter(_FILTER, _is_stocked),)
     options = (
@@ -312,7 +313,9 @@ class WcStock(ProductList):
         shape, meta = super().shape_of(result), result.meta
         if "sales_from" not in meta:
             return shape
-        return replace(shape, period=(meta["sales_from"], meta["sales_to"]), basis=N_("by date placed"))
+        return replace(
+            shape, period=(meta["sales_from"], meta["sales_to"]), basis=N_("going by sales in those days")
+        )
 
     def annotate(self, result: Result, query: Query, page: Page, context: ToolContext) -> None:
         super().annotate(result, query, page, context)

@@ -16,6 +16,7 @@ NAMES = (
     "pages_at_scale",
     "dump_import",
     "text_search",
+    "whole_csv",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")

@@ -172,7 +172,10 @@ def _resolve(
                 dump_uploaded=request.upload is not None,
                 dump_encoding=request.encoding or None,
             )
-            return import_dump(absolute(request.dump), snapshot, partial(identify, draft), progress)
+            dump, prefix = Path(draft.dump or ""), _prefix(request, config)
+            return import_dump(
+                dump, snapshot, partial(identify, draft), progress, upload=request.upload, prefix=prefix
+            )
     draft = _with_database(draft, request, config)
     try:
         with SiteReader(draft) as db:
@@ -180,6 +183,8 @@ def _resolve(
         return _with_charset(spec, config.text("DB_CHARSET") if config else "")
     except SiteError as error:
         close_pools(draft)
+        if config and draft.follows_config and config.unfollowed:
+            raise SiteUnavailableError(f"{error} {config.unfollowed} Use --db-url.", "path") from error
         if config and draft.follows_config and config.unset_variables:
             names = ", ".join(config.unset_variables[:6])
             message = f"{error} No env file sets {names}: see --env-file, or give --db-url."

@@ -117,7 +117,8 @@ def _access_warnings(site: Site, can_write: bool) -> Iterator[str]:
         yield "The database account may write. Nothing is ever written, but a SELECT-only account is safer."
     yield from spec.snapshot_notes
     if spec.snapshot_outdated:
-        yield "What is hidden or opened has changed since the snapshot was made. Refresh the site."
+        remedy = "Upload the dump again." if spec.dump_uploaded else "Refresh the site."
+        yield f"What is hidden or opened has changed since the snapshot was made. {remedy}"
     if spec.connector_url:
         return
     if spec.path:

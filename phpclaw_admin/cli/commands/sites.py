@@ -266,9 +266,10 @@ def _described(rule: places.Rule, match: Match) -> str:
 
 
 def _advise_refresh(record: SiteRecord) -> None:
-    if spec_of(record).snapshot_outdated:
-        command = f"{current_home().program} site refresh {record.name}"
-        warn(f"The snapshot was made under other rules. Run: {command}")
+    if (spec := spec_of(record)).snapshot_outdated:
+        command = f"Run: {current_home().program} site refresh {record.name}"
+        remedy = "Upload the dump again." if spec.dump_uploaded else command
+        warn(f"The snapshot was made under other rules. {remedy}")
 
 
 def _show(report: SiteReport) -> None:

@@ -88,9 +88,8 @@ final class Joomla extends Connector
     /** Joomla has started a session, as it does for any visitor. The console is no guest who is online. */
     protected function beforeExit(): void
     {
-        $session = Factory::getApplication()->getSession();
-        if ($session->isNew()) {
-            $session->destroy();
+        if (!$_COOKIE && session_status() === PHP_SESSION_ACTIVE) {
+            session_destroy();
         }
     }
 }

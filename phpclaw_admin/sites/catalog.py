@@ -62,6 +62,7 @@ def moved_user_tables(spec: SiteSpec) -> dict[str, str]:
     """The real names of `users` and `usermeta`, where wp-config.php gives them others."""
     config = config_of(spec) if spec.kind == "wordpress" else None
     named = {short: config.text(constant) for short, constant in _USER_CONSTANTS.items() if config}
+    named |= dict(zip(_USER_CONSTANTS, spec.user_tables, strict=False))
     plain = {short: name for short, name in named.items() if _TABLE_NAME.fullmatch(name)}
     return {short: name for short, name in plain.items() if name != spec.prefix + short}
 

@@ -28,7 +28,7 @@ class Example:
     arguments: JsonObject = field(default_factory=dict)
     #: Capabilities that these arguments need, besides the tool's own.
     requires: Sequence[str] = ()
-    #: It reads the site's files, so the site must have been added with its folder.
+    #: It reads the site's files, so the site must have been added with its folder or a connector.
     needs_folder: bool = False
     #: Other ways to ask exactly this. They are understood when there is no model.
     also: Sequence[str] = ()
@@ -208,7 +208,7 @@ def summary_of(tool: Tool) -> str:
 def runnable_examples(tool: Tool, caller: Caller, sites: Sequence[Site] = ()) -> dict[int, Example]:
     """By their place among the tool's. One that would change something needs a model and an approval."""
     examples = () if tool.changes else tool.examples
-    has_folder = not sites or any(site.folder for site in sites)
+    has_folder = not sites or any(site.folder or site.spec.connector_url for site in sites)
     return {
         place: each
         for place, each in enumerate(examples)

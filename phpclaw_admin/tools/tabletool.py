@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, String, case, cast, func, or_, select
@@ -144,7 +145,10 @@ class TableTool(ListTool):
         order = self._order(statement, query.arguments, context)
         is_narrow = not query.arguments.given.isdisjoint(self.narrow_filters)
         limit = max(_NARROW_LOOK_AHEAD * is_narrow, query.limit)
-        found = context.db.rows(statement.order_by(*order).limit(limit).offset(query.offset))
+        read_page = partial(context.db.rows, statement.order_by(*order).limit(limit).offset(query.offset))
+        if not is_narrow:
+            context.db.prefetch(read_page, partial(count_rows, statement, context))
+        found = read_page()
         is_last_page = len(found) < limit and (bool(found) or not query.offset)
         total = query.offset + len(found) if is_last_page else count_rows(statement, context)
         return found[: query.limit], total
@@ -173,6 +177,9 @@ class TableTool(ListTool):
         if not (found and query.columns):
             return found
         found = self.details(found, query, context)
+        context.db.prefetch(
+            *(partial(column.load, found, context) for column in query.columns if column.load)
+        )
         values = {column.name: _values(column, found, context) for column in query.columns}
         return [{**row, **{name: values[name][i] for name in values}} for i, row in enumerate(found)]
 

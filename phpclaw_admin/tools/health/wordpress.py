@@ -53,7 +53,7 @@ def _updates(context: ToolContext) -> Finding:
     core = version_order(cms_version(context.site, context.db, context.as_of) or "")
     names = [f"WordPress {version}" for version in upgrades[:1] if version_order(str(version)) > core]
     names += [f"{item.name} {item.update_available}" for item in inventory.plugins if item.update_available]
-    names += [f"theme {name} {version}" for name, version in themes.offered.items()]
+    names += [f"theme {themes.listings[key].get('name', key)} {new}" for key, new in themes.offered.items()]
     gaps = {"WordPress": core_gap, "plugins": inventory.update_gap, "themes": themes.gap}
     unchecked = ", ".join(f"{subject} ({gap})" for subject, gap in gaps.items() if gap)
     return findings.pending_updates(names, unchecked and f"No recent update check for {unchecked}.")
@@ -117,10 +117,10 @@ def _autoload(context: ToolContext) -> Finding:
 def _fatal_errors(context: ToolContext) -> Finding:
     if not sees_everything(context):
         return Finding("unknown", "Your role may not read the debug log.")
-    path = logfile.readable_log(context.site)
-    if path is None:
+    log = logfile.open_log(context)
+    if log is None:
         return Finding("unknown", "No debug log can be read.")
-    log, since = logfile.LogReader(path), context.now - ERROR_PERIOD
+    since = context.now - ERROR_PERIOD
     count, latest = 0, ""
     for block in log.blocks(_LOG_SECONDS):
         lines = logfile.lines_in(block)

@@ -100,6 +100,8 @@ def _load_titles(rows: Sequence[Row], context: ToolContext) -> list[str]:
     found = {
         row["extension_id"]: row for row in context.db.rows(facts.where(extensions.c.extension_id.in_(ids)))
     }
+    if context.db.connector and (told := context.db.connector.inventory):
+        return [told.titles.get(name, name)[:200] for name in (found[key]["name"] or "" for key in ids)]
     return [title_of(found[key], context.site.folder) for key in ids]
 
 

@@ -8,6 +8,7 @@ from typing import Literal
 
 from phpclaw_admin.sites.paths import confined
 from phpclaw_admin.sites.phpvalues import php_array
+from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.joomla.updates import version_order
@@ -23,8 +24,15 @@ _FIELD = re.compile(
 _COMMENT_END = re.compile(r"(?:\*/|\?>).*")
 
 
-def plugin_headers(site: Site) -> dict[str, dict[str, str]] | None:
+def plugin_headers(site: Site, db: SiteReader) -> dict[str, dict[str, str]] | None:
     """Each plugin's fields, in lower case, by its file. None if the folder cannot be read."""
+    if db.connector and (told := db.connector.inventory):
+        return {
+            one.file: dict(
+                zip(_FIELDS, (one.name, one.version, one.author, one.description, one.url), strict=True)
+            )
+            for one in told.plugins
+        }
     if site.folder is None or site.content_folder is None:
         return None
     folder = confined(str(site.settings.get("WP_PLUGIN_DIR") or site.content_folder / "plugins"), site.folder)
@@ -99,7 +107,7 @@ def plugin_inventory(context: ToolContext) -> Inventory:
     network_active = set(map(str, php_array(sitewide, db.encoding)))
     listed = active_plugins(context)
     active = (listed or set()) | network_active
-    headers = plugin_headers(context.site)
+    headers = plugin_headers(context.site, db)
     # An active plugin without a header may sit behind a link that leads out of the site's folder.
     known = active | {*noted.installed, *noted.listings} if headers is None else active
     unseen = sorted(known.difference(headers or ()))

@@ -13,7 +13,7 @@ from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.listing import AGGREGATE, SCHEMA, SiteTool, search_param, warn_ignored
 from phpclaw_admin.tools.params import Arguments, Choice, Integer
 from phpclaw_admin.tools.results import N_, JsonObject, Result, ToolError, to_json
-from phpclaw_admin.tools.wordpress.logfile import LogReader, lines_in, readable_log, scrubbed, stamp_of
+from phpclaw_admin.tools.wordpress.logfile import LogReader, lines_in, open_log, scrubbed, stamp_of
 from phpclaw_admin.tools.wordpress.text import ELLIPSIS, human_size
 
 _LEVELS = ["error", "warning", "fatal", "notice", "deprecated", "parse"]
@@ -87,7 +87,7 @@ def _summary(log: LogReader, site: Site) -> Result:
         "last_error": last_error and _shortened(scrubbed(last_error, site)),
         "last_error_timestamp": last_error and stamp_of(last_error),
     }
-    return Result(data | _size_facts(log.path.stat().st_size), {"mode": "aggregate"})
+    return Result(data | _size_facts(log.size), {"mode": "aggregate"})
 
 
 def _is_error(line: str) -> bool:
@@ -133,20 +133,19 @@ class ReadLog(SiteTool):
     }
 
     def describe(self, arguments: Arguments, context: ToolContext) -> JsonObject:
-        path, readable = context.site.debug_log, readable_log(context.site)
+        path, readable = context.site.debug_log, open_log(context)
         return super().describe(arguments, context) | {
             "path": path and str(path),
-            "exists": bool(path and path.exists()),
+            "exists": bool(readable or (path and path.exists())),
             "readable": readable is not None,
-            **_size_facts(readable.stat().st_size if readable else 0),
+            **_size_facts(readable.size if readable else 0),
         }
 
     def read(self, arguments: Arguments, context: ToolContext) -> Result:
         site = context.site
-        path = readable_log(site)
-        if path is None:
+        log = open_log(context)
+        if log is None:
             raise ToolError("LOG_UNAVAILABLE", _why_unavailable(site))
-        log = LogReader(path)
         try:
             result = _summary(log, site) if arguments["aggregate"] else _tail(log, arguments, site)
         except OSError as error:
@@ -162,14 +161,14 @@ class ReadLog(SiteTool):
                 "In the debug log, arguments, quoted text and dumped values are withheld and not searched.",
             )
         if log.gave_up:
-            result.warn("SCAN_TRUNCATED", "Time ran out, so only the newer part of the log was read.")
+            result.warn("SCAN_TRUNCATED", "The log is long, so only its newer part was read.")
         return result
 
 
 def _why_unavailable(site: Site) -> str:
-    if site.folder is None:
+    if site.folder is None and not site.spec.connector_url:
         return "The log is a file, and this site was added without its folder."
-    if site.debug_log is None:
+    if site.folder and site.debug_log is None:
         return "The site's log is not a log file inside the site's folder, so it is not read."
     return (
         "The debug log is missing or unreadable. WordPress writes it when WP_DEBUG and WP_DEBUG_LOG are on."

@@ -6,10 +6,12 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from io import BytesIO
 from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from phpclaw_admin.sites.site import Site
+from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.wordpress.loglines import shown_line
 
 BLOCK_BYTES = 256 * 1024
@@ -22,14 +24,17 @@ _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct",
 
 @dataclass
 class LogReader:
-    path: Path
-    #: Set when a scan ran out of time before it reached the start of the file.
+    #: The file, or as much of its end as a connector sent.
+    source: Path | bytes
+    size: int
+    #: Set when a scan ran out of time, or of what was sent, before it reached the start of the file.
     gave_up: bool = False
 
     def blocks(self, seconds: float = SCAN_SECONDS) -> Iterator[str]:
         """Runs of whole lines, the newest run first. A line longer than a block keeps only its start."""
         deadline = time.monotonic() + seconds
-        with self.path.open("rb") as file:
+        is_cut = isinstance(self.source, bytes) and len(self.source) < self.size
+        with BytesIO(self.source) if isinstance(self.source, bytes) else self.source.open("rb") as file:
             position, cut_line = file.seek(0, os.SEEK_END), b""
             while position:
                 if time.monotonic() > deadline:
@@ -38,15 +43,23 @@ class LogReader:
                 size = min(BLOCK_BYTES, position)
                 position = file.seek(position - size)
                 block = file.read(size) + cut_line[:BLOCK_BYTES]
-                if position:
+                if position or is_cut:
                     cut_line, _, block = block.partition(b"\n")
                 yield block.decode("utf-8-sig", "replace")
+        self.gave_up = is_cut
 
 
-def readable_log(site: Site) -> Path | None:
-    path = site.debug_log
+def open_log(context: ToolContext) -> LogReader | None:
+    if context.db.connector:
+        sent = context.db.connector.log()
+        return LogReader(sent.tail, sent.size) if sent else None
+    path = context.site.debug_log
     try:
-        return path if path and path.is_file() and os.access(path, os.R_OK) else None
+        return (
+            LogReader(path, path.stat().st_size)
+            if path and path.is_file() and os.access(path, os.R_OK)
+            else None
+        )
     except OSError:
         return None
 

@@ -52,11 +52,11 @@ def uploads_of(context: ToolContext) -> Uploads:
     site = context.site
     stored = context.db.options("upload_path", "upload_url_path")
     core_url = context.profile.admin_url.removesuffix("/wp-admin")
-    moved = str(site.settings.get("UPLOADS") or stored.get("upload_path", "")).strip().rstrip("/")
+    moved = str(context.db.settings.get("UPLOADS") or stored.get("upload_path", "")).strip().rstrip("/")
     if moved and not moved.endswith(_USUAL_PATH):
         url, folder = f"{core_url}/{moved}", site.folder and site.folder / moved
     else:
-        content_url = site.settings.get("WP_CONTENT_URL") or f"{core_url}/wp-content"
+        content_url = context.db.settings.get("WP_CONTENT_URL") or f"{core_url}/wp-content"
         url, folder = f"{content_url}/uploads", site.content_folder and site.content_folder / "uploads"
     url = stored.get("upload_url_path", "").rstrip("/") or url
     if (site.spec.blog_id or 1) > 1:

@@ -28,7 +28,12 @@ def update_record(
     context: ToolContext, subject: Literal["core", "plugins", "themes"]
 ) -> tuple[dict[Any, Any], str]:
     """The record of the last check if it is recent, or else nothing and the reason."""
-    record = network_array(context.db, f"_site_transient_update_{subject}")
+    record: dict[Any, Any]
+    # The site's PHP also sees a record that an object cache keeps.
+    if context.db.connector and (told := context.db.connector.inventory):
+        record = told.update_record(subject)
+    else:
+        record = network_array(context.db, f"_site_transient_update_{subject}")
     checked = as_int(record.get("last_checked"))
     if 0 < checked < (context.as_of - STALE_AFTER).timestamp():
         return {}, f"last on {datetime.fromtimestamp(checked, UTC).date()}"

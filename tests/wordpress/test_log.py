@@ -85,7 +85,7 @@ def test_no_line_is_lost_or_split_between_blocks(tmp_path_factory, lines, block_
     path.write_bytes("\n".join(lines).encode())
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(logfile, "BLOCK_BYTES", block_bytes)
-        blocks = list(logfile.LogReader(path).blocks())
+        blocks = list(logfile.LogReader(path, path.stat().st_size).blocks())
     assert [line for block in reversed(blocks) for line in logfile.lines_in(block)] == lines
 
 

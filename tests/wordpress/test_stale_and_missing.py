@@ -91,6 +91,20 @@ def test_nothing_is_overdue_by_a_date_that_is_only_the_files(blank):
     assert ask(blank, "wp_cron", aggregate=True)["data"]["overdue_count"] is None
 
 
+def test_a_dumps_own_time_may_be_in_any_zone(blank):
+    with blank.writing() as site:
+        site.options["cron"] = {int(NOW.timestamp()) - hours * 3600: {"job": {"k": {}}} for hours in (14, 16)}
+    blank.spec = replace(blank.spec, snapshot_at=NOW.isoformat())
+    assert column("is_overdue", blank, "wp_cron") == [True, False]
+
+
+def test_a_sound_but_huge_option_is_too_large_and_not_damaged(on_disk):
+    with on_disk.writing() as site:
+        site.options["huge"] = list(range(600_000))
+    codes = warnings_of(ask(on_disk, "wp_option", option_name="huge"))
+    assert ("VALUE_TOO_LARGE" in codes, "DAMAGED_VALUE" in codes) == (True, False)
+
+
 def cavalcade(due):
     return (
         "CREATE TABLE wp_cavalcade_jobs (site INT, hook TEXT, args TEXT, nextrun DATETIME, `interval` INT, "

@@ -23,7 +23,7 @@ _NAMES = list(_LABELS)
 _ROW = {"check": STATE(codes=_LABELS), "status": STATE, "summary": TEXT, "count": COUNT(hidden=True)}
 _DEFINITIONS = {
     "updates": "Updates are those that the site itself found at its last check.",
-    "cron": "Overdue means more than an hour late.",
+    "cron": "Overdue means more than an hour late, or 15 hours in a snapshot.",
     "autoload": f"Autoloaded options are too large past {wordpress.AUTOLOAD_LIMIT_BYTES:,} bytes.",
     "administrators": "An older account that was promoted is not seen, as role changes are not dated.",
 }

@@ -95,7 +95,7 @@ class WpCron(ListTool):
         Example("Are any scheduled tasks overdue?", {"overdue_only": True}),
         Example("How many scheduled tasks are there, by schedule?", {"aggregate": True}),
     )
-    definitions = ("Times are in UTC. Overdue means more than an hour late.",)
+    definitions = ("Times are in UTC. Overdue means more than an hour late, or 15 hours in a snapshot.",)
     rows_key = "events"
     default_limit = 25
     maximum_limit = 100

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, LargeBinary, cast, func, select
 
 from phpclaw_admin.sites.expressions import contains
-from phpclaw_admin.sites.phpvalues import DamagedValueError, is_serialized, maybe_unserialize
+from phpclaw_admin.sites.phpvalues import DamagedValueError, TooLargeError, is_serialized, maybe_unserialize
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.secrets.places import Place, Places
@@ -40,6 +40,7 @@ _OPTIONS = t.table(
         "value": t.TEXT,
         "value_size": t.BYTES(N_("Size")),
         "damaged": t.FLAG(good="down"),
+        "too_large": t.FLAG(good="down"),
     }
     | dict.fromkeys(("found", "autoload"), t.FLAG),
     by="option_name",
@@ -149,6 +150,8 @@ class WpOption(SiteTool):
         )
         if damaged := [row["option_name"] for row in result.data["options"] if row.get("damaged")]:
             result.warn("DAMAGED_VALUE", f"Damaged serialized text, withheld: {', '.join(damaged)}.")
+        if large := [row["option_name"] for row in result.data["options"] if row.get("too_large")]:
+            result.warn("VALUE_TOO_LARGE", f"Too large to read, so withheld: {', '.join(large)}.")
         return result
 
 
@@ -264,6 +267,8 @@ def _whole_value(row: Row, context: ToolContext) -> JsonObject:
         return {"value": WITHHELD}
     try:
         decoded = maybe_unserialize(row["option_value"], encoding)
+    except TooLargeError:
+        return {"value": WITHHELD, "too_large": True}
     except DamagedValueError:
         return {"value": WITHHELD, "damaged": True}
     return {"value": context.site.scrub(_as_text(shown_option(places, name, decoded, encoding)))}

@@ -19,6 +19,8 @@ from phpclaw_admin.tools.wordpress.stored import as_int, option_array
 
 #: Cron runs only when someone visits, so a short delay is normal.
 GRACE = timedelta(hours=1)
+#: A dump's time has no zone, so it may be this far ahead of UTC.
+_WIDEST_ZONE = timedelta(hours=14)
 ONE_TIME = "one-time"
 actions = site_table("actionscheduler_actions", "action_id hook status scheduled_date_gmt args extended_args")
 UNDATED = "The dump does not say when it was taken, so nothing can be called overdue."
@@ -42,7 +44,7 @@ def overdue_before(context: ToolContext) -> datetime:
     if context.site.is_undated:
         context.warn("DATE_UNKNOWN", UNDATED)
         return datetime(1000, 1, 1, tzinfo=UTC)
-    return context.as_of - GRACE
+    return context.as_of - GRACE - (_WIDEST_ZONE if context.site.snapshot_at else timedelta())
 
 
 def cron_events(db: SiteReader) -> list[CronEvent]:

@@ -98,7 +98,9 @@ def test_joomla_health_agrees_with_joomla(any_joomla):
     assert found["versions"]["summary"] == f"Joomla {truth['site']['joomla_version']}."
     core = truth["pending_core_update"] or {}
     assert found["updates"]["count"] == len(truth["pending_extension_updates"]) + bool(core.get("available"))
-    assert (found["cron"]["status"], found["administrators"]["status"] != "unknown") == ("ok", True)
+    # The dump does not say when it was taken.
+    judged = ("unknown", False) if any_joomla.spec.snapshot_at else ("ok", True)
+    assert (found["cron"]["status"], found["administrators"]["status"] != "unknown") == judged
     assert "NOT_APPLICABLE" in warnings_of(ask(any_joomla, "site_health", check="autoload"))
 
 

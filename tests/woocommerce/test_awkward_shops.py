@@ -1,12 +1,16 @@
 """Shops as plugins and imports leave them: own order numbers, fractions, translations, stale tables."""
 
 import pytest
+from flask import get_template_attribute
 
 from phpclaw_admin.caller import USE_CHAT
 from phpclaw_admin.demo.wordpress_schema import POSTS
+from phpclaw_admin.reports.card import build_card
+from phpclaw_admin.tools.woocommerce import TOOLS
+from tests.support.chat_page import parse, rows_of
 from tests.support.shop_sql import SqlShop, server_shop, sqlite_shop
 from tests.support.shops import ask, envelope, every_row, warning_codes
-from tests.support.sites import caller_with
+from tests.support.sites import caller_with, toolbox_on
 
 CLERK = caller_with(USE_CHAT, groups=["shop"])
 
@@ -373,3 +377,18 @@ def test_tables_that_an_import_left_behind_are_not_believed(shop):
         == [box]
     )
     assert every_row(shop, "wc_categories") == categories
+
+
+def test_a_plugins_percentage_coupon_is_not_shown_as_money(tmp_path, app):
+    shop = sqlite_shop(tmp_path, hpos=True, orders=5)
+    for code, kind in (("welcome10", "recurring_percent"), ("friends15", "sign_up_fee")):
+        shop.set_meta(shop.id_of(code), discount_type=kind)
+    arguments = {"columns": ["code", "amount"]}
+    with app.test_request_context():
+        card = build_card("wc_coupons", arguments, toolbox_on(shop.spec, TOOLS).run("wc_coupons", arguments))
+        rows = rows_of(parse(get_template_attribute("cards/card.html", "result_card")(card)))
+    assert {row[0]: row[1] for row in rows[1:]} == {
+        "welcome10": "10%",
+        "opening20": "20%",
+        "friends15": "£15.00",
+    }

@@ -100,6 +100,11 @@ class WcCoupons(ShopTool, TableTool):
     admin_link = EDIT_POST
     schema_facts = {"statuses": list(_STATUS.values)}
 
+    def columns_for(self, arguments: Arguments, context: ToolContext) -> list[Column]:
+        """Only its type says whether an amount is money or a percentage."""
+        names = [column.name for column in super().columns_for(arguments, context)]
+        return self.choose_columns([*names, "discount_type"] if "amount" in names else names)
+
     def source(self, arguments: Arguments, context: ToolContext) -> Select[Any]:
         post = posts.c
         rows = select(post.ID, post.post_title, post.post_excerpt, post.post_date)

@@ -11,6 +11,9 @@ from phpclaw_admin.reports.tables import SITE, Row, SiteNote, Table
 from phpclaw_admin.sites.errors import SiteUnavailableError
 from phpclaw_admin.tools.results import CURRENCY, N_, PERCENT, TEXT, Field, JsonObject, table
 
+#: A result may have a `site` of its own, which must not pass for the console's.
+OWN_SITE = "site_2"
+
 
 def lay_out_sites(envelopes: JsonObject, layouts: Mapping[str, Layout]) -> Iterator[Block]:
     notes = [failure_note(site, own["error"]) for site, own in envelopes.items() if site not in layouts]
@@ -48,8 +51,7 @@ def with_site(site: str, source: Source, rows: list[Row]) -> tuple[Source, list[
     fields = {"currency": CURRENCY(hidden=True), **source.field.fields, SITE: TEXT}
     source, named = replace(source, field=source.field(fields=fields)), []
     for row in rows:
-        # A result may have a `site` of its own, which must not pass for the console's.
-        own = {"site_2" if name == SITE else name: value for name, value in row.values.items()}
+        own = {OWN_SITE if name == SITE else name: value for name, value in row.values.items()}
         if any(source.field.part(name).type == "money" for name in own):
             own.setdefault("currency", source.currency_of(own))
         named.append(Row({SITE: site, **own}, source, row.cited))

@@ -12,7 +12,7 @@ from flask_babel import gettext
 from phpclaw_admin.caller import Caller
 from phpclaw_admin.calls.scope import open_scope
 from phpclaw_admin.errors import RefusedError
-from phpclaw_admin.reports.all_sites import failure_note, with_site
+from phpclaw_admin.reports.all_sites import OWN_SITE, failure_note, with_site
 from phpclaw_admin.reports.card import Card
 from phpclaw_admin.reports.cells import Source
 from phpclaw_admin.reports.layout import Layout
@@ -54,6 +54,8 @@ def read_again(
         reach = replace(window, offset=0, limit=window.offset + window.limit)
         if window.sort == SITE:
             reach = replace(reach, sort=None, descending=False)
+        elif window.sort == OWN_SITE:
+            reach = replace(reach, sort=SITE)
         app: Flask = current_app._get_current_object()  # type: ignore[attr-defined]
         jobs = {site: partial(_read_aside, app, card, table.key, caller, site, reach) for site in card.sites}
         late = ToolError(SiteUnavailableError.code, gettext("The site did not answer in time.")).envelope()

@@ -21,7 +21,7 @@ from phpclaw_admin.tools.results import Field
 
 MOST_BARS = 10
 _MOST_POINTS = 400
-_MOST_GRID_ROWS, _MOST_GRID_COLUMNS = 24, 31
+_MOST_GRID_ROWS, _MOST_GRID_COLUMNS = 36, 31
 _SHADES = 5
 
 
@@ -57,6 +57,7 @@ def _series(caption: str, rows: list[Row], is_partial: bool) -> Markup | None:
     field, measure, [name] = source.field, source.field.measure, source.field.by
     moments = [_moment(str(row.values.get(name))) for row in rows]
     dated = sorted(zip(filter(None, moments), range(len(rows)), strict=False))
+    earlier = [key for key in rows[0].values if field.part(key).before_of == measure]
     is_line = False
     if field.part(name).type == "date" and all(moments):
         steps = [(later - earlier).days for (earlier, _), (later, _) in pairwise(dated)]
@@ -71,13 +72,12 @@ def _series(caption: str, rows: list[Row], is_partial: bool) -> Markup | None:
         labels = _period_labels(
             [moment for moment, _ in dated], len(str(rows[0].values[name])) == len("2026-03")
         )
-    elif field.part(name).ordered:
+    elif field.part(name).ordered and (earlier or len(rows) > MOST_BARS):
         labels = [row.name for row in rows]
     else:
         return None
     if len(rows) > _MOST_POINTS:
         return Markup()
-    earlier = [key for key in rows[0].values if field.part(key).before_of == measure]
     series = [Series(source.label(key), _values(rows, key)) for key in (measure, *earlier)]
     return column_chart(caption, labels, series, partial(as_in, rows[0], measure), lines=is_line)
 

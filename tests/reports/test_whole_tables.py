@@ -214,3 +214,43 @@ def test_in_chromium_the_largest_of_all_orders_comes_first(cast, model_server, p
     expect(page.locator(".result [role=status]")).to_have_text("Rows 1–10 of 397")
     assert_fits_a_phone(page)
     assert_accessible(page)
+
+
+def test_a_row_opens_its_orders_once(cast, model_server, page_as):
+    cast.set(**model_server.settings)
+    asked = {"measures": ["orders_count"], "by": ["product"], "period": "all_time", "limit": 3}
+    model_server.script(Call("wc_analyze", asked))
+    page = page_as("manager")
+    page.goto("/chat")
+    ask(page, "Orders by product")
+    rows, opened = (
+        page.locator("#thread .result-table").first.locator("tbody tr"),
+        page.locator(".result-opened"),
+    )
+    page.get_by_role("button", name="Next page").click()
+    expect(rows).to_have_count(10)
+    for row in (rows.nth(0), rows.nth(0), rows.nth(9)):
+        name, orders = (text.strip() for text in row.locator("td").all_text_contents()[:2])
+        row.get_by_role("button").click()
+        expect(opened.locator(".result-header")).to_contain_text(name)
+        expect(opened.locator("[role=status]")).to_contain_text(f"of {orders}")
+    expect(opened.locator(".result")).to_be_focused()
+
+
+def test_following_a_figure_marks_its_cell_on_another_page(cast, model_server, page_as, add_shop):
+    add_shop("shop", [1234, *range(1, 25)])
+    cast.set(**model_server.settings)
+    model_server.script(Call("wc_get_orders", {"limit": 30}), "Its total is £1,234.00.")
+    page = page_as("admin")
+    page.goto("/chat?site=shop")
+    ask(page, "The first order")
+    figure = page.locator("a.proven")
+    expect(figure).to_have_attribute("title", "Total, 1")
+    for _ in range(2):
+        figure.click()
+        expect(page.locator("td.cited")).to_have_text("£1,234.00")
+        expect(page.locator(".result [role=status]")).to_have_text("Rows 21–25 of 25")
+        page.get_by_role("button", name="Previous page").click()
+        expect(page.locator("td.cited")).to_have_count(0)
+    page.goto(figure.get_attribute("href"))
+    expect(page.locator("td.cited")).to_have_text("£1,234.00")

@@ -54,15 +54,14 @@ def run(quick: bool) -> list[Row]:
 def _add_shop(file: Path, count: int) -> None:
     spec = shop_with(f"sqlite:///{file}", [order_of(10)], hpos=True, analytics=False)
     with closing(sqlite3.connect(file)) as shop, shop:
-        shop.executemany(
-            "INSERT INTO wp_wc_orders "
-            "(id, status, currency, type, total_amount, billing_email, date_created_gmt) "
-            "VALUES (?, 'wc-completed', 'GBP', 'shop_order', ?, ?, '2026-01-01 10:00:00')",
-            (
-                (1000 + number, number * 7919 % 30011 / 100, f"{number}@example.com")
-                for number in range(1, count)
-            ),
+        shop.row_factory = sqlite3.Row
+        first = dict(shop.execute("SELECT * FROM wp_wc_orders").fetchone())
+        copies = (
+            first
+            | {"id": 1000 + n, "total_amount": n * 7919 % 30011 / 100, "billing_email": f"{n}@example.com"}
+            for n in range(1, count)
         )
+        shop.executemany(f"INSERT INTO wp_wc_orders VALUES ({', '.join(f':{key}' for key in first)})", copies)
     save_site(replace(spec, name=file.stem), file.stem)
 
 

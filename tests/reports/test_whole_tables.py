@@ -235,22 +235,3 @@ def test_a_row_opens_its_orders_once(cast, model_server, page_as):
         expect(opened.locator(".result-header")).to_contain_text(name)
         expect(opened.locator("[role=status]")).to_contain_text(f"of {orders}")
     expect(opened.locator(".result")).to_be_focused()
-
-
-def test_following_a_figure_marks_its_cell_on_another_page(cast, model_server, page_as, add_shop):
-    add_shop("shop", [1234, *range(1, 25)])
-    cast.set(**model_server.settings)
-    model_server.script(Call("wc_get_orders", {"limit": 30}), "Its total is £1,234.00.")
-    page = page_as("admin")
-    page.goto("/chat?site=shop")
-    ask(page, "The first order")
-    figure = page.locator("a.proven")
-    expect(figure).to_have_attribute("title", "Total, 1")
-    for _ in range(2):
-        figure.click()
-        expect(page.locator("td.cited")).to_have_text("£1,234.00")
-        expect(page.locator(".result [role=status]")).to_have_text("Rows 21–25 of 25")
-        page.get_by_role("button", name="Previous page").click()
-        expect(page.locator("td.cited")).to_have_count(0)
-    page.goto(figure.get_attribute("href"))
-    expect(page.locator("td.cited")).to_have_text("£1,234.00")

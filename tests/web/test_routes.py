@@ -67,6 +67,7 @@ ROUTES = (
         POST /sites/<site_id>/places/<action>, POST /sites/<site_id>/places/<action>/remove,
         GET /sites/connectors/<name>, GET /sites/connectors/<name>/zip, POST /sites/connectors/<name>/look,
         POST /sites/connectors/<name>/cancel,
+        GET /sites/upload, POST /sites/upload/check, POST /sites/upload/file, GET /sites/upload/status,
         POST /sites/<site_id>/default, POST /sites/<site_id>/remove, POST /users/<user_id>/delete""",
     ),
     (EVERYONE, "POST /logout"),

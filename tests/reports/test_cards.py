@@ -118,7 +118,7 @@ def test_a_sales_card_shows_woocommerces_own_figures(shared_site):
     was = f"{change:+g}% was ${before['net_revenue']:,.2f}"
     assert tiles_of(page)["Net sales"] == [f"${now['net_revenue']:,.2f}", was]
     assert tiles_of(page)["Orders"][0] == str(now["orders_count"])
-    assert "From a snapshot taken on" in text_of(page)
+    assert re.search("snapshot .*, not the live site", text_of(page))
     assert "Say so" not in text_of(page)
 
 

@@ -1,62 +1,164 @@
-"""Check a reply's amounts and counts against the conversation's tool results, with no model."""
+"""Check a reply's amounts and counts against the conversation's tool results, with no model.
 
-from collections.abc import Sequence
+`facts` reads the results and `claims` the reply. A figure is found if `agreement` holds between the two, or
+else if `working` can work it out.
+"""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal
-from itertools import permutations
 
 from phpclaw_admin.agent.events import Figure
-from phpclaw_admin.agent.proof.facts import Facts
+from phpclaw_admin.agent.messages import envelope_of, evidence_of
+from phpclaw_admin.agent.proof.agreement import Judge, fits, is_of_kind
+from phpclaw_admin.agent.proof.claims import Claim, claims_in
+from phpclaw_admin.agent.proof.facts import Fact, Facts
+from phpclaw_admin.agent.proof.mentions import Lexicon
 from phpclaw_admin.agent.proof.numbers import Number, find_figures, find_numbers
-from phpclaw_admin.providers.types import Message
+from phpclaw_admin.agent.proof.periods import length
+from phpclaw_admin.agent.proof.sentences import read_sentences
+from phpclaw_admin.agent.proof.working import work_out, working_of
+from phpclaw_admin.providers.types import Message, ToolCall
+from phpclaw_admin.tools.results import JsonObject
 
-#: A percentage may be worked out from the figures this many places before or after it.
-_NEIGHBOURS = 2
+logger = logging.getLogger(__name__)
+
+#: Working out is slow, and a reply with more unfound figures than this needs checking by hand anyway.
+_MOST_WORKED_OUT = 120
 
 
 def check_figures(reply: str, conversation: Sequence[Message]) -> tuple[Figure, ...]:
-    """Each figure in the reply, with the latest call whose result holds it.
+    """Each figure in the reply, with the latest result that bears it out.
 
-    One that no result holds is left out if it is a year in the results, or if the user typed it.
+    One that none does is left out if the user typed it.
     """
     numbers = list(find_figures(reply))
-    if not numbers:
-        return ()
-    results = [(m.tool_call_id, Facts(m)) for m in reversed(conversation) if m.role == "tool"]
-    sourced = [
-        (number, next((ago for ago, (_, facts) in enumerate(results) if facts.hold(number)), None))
-        for number in numbers
+    try:
+        return (
+            tuple(sorted(_Check(reply, conversation).figures(), key=lambda each: each.start))
+            if numbers
+            else ()
+        )
+    except Exception:
+        # An extension's result may contradict its own shape. The reply must survive that, unproven.
+        logger.exception("The figures of a reply could not be checked")
+        return tuple(Figure(reply[each.start : each.end], each.start, each.end, None) for each in numbers)
+
+
+class _Check:
+    def __init__(self, reply: str, conversation: Sequence[Message]) -> None:
+        self._reply, self._facts = reply, Facts()
+        self._results = list(_results(conversation))[::-1]
+        for ago, (result, arguments) in enumerate(self._results):
+            self._facts.add(ago, envelope_of(result), evidence_of(result), arguments)
+        self._judge = Judge(self._facts)
+        asked = [message.content for message in conversation if message.role == "user"]
+        self._question = "".join(asked[-1:])
+        self._typed = {
+            each.value for text in asked for number in find_numbers(text) for each in number.readings
+        }
+
+    def figures(self) -> Iterator[Figure]:
+        sentences = read_sentences(self._reply, self._question, Lexicon(self._facts))
+        for sentence in sentences:
+            for number in sentence.ids:
+                ids = (fact for fact in self._facts.all if fact.kind == "id" or not fact.kind)
+                fact = min(
+                    (each for each in ids if each.value == number.value), key=_preference, default=None
+                )
+                if fact or number.value not in self._typed:
+                    yield self._figure(number, fact)
+        claims = [claim for sentence in sentences for claim in claims_in(sentence)]
+        found = [self._quoted(claim) for claim in claims]
+        for place in _against_their_direction(claims, found):
+            found[place] = None
+        workings = {
+            place: working_of(fact, self._judge) for place, fact in enumerate(found) if fact and fact.total_of
+        }
+        # A percentage may rest on a sum.
+        unfound = sorted(
+            (n for n, fact in enumerate(found) if not fact), key=lambda n: claims[n].number.kind == "percent"
+        )
+        for place in unfound[:_MOST_WORKED_OUT]:
+            if worked := work_out(claims[place], self._judge, _beside(claims[place], claims, found)):
+                found[place], workings[place] = worked
+        for place, (claim, fact) in enumerate(zip(claims, found, strict=True)):
+            if fact or not self._is_no_claim(claim):
+                number_only = bool(fact) and claim.sentence.language != "en"
+                yield replace(
+                    self._figure(claim.number, fact), working=workings.get(place, ""), number_only=number_only
+                )
+
+    def _quoted(self, claim: Claim) -> Fact | None:
+        fitting = sorted((fact for fact in self._facts.all if fits(fact, claim)), key=_preference)
+        return next((fact for fact in fitting if self._judge.quotes(fact, claim)), None)
+
+    def _is_no_claim(self, claim: Claim) -> bool:
+        """The user's own number, a threshold that rows are counted by, or a length of time between dates."""
+        number = claim.number
+        if not claim.is_change and any(reading.value in self._typed for reading in number.readings):
+            return True
+        is_of_several = len(claim.sentence.figures) > 1 or any(each.kind == "numeral" for each in claim.own)
+        if number.bound and (is_of_several or "some" in claim.cues):
+            rows = (each for each in self._facts.all if each.row and is_of_kind(each, claim))
+            past = (each for each in rows if (each.value - number.value) * number.bound >= 0)
+            if any(self._judge.agrees(each, claim, as_part=True) for each in past):
+                return True
+        if claim.unit != {"time"}:
+            return False
+        days = {length(span) for fact in self._facts.all for span in (fact.period, fact.compared) if span}
+        is_dated = bool(claim.tie("row").mentions or claim.tie("period").mentions)
+        return is_dated or any(number.fits(Decimal(count) / unit) for count in days for unit in (1, 7, 30))
+
+    def _figure(self, number: Number, fact: Fact | None) -> Figure:
+        figure = Figure(self._reply[number.start : number.end], number.start, number.end, None)
+        if fact is None:
+            return figure
+        call_id = self._results[fact.ago][0].tool_call_id
+        return replace(figure, call_id=call_id, results_ago=fact.ago, cell=fact.cell)
+
+
+def _results(conversation: Sequence[Message]) -> Iterator[tuple[Message, JsonObject]]:
+    """Each with its call's arguments. A provider may give two calls the same id."""
+    waiting: list[ToolCall] = []
+    for message in conversation:
+        waiting = list(message.tool_calls) or waiting
+        if message.role == "tool":
+            ids = [call.id for call in waiting]
+            is_asked = message.tool_call_id in ids
+            yield message, waiting.pop(ids.index(str(message.tool_call_id))).arguments if is_asked else {}
+
+
+def _preference(fact: Fact) -> tuple[bool, bool, int]:
+    return fact.is_loose, fact.is_hidden, fact.ago
+
+
+def _beside(claim: Claim, claims: list[Claim], found: list[Fact | None]) -> list[list[Fact]]:
+    """The figures that were found in its sentence, in its line, and in its list or column."""
+    own = claim.sentence
+    others = [(each.sentence, fact) for each, fact in zip(claims, found, strict=True) if fact]
+    return [
+        [fact for sentence, fact in others if sentence is own],
+        [fact for sentence, fact in others if sentence.line == own.line],
+        [fact for sentence, fact in others if own.column and sentence.column == own.column],
     ]
-    typed = _typed_values(conversation)
-    figures = []
-    for place, (number, source) in enumerate(sourced):
-        text = reply[number.start : number.end]
-        if source is None and number.is_percentage:
-            source = _source_of_ratio(number, sourced[max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS + 1])
-        is_echo = any(reading.value in typed for reading in number.readings)
-        if source is not None or not (is_echo or any(facts.have_year(text) for _, facts in results)):
-            call_id = None if source is None else results[source][0]
-            figures.append(Figure(text, number.start, number.end, call_id, source))
-    return tuple(figures)
 
 
-def _typed_values(conversation: Sequence[Message]) -> set[Decimal]:
-    messages = (message.content for message in conversation if message.role == "user")
-    return {
-        reading.value for text in messages for number in find_numbers(text) for reading in number.readings
-    }
-
-
-def _source_of_ratio(percentage: Number, nearby: Sequence[tuple[Number, int | None]]) -> int | None:
-    """In "424 of 1,873 (23%)", the share or the change is as good as the two figures it comes from."""
-    proven = [
-        (reading.value, source)
-        for number, source in nearby
-        if source is not None and not number.is_percentage
-        for reading in number.readings
-        if reading.value
-    ]
-    for (part, source), (whole, _) in permutations(proven, 2):
-        ratios = (100 * part / whole, 100 * abs(part - whole) / whole)
-        if any(reading.low <= ratio <= reading.high for reading in percentage.readings for ratio in ratios):
-            return source
-    return None
+def _against_their_direction(claims: list[Claim], found: list[Fact | None]) -> Iterator[int]:
+    """In "rose from 28 to 23" and "23, up from 28" both figures are right, and the sentence is not."""
+    for place, (claim, before) in enumerate(zip(claims, found, strict=True)):
+        if not (before and claim.is_baseline and "from" in claim.lead and claim.direction):
+            continue
+        for other in (place + 1, place - 1, place - 2):
+            if (
+                0 <= other < len(claims)
+                and claims[other].sentence is claim.sentence
+                and (now := found[other])
+            ):
+                is_pair = (now.measure, now.kind) == (before.measure, before.kind) and now.role != "change"
+                if is_pair and (other < place or "to" in claims[other].lead):
+                    is_backwards = now.period and before.period and now.period < before.period
+                    if is_backwards or (now.value - before.value) * claim.direction < 0:
+                        yield from (place, other)
+                    break

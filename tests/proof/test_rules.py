@@ -96,6 +96,7 @@ def talk(conversation_of):
         "Net sales were about $1.6k, a little over «$2,000».",
         "The Stoneware Mug earned «$450» more than the Tea Tray.",
         "All orders add up to «$113.35». These three add up to $113.35.",
+        "The top two products add up to «$1,300».",
         "Der Nettoumsatz ist um «20 %» gestiegen.",
         "De omzet daalde vorige maand naar «€1.600».",
     ],

@@ -1,4 +1,4 @@
-"""Model-labelled sentences about the shared sites. `unseen` was written apart from the rules' tuning."""
+"""Model-labelled sentences about the shared sites. docs/agent.md says how each half was used."""
 
 import json
 from functools import cache

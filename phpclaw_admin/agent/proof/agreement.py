@@ -29,7 +29,7 @@ class Judge:
         if not (is_of_kind(fact, claim) and self.agrees(fact, claim)):
             return False
         if fact.role == "change":
-            is_said = claim.direction or "change" in claim.cues or not claim.sentence.language
+            is_said = claim.direction or "change" in claim.cues or claim.sentence.language != "en"
             return bool(is_said) and claim.direction * fact.value >= 0 and self._baseline_agrees(fact, claim)
         if fact.is_loose:
             # A query can work out a change, too.
@@ -144,7 +144,8 @@ class Judge:
         if "limit" in fact.states:
             return "of" in claim.lead
         # The sentence leaves the state unsaid, unless in words that are not known.
-        return bool(fact.row) or (fact.value >= _TINY and (claim.is_vague or bool(denied)))
+        is_telling = fact.value >= _TINY or claim.sentence.language != "en"
+        return bool(fact.row) or (is_telling and (claim.is_vague or bool(denied)))
 
     def _is_told_apart(self, fact: Fact, states: Concepts) -> bool:
         """Whether some result knows which of the things that the figure counts are in these states."""

@@ -303,6 +303,9 @@ def _cut(sentence: Sentence, left: Number, right: Number) -> int:
     breaks = list(_breaks(sentence, left.end, right.start))
     between = [each for each in sentence.mentions if left.end <= each.start < right.start]
     leads = [each.start for each in between if each.says("word", "against", "from", "to", "of", "beside")]
+    if leads[1:] and sentence.text[leads[-1] : right.hedged_from].strip(" *") == "of":
+        # In "1 out of a limit of 3" the limit is the 3's.
+        leads.pop()
     colon = sentence.text.find(":", left.end, right.start)
     nouns = [each.end for each in between[:2] if each.kind in ("thing", "state") and not left.kind]
     nouns += [

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from babel import Locale
 
@@ -18,6 +19,7 @@ _STARS = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_PHRASE = 3
+_FILLERS = FILLERS | {"dem", "der", "im", "zu", "zum", "au", "le", "en", "al", "el", "del"}
 #: The kinds that a word before them can set aside, negate, or make the other side of a comparison.
 TIES = ("amount", "thing", "other", "state", "row", "site", "period")
 
@@ -94,7 +96,7 @@ class Lexicon:
     def mentions(self, text: str, start: int, end: int, language: str) -> list[Mention]:
         """Those in `text[start:end]`, in order."""
         tokens = list(TOKEN.finditer(text, start, end))
-        found = list(self._names(tokens, text, start))
+        found = _firmed_by_lists(list(self._names(tokens, text, start)), text)
 
         def is_free(first: int, last: int) -> bool:
             return not any(first < each.end and each.start < last for each in found if not each.is_weak)
@@ -150,6 +152,17 @@ def _rank(name: _Name, run: list[str], written: str, *, is_first: bool) -> tuple
     return (False, len(run), False) if is_telling else None
 
 
+def _firmed_by_lists(names: list[Mention], text: str) -> list[Mention]:
+    """In "Green and Black Tea" the first word is a name because the second is."""
+    firm = [
+        each
+        for each, following in pairwise(names)
+        if not following.is_weak and text[each.end : following.start] == " and "
+        if (fold(text[each.start : each.end]),) not in phrases_in("en")
+    ]
+    return [replace(each, is_weak=False) if each in firm else each for each in names]
+
+
 def _stars(match: re.Match[str]) -> Mention:
     first, last = (int(NUMERALS.get(word.lower(), word)) for word in (match[1], match[2] or match[1]))
     stars = range(1 if match[3] else min(first, last), (5 if match[4] else max(first, last)) + 1)
@@ -184,7 +197,7 @@ def _phrases(tokens: list[re.Match[str]], text: str, language: str) -> Iterator[
 
 
 def only_fillers(text: str) -> bool:
-    return not re.search(r"[,;:()|\d]", text) and FILLERS.issuperset(tokens_of(text))
+    return not re.search(r"[,;:()|\d]", text) and _FILLERS.issuperset(tokens_of(text))
 
 
 def _with_stances(mentions: list[Mention], text: str) -> list[Mention]:

@@ -71,7 +71,7 @@ _SCALES = {
 }
 _HEDGE = re.compile(
     r"(?:\b(?:(?P<over>over|above|more than|at least|upwards of|north of|exceed\w*|topp\w+|past|über|mehr als"
-    r"|plus de|más de)|(?P<under>under|below|less than|fewer than|shy of|short of|up to|knapp)"
+    r"|plus de|más de)|(?P<under>under|below|less than|fewer than|shy of|short of|knapp)"
     r"|about|around|roughly|approx\w*\.?|nearly|almost|some|close to|near|circa|ca\.|rund|etwa|fast|environ"
     r"|près de|presque|unos|unas|casi|cerca de|alrededor del?|aproximadamente|rondan? l[oa]s)|[~≈])"
     r"[\s*]{0,3}(?:an?\s|un\s)?(?:[A-Z]{3}\s)?$",

@@ -164,13 +164,16 @@ state failed: fehlgeschlagen, fehlgeschlagene
 state published: veröffentlicht, veröffentlichte
 state approved: genehmigt, freigegeben
 state draft: entwurf, entwürfe
+state archived: archiviert, archivierte
+direction up: über
+direction down: unter
 state spam: spam
 direction up: stieg, stiegen, gestiegen, anstieg, wuchs, gewachsen, zuwachs, mehr, höher, plus, zugelegt, \
 legte
 direction down: sank, sanken, gesunken, fiel, fielen, gefallen, rückgang, zurück, zurückgegangen, weniger, \
 niedriger, minus
 cue sum: zusammen, insgesamt
-word against: als, gegenüber, vergleich
+word against: als, gegenüber, vergleich, unter, über
 word from: von
 word to: auf
 word of: von, der, des
@@ -210,6 +213,7 @@ state failed: échoué, échouée
 state published: publié
 state approved: approuvé
 state draft: brouillon
+state archived: archivé
 state spam: spam, indésirable
 direction up: hausse, augmenté, augmentation, progressé, progression, bondi, grimpé, de plus
 direction down: baisse, baissé, diminué, diminution, reculé, recul, chuté, chute, de moins
@@ -253,6 +257,7 @@ state failed: fallido
 state published: publicado, publicada
 state approved: aprobado, aprobada
 state draft: borrador, borradores
+state archived: archivado
 state spam: spam
 direction up: subió, subieron, subido, subida, aumentó, aumentaron, aumentado, creció, crecieron, crecido, \
 más

@@ -99,7 +99,8 @@ class _Check:
         number = claim.number
         if not claim.is_change and any(reading.value in self._typed for reading in number.readings):
             return True
-        is_of_several = len(claim.sentence.figures) > 1 or any(each.kind == "numeral" for each in claim.own)
+        is_counted = any(not each.kind and each.end < number.start for each in claim.sentence.figures)
+        is_of_several = is_counted or any(each.kind == "numeral" for each in claim.own)
         if number.bound and (is_of_several or "some" in claim.cues):
             rows = (each for each in self._facts.all if each.row and is_of_kind(each, claim))
             past = (each for each in rows if (each.value - number.value) * number.bound >= 0)

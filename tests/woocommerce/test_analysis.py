@@ -23,12 +23,6 @@ from tests.support.sites import NOW, caller_with, toolbox_on
 
 YEAR = {"date_from": "2026-01-01", "date_to": "2026-12-21"}
 COUNTED = "s.status IN ('wc-completed', 'wc-processing', 'wc-on-hold', 'wc-refunded')"
-VARIANTS = [
-    f"{server} {store} {ledger}"
-    for server in ("sqlite", "server")
-    for store in ("hpos", "posts")
-    for ledger in ("stored", "rebuilt")
-]
 
 
 def analyze(shop, **arguments):
@@ -61,14 +55,19 @@ def shops(request, tmp_path_factory):
     return shop
 
 
-@pytest.fixture(scope="module", params=VARIANTS)
-def shop(request, shops):
-    return shops(request.param)
+@pytest.fixture(scope="module", params=["sqlite", "site_server"])
+def database(request):
+    return request.param
+
+
+@pytest.fixture(scope="module", params=["hpos stored", "hpos rebuilt", "posts stored", "posts rebuilt"])
+def shop(request, shops, database):
+    return shops(f"{database} {request.param}")
 
 
 @pytest.fixture(scope="module")
 def plain(shops):
-    return shops(VARIANTS[0])
+    return shops("sqlite hpos stored")
 
 
 @pytest.fixture(scope="module")
@@ -218,7 +217,7 @@ def orders_behind(shop, answer, row):
     return arguments
 
 
-@pytest.mark.parametrize("variant", ["server hpos stored", "sqlite hpos rebuilt"])
+@pytest.mark.parametrize("variant", ["site_server hpos stored", "sqlite hpos rebuilt"])
 def test_a_row_is_the_total_of_its_own_filter(shops, variant):
     shop = shops(variant)
     for name in DIMENSIONS:

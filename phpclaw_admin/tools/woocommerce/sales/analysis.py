@@ -218,7 +218,13 @@ class Analysis:
 
     def _row(self, now: Figures, before: Figures | None = None) -> Figures:
         each = {name: change_of(now[name], before[name]) for name in now} if before else {}
-        return now | {column: each[name][part] for column, (name, part) in self.compared.items()}
+        row = {}
+        for measure, value in now.items():
+            own = {
+                column: each[name][part] for column, (name, part) in self.compared.items() if name == measure
+            }
+            row |= {measure: value, **own}
+        return row
 
     def _is_figure(self, column: str) -> bool:
         return column in self.measures or column in self.compared

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from functools import partial
 
-from sqlalchemy import case, func, select
+from sqlalchemy import func, select
 
 from phpclaw_admin.tools.results import Result
 from phpclaw_admin.tools.woocommerce.lag import lag_between
@@ -50,22 +50,22 @@ def open_books(shop: Shop, span: Span, date_basis: str) -> Books:
     stored = StoredLedger(shop)
     counted = stored.counted(span, stats[date_basis])
     order = shop.orders()
-    # Currency plugins convert as Analytics imports, which shows as a total unlike the order's own.
-    unconverted = (stats.total_sales != 0) & (func.abs(stats.total_sales - order.amount("total")) < 0.000001)
-    currencies = (
-        select(order["currency"].label("code"), func.count(case((unconverted, 1))).label("unconverted"))
+    in_other_currencies = (
+        select(order["currency"].label("code"))
         .join_from(order_stats, order.source, order.id == stats.order_id)
         .where(counted, _is_foreign(shop, order))
-        .group_by("code")
     )
+    currencies = in_other_currencies.distinct()
     lag = partial(lag_between, shop, *span.utc(shop.zone))
     shop.db.prefetch(lag, partial(shop.db.rows, currencies))
     missing = lag().missing_orders
     if missing and not shop.db.rows(select(stats.order_id).where(counted).limit(1)):
         return books_from_orders(shop, span, date_basis)
-    foreign = shop.db.rows(currencies)
-    ledgers = _ledgers(shop, [row["code"] for row in foreign])
-    return Books(stored, ledgers, any(row["unconverted"] for row in foreign), missing)
+    foreign = [row["code"] for row in shop.db.rows(currencies)]
+    # Currency plugins convert as Analytics imports, which shows as a total unlike the order's own.
+    unconverted = (stats.total_sales != 0) & (func.abs(stats.total_sales - order.amount("total")) < 0.000001)
+    is_mixed = bool(foreign and shop.db.rows(in_other_currencies.where(unconverted).limit(1)))
+    return Books(stored, _ledgers(shop, foreign), is_mixed, missing)
 
 
 def books_from_orders(shop: Shop, span: Span, date_basis: str) -> Books:

@@ -96,7 +96,7 @@ def analysis_fields(result: Result) -> Fields:
     for name in measures[1:]:
         label = figures[name].label
         columns[f"{name}_previous"] = figures[name](f"{label}, before", before_of=name, hidden=True)
-        columns[f"{name}_change"] = figures[name](f"{label}, change", change_of=name, minor=True)
+        columns[f"{name}_change"] = figures[name](f"{label}, change", change_of=name, hidden=True)
     ids = dict.fromkeys(
         ("product_id", "variation_id", "category_id", "tax_rate_id", "customer_id"), r.ID(hidden=True)
     )
@@ -118,9 +118,9 @@ def analysis_fields(result: Result) -> Fields:
         each=HIDDEN,
     )
     return {
-        "where": group(filters | {"bought_with": r.TEXT(N_("Bought with"))}),
         "totals": group(figures),
         "comparison": _comparison(figures),
+        "where": group(filters | {"bought_with": r.TEXT(N_("Bought with"))}, N_("Only")),
         "by_currency": table(columns, N_("By currency"), by="currency"),
         "rows": rows(opens=opens) if by else HIDDEN,
         "remainder": table(

@@ -1,15 +1,21 @@
 """The connector judges each statement itself. These are rightly signed, and its account may do anything."""
 
 from base64 import b64encode
+from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
+from hypothesis import given, settings, strategies
 from sqlalchemy import text
 
 from phpclaw_admin.sites.connector import link
 from phpclaw_admin.sites.connector.pairing import pairing_of
 from phpclaw_admin.sites.errors import MissingTableError, QueryError, QueryTimeoutError, SiteUnavailableError
 from phpclaw_admin.sites.reader import SiteReader
+from phpclaw_admin.sites.sqlguard.errors import SqlRefusedError
+from phpclaw_admin.sites.sqlguard.guard import rewrite
 
 ANYWHERE = [
     "",
@@ -135,8 +141,6 @@ def test_values_arrive_as_from_a_direct_connection(served, name):
     with SiteReader(bare.site.spec) as direct, SiteReader(bare.spec) as db:
         (columns, [ours]), (names, [theirs]) = db.run_sql(VALUES[name], 5), direct.run_sql(VALUES[name], 5)
         assert (columns, ours, list(map(type, ours))) == (names, theirs, list(map(type, theirs)))
-        for value in ("'; DROP TABLE a; -- ", "\\' \\\\", '%s %% "?" :a', "😀\n", ""):
-            assert db.scalar(text("SELECT :value").bindparams(value=value)) == value
 
 
 @either
@@ -161,3 +165,27 @@ def test_a_value_that_the_server_cut_short_is_an_error(served):
     spec = served("joomla-mysql").spec
     with SiteReader(spec) as db, pytest.raises(QueryError, match="limit on the size"):
         db.run_sql(f"SELECT GROUP_CONCAT(REPEAT(name, 1000)) FROM {spec.prefix}extensions", 1)
+
+
+@pytest.mark.parametrize(("name", "dialect"), [("made-hpos", "mysql"), ("made-joomla-pgsql", "postgresql")])
+def test_an_analysts_queries_are_not_refused(served, name, dialect):
+    bare, refused = served(name), []
+    queries = Path(__file__).parents[1].joinpath(f"sqlguard/honest_{dialect}.sql").read_text(encoding="utf-8")
+    with SiteReader(bare.site.spec) as direct, SiteReader(bare.spec) as db:
+        for query in queries.strip().split("\n\n"):
+            # MySQL lacks some of MariaDB's syntax.
+            with suppress(QueryError, SqlRefusedError):
+                sql = rewrite(query, direct, 1000).sql
+                expected = Counter(map(repr, direct.run_sql(sql, 1000)[1]))
+                refused.append(query)
+                assert Counter(map(repr, db.run_sql(sql, 1000)[1])) == expected, query
+                refused.pop()
+    assert refused == []
+
+
+@either
+@settings(max_examples=25)
+@given(strategies.text("'\"`\\%;-/*#$?:eE \n\x1aé😀"))
+def test_any_text_stays_a_value(served, name, value):
+    with SiteReader(served(name).spec) as db:
+        assert db.scalar(text("SELECT :value").bindparams(value=value)) == value

@@ -36,8 +36,10 @@ final class Joomla extends Connector
         if ($isMySql && !class_exists('mysqli')) {
             throw new Refusal('database');
         }
-        // For this request only: PDO cannot tell MySQL's bytes from its text.
+        // For this request only. PDO cannot tell MySQL's bytes from its text, and without another prefix,
+        // which we never use, Joomla would hand back the connection that it has.
         $container->get('config')->set('dbtype', $isMySql ? 'mysqli' : 'pgsql');
+        $container->get('config')->set('dbprefix', 'phpclaw_unused_');
         // A driver closes its connection when it is let go.
         static $driver;
         $driver = $container->getResource(DatabaseInterface::class)->getFactory()($container);

@@ -15,6 +15,7 @@ from flask import Flask, Response, request, request_finished, request_started
 
 from phpclaw_admin.cli.logs import log_for_server
 from phpclaw_admin.core.console import console
+from phpclaw_admin.operations import uploads
 from phpclaw_admin.store.database import close_connections
 
 LOOPBACK = "127.0.0.1"
@@ -110,6 +111,7 @@ def run_server(
             start_chores()
             # The app judges forwarded headers itself.
             options = {"threads": THREADS, "connection_limit": 500, "clear_untrusted_proxy_headers": False}
+            options["max_request_body_size"] = uploads.MAX_BYTES + 1
             # Reading ahead is how waitress notices that a client has left.
             waitress.serve(app, sockets=[listener], channel_request_lookahead=1, **options)
         else:

@@ -128,4 +128,6 @@ def _checked_start(start: bytes, path: Path) -> bytes:
         raise DumpError(f"{path} is an Akeeba archive. Extract it, and give installation/sql/site.sql.")
     if not start or b"\0" in start:
         raise DumpError(f"{path} is empty, or is no .sql, .sql.gz or .zip file.")
+    if b"\r" in start[:-1] and b"\n" not in start:
+        raise DumpError(f"{path} has carriage returns alone as line ends. Save it with Unix or Windows ones.")
     return start.removeprefix(codecs.BOM_UTF8)

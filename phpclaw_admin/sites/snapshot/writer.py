@@ -103,7 +103,14 @@ class SnapshotWriter:
             for sql in table.create_indexes(self._row_ids[table.name]):
                 self._database.execute(sql)
         for sql in self._last_cleaning():
-            self._database.execute(sql)
+            try:
+                self._database.execute(sql)
+            except sqlite3.OperationalError as error:
+                if column := str(error).partition("no such column: ")[2].rpartition(".")[2]:
+                    raise DumpError(
+                        f"One of the site's tables in the dump lacks its column {column}."
+                    ) from error
+                raise
         self._database.executescript("PRAGMA analysis_limit = 20000; ANALYZE")
 
     def _last_cleaning(self) -> list[str]:

@@ -1,17 +1,15 @@
-"""A card's CSV of 100,000 rows, beside one of a tenth of that: its peak of Python memory, and its time a row.
+"""A card's sorted CSV of 100,000 rows, beside one of a tenth of that: peak memory, and processor time a row.
 
-The site is a SQLite shop. Memory is traced in a run of its own, since tracing is slow.
+The site is a SQLite shop. Each file is made by a process of its own, whose whole memory is counted (on Linux).
 """
 
 import sqlite3
 import tempfile
 import time
-import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-
-from flask import Flask
 
 from benchmarks.harness import Row
 from phpclaw_admin.app import create_app
@@ -36,18 +34,20 @@ CALLS: tuple[tuple[str, str, JsonObject], ...] = (
 def run(quick: bool) -> list[Row]:
     most = 10_000 if quick else 100_000
     with tempfile.TemporaryDirectory() as folder:
-        app = create_app({"PHPCLAW_HOME": Path(folder, "home")})
-        with app.app_context():
+        home = Path(folder, "home")
+        with create_app({"PHPCLAW_HOME": home}).app_context():
             create_user("admin", PASSWORD, "administrator", ["*"])
             for count in (most, most // 10):
                 _add_shop(Path(folder, f"shop-{count}.db"), count)
-        rows: list[Row] = []
-        for call in CALLS:
-            large, small = (_measure(app, count, *call) for count in (most, most // 10))
-            rows.append((f"CSV of {call[0]}, peak MB", large[0], small[0], "at most 3×"))
-            rows.append((f"CSV of {call[0]}, µs a row", large[1], small[1], "at most 1.5×"))
-        with app.app_context():
             close_connections()
+        rows: list[Row] = []
+        with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+            for call in CALLS:
+                large, small = (
+                    pool.submit(_measure, home, count, *call).result() for count in (most, most // 10)
+                )
+                rows.append((f"CSV of {call[0]}, peak MB", large[0], small[0], "at most 1.25×"))
+                rows.append((f"CSV of {call[0]}, µs a row", large[1], small[1], "at most 1.5×"))
     return rows
 
 
@@ -65,21 +65,16 @@ def _add_shop(file: Path, count: int) -> None:
     save_site(replace(spec, name=file.stem), file.stem)
 
 
-def _measure(app: Flask, count: int, tool: str, key: str, arguments: JsonObject) -> tuple[float, float]:
+def _measure(home: Path, count: int, tool: str, key: str, arguments: JsonObject) -> tuple[float, float]:
+    app = create_app({"PHPCLAW_HOME": home})
     with app.test_request_context():
         outcome = open_scope(CONSOLE, "web", f"shop-{count}").run_tool(tool, arguments)
         form = {"result": build_card(tool, arguments, outcome).packed}
     client = visitor(app, "admin")
-
-    def download() -> None:
-        with client.post(f"/cards/csv?table={key}&sort=total", data=form) as response:
-            assert sum(piece.count(b"\n") for piece in response.iter_encoded()) == count + 1
-
     started = time.process_time()
-    download()
+    with client.post(f"/cards/csv?table={key}&sort=total", data=form) as response:
+        assert sum(piece.count(b"\n") for piece in response.iter_encoded()) == count + 1
     seconds = time.process_time() - started
-    tracemalloc.start()
-    download()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6, seconds * 1e6 / count
+    # getrusage would count the parent's peak too.
+    peak = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
+    return int(peak) / 1024, seconds * 1e6 / count

@@ -28,7 +28,7 @@ from phpclaw_admin.store.home import Home
 from phpclaw_admin.store.vault import Vault
 
 #: The newest migration. Named here so that an ordinary start need not load Alembic.
-HEAD = "0005"
+HEAD = "0009"
 NOT_OURS = "PHPCLAW_DATABASE_URL names a database that holds another program's tables. Give it an empty one."
 
 POOL = {"pool_size": 5, "max_overflow": 10}

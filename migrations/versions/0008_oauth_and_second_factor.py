@@ -1,0 +1,12 @@
+"""Not yet filled."""
+
+revision = "0008"
+down_revision = "0007"
+
+
+def upgrade() -> None:
+    pass
+
+
+def downgrade() -> None:
+    raise RuntimeError("To go back, install the earlier version and restore the backup that upgrade made.")

@@ -1,6 +1,6 @@
 """A card's sorted CSV of 100,000 rows, beside one of a tenth of that: peak memory, and processor time a row.
 
-The site is a SQLite shop. Each file is made by a process of its own, whose whole memory is counted (on Linux).
+The site is a SQLite shop. Each file is made by its own process, whose whole memory is counted (on Linux).
 """
 
 import sqlite3

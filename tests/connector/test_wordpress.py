@@ -16,7 +16,8 @@ SALT = "w8#Lq!salt-of-this-site-2d"
 SETUP = """<?php
 add_filter('pre_site_transient_update_plugins', fn() => (object) [
     'response' => ['acme/acme.php' => (object) ['new_version' => '2.0']]]);
-add_filter('pre_site_transient_update_themes', fn() => (object) ['response' => ['sky' => ['new_version' => '3.1']]]);
+add_filter('pre_site_transient_update_themes', fn() => (object) [
+    'response' => ['sky' => ['new_version' => '3.1']]]);
 add_filter('pre_site_transient_update_core', fn() => (object) [
     'updates' => [(object) ['response' => 'upgrade', 'current' => '99.1']]]);
 add_action('init', function () {

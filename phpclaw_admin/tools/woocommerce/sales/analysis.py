@@ -218,7 +218,7 @@ class Analysis:
 
     def _row(self, now: Figures, before: Figures | None = None) -> Figures:
         each = {name: change_of(now[name], before[name]) for name in now} if before else {}
-        row = {}
+        row: Figures = {}
         for measure, value in now.items():
             own = {
                 column: each[name][part] for column, (name, part) in self.compared.items() if name == measure

@@ -5,13 +5,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, MetaData, Table, event, text
+from sqlalchemy import URL, Connection, Engine, MetaData, Table, event, inspect, text
 
 from phpclaw_admin.store.database import migrate, opened
 from phpclaw_admin.store.home import Home
-
-#: Tables whose ids are never given out twice, since history names its owner by one.
-COUNTED_TABLES = ("sites", "users", "api_tokens", "messages")
+from phpclaw_admin.store.models import User
 
 
 def tables_at(revision: str) -> list[Table]:
@@ -34,9 +32,15 @@ def tables_in(engine: Engine) -> list[Table]:
     return metadata.sorted_tables
 
 
+def counted_tables(store: Connection | Engine) -> list[str]:
+    """Those of its tables whose ids are never given out twice, since history names a thing by one."""
+    tables, present = User.metadata.tables.values(), inspect(store).get_table_names()
+    return [each.name for each in tables if each.kwargs.get("sqlite_autoincrement") and each.name in present]
+
+
 def read_counters(connection: Connection) -> dict[str, int]:
     """The last id that each counted table gave out. Its row may be gone."""
-    return {table: _last_id(connection, table) for table in COUNTED_TABLES}
+    return {table: _last_id(connection, table) for table in counted_tables(connection)}
 
 
 def raise_counters(engine: Engine, counters: dict[str, int]) -> None:

@@ -61,4 +61,5 @@ def _doors() -> dict[str, str]:
         "cli": _("Terminal"),
         "mcp": _("MCP"),
         "bridge": _("Bridge"),
+        "watch": _("Alert or report"),
     }

@@ -13,7 +13,6 @@ from phpclaw_admin.errors import ConfigError
 from phpclaw_admin.store import database, roles
 from phpclaw_admin.store.database import HEAD, Model, db
 from phpclaw_admin.store.errors import StoreError
-from phpclaw_admin.store.schema import COUNTED_TABLES
 from tests.support.stores import pretend_next_release
 
 START_WHEN_TOLD = """
@@ -27,11 +26,6 @@ create_core_app()
 
 def test_head_names_the_newest_migration():
     assert ScriptDirectory(str(MIGRATIONS)).get_heads() == [HEAD]
-
-
-def test_every_table_that_never_reuses_ids_is_counted():
-    tables = Model.metadata.tables.values()
-    assert {each.name for each in tables if each.kwargs.get("sqlite_autoincrement")} == set(COUNTED_TABLES)
 
 
 def test_a_new_store_matches_the_models_and_has_the_five_roles(open_store):

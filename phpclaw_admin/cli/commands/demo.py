@@ -27,8 +27,8 @@ def demo(port: int | None) -> None:
     """
     from phpclaw_admin.app import create_app
     from phpclaw_admin.cli.demo_install import USERNAME, refresh_sites, renew_sign_in
-    from phpclaw_admin.cli.server.chores import apply_retention
     from phpclaw_admin.cli.server.running import run_server
+    from phpclaw_admin.watch.jobs import chore
 
     with _listen(port) as listener:
         enter_demo()
@@ -40,7 +40,7 @@ def demo(port: int | None) -> None:
             password, model = renew_sign_in(), _about_the_model()
         say(f"Address:  {url_of(listener)}\nUsername: {USERNAME}\nPassword: {password}")
         note(f"\n{model}\nIn another terminal: {program()} chat\nPress Ctrl+C to stop.")
-        run_server(app, listener, workers=1, chores=[refresh_sites, apply_retention], level=logging.WARNING)
+        run_server(app, listener, workers=1, level=logging.WARNING, more_jobs=[chore("demo", refresh_sites)])
 
 
 def _about_the_model() -> str:

@@ -25,12 +25,11 @@ from phpclaw_admin.mcp import serve_stdio
     help="Processes, each with room for 256 streams. Windows has one.",
 )
 def serve(host: str, port: int, workers: int) -> None:
-    """Serve the pages, the API and MCP.
+    """Serve the pages, the API and MCP, and keep watch.
 
     The log goes to stderr, as JSON lines. On SIGTERM or Ctrl+C, running replies get 80 seconds to finish.
     """
     from phpclaw_admin.app import create_app
-    from phpclaw_admin.cli.server.chores import apply_retention
     from phpclaw_admin.cli.server.running import run_server
     from phpclaw_admin.store.users import any_users
     from phpclaw_admin.web.sign_in import setup_code
@@ -43,7 +42,7 @@ def serve(host: str, port: int, workers: int) -> None:
         with app.app_context():
             if not any_users():
                 note(f"There is no user yet. Open {url_of(listener)}/setup and enter the code {setup_code()}")
-        run_server(app, listener, workers=workers, chores=[apply_retention], level=logging.INFO)
+        run_server(app, listener, workers=workers, level=logging.INFO)
 
 
 @click.command()

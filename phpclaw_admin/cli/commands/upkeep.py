@@ -83,9 +83,10 @@ def rotate_key() -> None:
 @in_console
 def prune(days: int | None) -> None:
     """Delete old conversations and audit entries now. `serve` does so by itself."""
-    from phpclaw_admin.cli.server.chores import retention_days
     from phpclaw_admin.store import retention
+    from phpclaw_admin.watch.upkeep import prune_watching, retention_days
 
+    prune_watching()
     days = days or retention_days()
     deleted = counted(retention.prune(days), "conversation")
     say(

@@ -6,7 +6,6 @@ import resource
 import signal
 import socket
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -17,6 +16,7 @@ from gunicorn.glogging import Logger
 
 from phpclaw_admin.cli.output import note
 from phpclaw_admin.core.console import console
+from phpclaw_admin.watch.runner import Runner
 
 #: How long running turns may take to finish. systemd's own patience is 90 seconds.
 GRACE_SECONDS = 80
@@ -26,10 +26,8 @@ _OPEN_FILES = 8192
 
 
 class ForkingServer(BaseApplication):  # type: ignore[misc]
-    def __init__(
-        self, app: Flask, listener: socket.socket, workers: int, threads: int, on_start: Callable[[], None]
-    ) -> None:
-        self._app, self._on_start = app, on_start
+    def __init__(self, app: Flask, listener: socket.socket, workers: int, threads: int, jobs: Runner) -> None:
+        self._app, self._jobs = app, jobs
         self._settings = {
             "bind": f"fd://{listener.detach()}",
             "worker_class": "gthread",
@@ -44,7 +42,7 @@ class ForkingServer(BaseApplication):  # type: ignore[misc]
             "forwarded_allow_ips": "",
             "post_worker_init": lambda worker: self._worker_started(worker),
             "worker_int": lambda worker: self._stop_turns(),
-            "worker_exit": lambda arbiter, worker: _wait_for_threads(),
+            "worker_exit": lambda arbiter, worker: _wait_for_threads(jobs),
         }
         super().__init__()
 
@@ -67,15 +65,17 @@ class ForkingServer(BaseApplication):  # type: ignore[misc]
             signal.signal(number, lambda *_: None)
 
         def wind_down(*signal_and_frame: object) -> None:
+            self._jobs.stop()
             worker.handle_exit(*signal_and_frame)
             deadline = threading.Timer(GRACE_SECONDS, self._stop_turns)
             deadline.daemon = True
             deadline.start()
 
         signal.signal(signal.SIGTERM, wind_down)
-        self._on_start()
+        self._jobs.start()
 
     def _stop_turns(self) -> None:
+        self._jobs.stop()
         with self._app.app_context():
             console().heartbeat.stop_all()
 
@@ -106,8 +106,9 @@ class _SharedLog(Logger):  # type: ignore[misc]
         self.error_log.setLevel(max(logging.INFO, logging.getLogger(__name__).getEffectiveLevel()))
 
 
-def _wait_for_threads() -> None:
+def _wait_for_threads(jobs: Runner) -> None:
     """A turn goes on after its browser has left, so an end of requests is not yet an end of work."""
+    jobs.stop()
     for thread in threading.enumerate():
         if not thread.daemon and thread is not threading.current_thread():
             thread.join()

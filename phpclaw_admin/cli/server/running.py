@@ -5,10 +5,9 @@ import ipaddress
 import logging
 import socket
 import sys
-import threading
 import time
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 from flask import Flask, Response, request, request_finished, request_started
@@ -17,6 +16,9 @@ from phpclaw_admin.cli.logs import log_for_server
 from phpclaw_admin.core.console import console
 from phpclaw_admin.operations import uploads
 from phpclaw_admin.store.database import close_connections
+
+if TYPE_CHECKING:
+    from phpclaw_admin.watch.jobs import JobKind
 
 LOOPBACK = "127.0.0.1"
 PORT = click.IntRange(0, 65535)
@@ -90,25 +92,23 @@ def _log_on_close(app: Flask, response: Response, **extra: object) -> None:
 
 #: A stream holds a thread for as long as it lasts. Threads are started only when needed.
 THREADS = 256
-CHORE_INTERVAL_SECONDS = 600
-
-#: Every worker of every host does it, so it must be safe to repeat.
-Chore = Callable[[], object]
 
 
 def run_server(
-    app: Flask, listener: socket.socket, *, workers: int, chores: Sequence[Chore], level: int
+    app: Flask, listener: socket.socket, *, workers: int, level: int, more_jobs: "Sequence[JobKind]" = ()
 ) -> None:
+    from phpclaw_admin.watch.runner import KINDS, Runner
+
     log_requests(app)
     with app.app_context():
         # Loaded now, the tools are shared by all workers, and the first question does not wait for them.
         _ = console().registry.tools
-    start_chores = partial(_start_chores, app, chores)
+    jobs = Runner(app, (*more_jobs, *KINDS))
     with log_for_server(level):
         if sys.platform == "win32":
             import waitress
 
-            start_chores()
+            jobs.start()
             # The app judges forwarded headers itself.
             options = {"threads": THREADS, "connection_limit": 500, "clear_untrusted_proxy_headers": False}
             options["max_request_body_size"] = uploads.MAX_BYTES + 1
@@ -120,19 +120,4 @@ def run_server(
             # A connection must not be shared by the workers that inherit it.
             with app.app_context():
                 close_connections()
-            ForkingServer(app, listener, workers, THREADS, start_chores).run()
-
-
-def _start_chores(app: Flask, chores: Sequence[Chore]) -> None:
-    threading.Thread(target=_do_chores, args=(app, chores), name="chores", daemon=True).start()
-
-
-def _do_chores(app: Flask, chores: Sequence[Chore]) -> None:
-    while True:
-        for chore in chores:
-            try:
-                with app.app_context():
-                    chore()
-            except Exception:
-                logger.exception("Periodic upkeep failed, and will be tried again")
-        time.sleep(CHORE_INTERVAL_SECONDS)
+            ForkingServer(app, listener, workers, THREADS, jobs).run()

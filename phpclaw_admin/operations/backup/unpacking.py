@@ -24,7 +24,7 @@ from phpclaw_admin.operations.backup.format import (
 )
 from phpclaw_admin.store import database
 from phpclaw_admin.store.home import Home
-from phpclaw_admin.store.schema import COUNTED_TABLES, raise_counters, tables_in
+from phpclaw_admin.store.schema import counted_tables, raise_counters, tables_in
 
 _LONGEST_NAME = 255
 _DAMAGE = (
@@ -61,7 +61,7 @@ def unpack(file: Path, scratch: Home, engine: Engine) -> Contents:
             raise ValueError("no key")
         database.migrate(engine, scratch, contents.revision)
         _load_rows(archive, contents, engine)
-    raise_counters(engine, {table: contents.counters[table] for table in COUNTED_TABLES})
+    raise_counters(engine, {table: contents.counters[table] for table in counted_tables(engine)})
     database.migrate(engine, scratch)
     return contents
 

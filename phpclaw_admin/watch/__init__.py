@@ -1,0 +1,1 @@
+"""What the console does unasked: site checks, change history, alerts and scheduled reports."""

@@ -17,6 +17,7 @@ from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.store.home import Home, new_key
 from phpclaw_admin.store.models import Approval, PendingConnector, SettingValue, SiteRecord, User
 from phpclaw_admin.store.vault import Vault
+from phpclaw_admin.store.watch_models import Delivery, Destination
 
 _SECRET_SETTINGS = [key for key, setting in SETTINGS.items() if setting.kind == "secret"]
 
@@ -40,6 +41,8 @@ def sealed_values(connection: Connection) -> Iterator[Sealed]:
         ("connector", PendingConnector.sealed_pairing, PendingConnector.name, true()),
         ("setting", SettingValue.value, SettingValue.name, SettingValue.name.in_(_SECRET_SETTINGS)),
         ("approval", Approval.sealed_run, Approval.id, true()),
+        ("destination", Destination.sealed_url, Destination.name, true()),
+        ("message of", Delivery.sealed_message, Delivery.source, Delivery.sealed_message.is_not(None)),
     ]
     for kind, column, name_column, wanted in places:
         for name, token in connection.execute(select(name_column, column).where(wanted)).all():

@@ -122,6 +122,7 @@ def N_(text: str) -> str:  # noqa: N802 - the name that translation tools look f
 
 MODEL, BEHAVIOUR, TOOLS, FALLBACK = N_("Model"), N_("Behaviour"), N_("Tools and skills"), N_("Fallback")
 LIMITS, PRIVACY = N_("Limits and cache"), N_("Storage and cloud")
+WATCHING = N_("Watching")
 
 _TABLE = (
     Setting(
@@ -330,6 +331,44 @@ _TABLE = (
         is_limit=True,
         depends_on="store_messages",
         help=N_("Any of scan, observability, hide_inputs, hide_outputs and hide_metadata."),
+    ),
+    Setting(
+        "watch",
+        "flag",
+        N_("Keep Watch"),
+        group=WATCHING,
+        default=True,
+        help=N_("Check the site regularly, record what changes, and send its alerts."),
+    ),
+    Setting(
+        "watch_minutes",
+        "number",
+        N_("Minutes Between Checks"),
+        group=WATCHING,
+        default=60,
+        minimum=5,
+        maximum=10_080,
+        depends_on="watch",
+        help=N_("The checks of many sites are spread over this time."),
+    ),
+    Setting(
+        "history_days",
+        "number",
+        N_("Keep Changes (days)"),
+        group=WATCHING,
+        default=400,
+        minimum=1,
+        maximum=3650,
+        per_site=False,
+        help=N_("Recorded changes and the outcomes of deliveries older than this are deleted."),
+    ),
+    Setting(
+        "console_url",
+        "url",
+        N_("Console Address"),
+        group=WATCHING,
+        per_site=False,
+        help=N_("Where people open this console. With it, alerts and reports link to their page."),
     ),
 )
 

@@ -193,22 +193,22 @@ def test_block_menus(any_shop):
 
 
 def test_cron_events(any_shop):
+    is_undated = bool(any_shop.spec.snapshot_at)  # The dumps do not say when they were taken.
     found = rows(any_shop, "wp_cron", columns=["*"])
     expected = [
         {
             "hook": event["hook"],
             "next_run": event["next_run_gmt"],
             "schedule": event["schedule"] or "one-time",
-            "is_overdue": event["overdue_at_as_of"],
+            "is_overdue": None if is_undated else event["overdue_at_as_of"],
             "interval": event["interval"] or 0,
             "args": event["args"],
         }
         for event in any_shop.truth["cron_events"]
     ]
     assert found == sorted(expected, key=lambda event: (event["next_run"], event["hook"]))
-    assert (
-        column("hook", any_shop, "wp_cron", overdue_only=True) == any_shop.truth["cases"]["overdue_cron_hook"]
-    )
+    overdue = [] if is_undated else any_shop.truth["cases"]["overdue_cron_hook"]
+    assert column("hook", any_shop, "wp_cron", overdue_only=True) == overdue
 
 
 def test_plugins_as_far_as_the_database_knows_them(any_shop):

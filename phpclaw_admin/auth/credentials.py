@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from werkzeug.wrappers import Request
 
 from phpclaw_admin.auth.lockout import PAUSE_SECONDS, Lockout
+from phpclaw_admin.auth.oauth.resources import ACCESS_PREFIX
 from phpclaw_admin.auth.site_logins import Credential, caller_from_site, equivalent_permission, find_account
 from phpclaw_admin.caller import USE_CHAT, Caller
 from phpclaw_admin.core.console import console
@@ -50,6 +51,8 @@ def authenticate(request: Request, site: str | None = None) -> Caller:
     credential = _credential_in(request)
     if credential is None:
         raise AuthenticationError(401, "Send an API token in the header: Authorization: Bearer TOKEN.")
+    if credential.secret.startswith(ACCESS_PREFIX):
+        raise AuthenticationError(401, "An OAuth access token works only at the MCP address that it is for.")
     is_ours = credential.secret.startswith(TOKEN_PREFIX)
     if not (is_ours or credential.kind):
         raise AuthenticationError(401, f"That is neither a console token ({TOKEN_PREFIX}…) nor a Joomla one.")
@@ -65,7 +68,9 @@ def authenticate(request: Request, site: str | None = None) -> Caller:
     if not is_ours and (caller := _site_user(request, credential, site)):
         return caller
     lockout.count_failure()
-    raise AuthenticationError(401, "The credential is wrong, revoked, or not accepted for this site.")
+    raise AuthenticationError(
+        401, "The credential is wrong, expired, revoked, or not accepted for this site."
+    )
 
 
 def admit(caller: Caller) -> Caller:

@@ -10,11 +10,12 @@ from phpclaw_admin.caller import Caller
 
 
 def init_app(app: Flask) -> None:
-    from phpclaw_admin.mcp.routes import blueprint
+    from phpclaw_admin.mcp import oauth, routes
 
-    # Only a header authenticates here, never a cookie.
-    app.extensions["csrf"].exempt(blueprint)
-    app.register_blueprint(blueprint)
+    for blueprint in (routes.blueprint, oauth.blueprint):
+        # No cookie authenticates here.
+        app.extensions["csrf"].exempt(blueprint)
+        app.register_blueprint(blueprint)
 
 
 def serve_stdio(caller: Caller, site: str | None) -> None:

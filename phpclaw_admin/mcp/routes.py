@@ -7,16 +7,21 @@ from flask import Blueprint, Response, abort, jsonify, request
 from sqlalchemy.exc import SQLAlchemyError
 from werkzeug.exceptions import HTTPException
 
-from phpclaw_admin.auth.access import open_sites
-from phpclaw_admin.auth.credentials import AuthenticationError, authenticate
-from phpclaw_admin.caller import Caller
+from phpclaw_admin.auth.access import granted_sites, open_sites
+from phpclaw_admin.auth.connected_apps import connected_app
+from phpclaw_admin.auth.credentials import AuthenticationError, authenticate, has_credentials
+from phpclaw_admin.caller import EVERY, Caller
 from phpclaw_admin.core.console import console
 from phpclaw_admin.errors import ConsoleError, RefusedError
+from phpclaw_admin.mcp.oauth import challenge
+from phpclaw_admin.mcp.origins import check_origin, share_with_origin
 from phpclaw_admin.store.errors import UNAVAILABLE, describe_failure
 
 logger = logging.getLogger(__name__)
 
 blueprint = Blueprint("mcp", __name__)
+blueprint.before_request(check_origin)
+blueprint.after_request(share_with_origin)
 
 MAX_BODY_BYTES = 1024 * 1024
 MESSAGES_PER_MINUTE = 60
@@ -28,11 +33,13 @@ _METHODS = ("POST", "DELETE", "GET", "PUT", "PATCH", "OPTIONS")
 @blueprint.route("/mcp", methods=_METHODS, strict_slashes=False)
 @blueprint.route("/s/<site>/mcp", methods=_METHODS, strict_slashes=False)
 def endpoint(site: str | None = None) -> Response:
-    if "Origin" in request.headers:
-        abort(403, "Web pages may not call this endpoint. Send no Origin header.")
-    caller = authenticate(request, site)
+    app = connected_app(site)
+    caller = app or authenticate(request, site)
     if site is not None:
         open_sites(caller, site)
+    elif app and _has_no_default(app):
+        # Its user chose these sites on the consent page, and cannot be asked for one of them now.
+        site = EVERY
     if request.method not in ("POST", "DELETE"):
         return _refusal(405, "Send each message as a POST.", {"Allow": "POST, DELETE"})
     if console().state.reserve(f"mcp:{caller.id}", MESSAGES_PER_MINUTE, max_wait=0) is None:
@@ -41,6 +48,11 @@ def endpoint(site: str | None = None) -> Response:
     if request.method == "DELETE":
         return Response(status=204)
     return _answer(caller, site, _read_body())
+
+
+def _has_no_default(caller: Caller) -> bool:
+    sites = granted_sites(caller)
+    return len(sites) > 1 and not any(site.is_default for site in sites)
 
 
 def _read_body() -> bytes:
@@ -62,7 +74,11 @@ def _answer(caller: Caller, site: str | None, body: bytes) -> Response:
 
 @blueprint.errorhandler(AuthenticationError)
 def _not_authenticated(error: AuthenticationError) -> Response:
-    return _refusal(error.status, str(error), error.headers)
+    headers = error.headers
+    if error.status == 401:
+        site = (request.view_args or {}).get("site")
+        headers["WWW-Authenticate"] = challenge(site, had_credential=has_credentials(request))
+    return _refusal(error.status, str(error), headers)
 
 
 @blueprint.errorhandler(RefusedError)

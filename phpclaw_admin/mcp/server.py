@@ -31,6 +31,8 @@ T = TypeVar("T")
 Context = ServerRequestContext[Any, Any]
 _JSON = "application/json"
 _SESSION_HEADER = "Mcp-Session-Id"
+#: Revisions since 2026-07-28 have no code of its own for this.
+_RESOURCE_NOT_FOUND = -32002
 
 
 def build_server(open_service: Callable[[], Service]) -> Server:
@@ -117,7 +119,10 @@ class _Handlers:
         self, context: Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         if params.uri not in RESOURCES:
-            raise NotOfferedError(f"There is no such resource. Use {' or '.join(RESOURCES)}.")
+            is_modern = context.protocol_version in MODERN_PROTOCOL_VERSIONS
+            code = types.INVALID_PARAMS if is_modern else _RESOURCE_NOT_FOUND
+            message = f"There is no such resource. Use {' or '.join(RESOURCES)}."
+            raise MCPError(code, message, {"uri": params.uri[:200]})
         text = to_json(await self._ask(RESOURCES[params.uri].read))
         contents = types.TextResourceContents(uri=params.uri, mime_type=_JSON, text=text)
         return types.ReadResourceResult(contents=[contents])
@@ -174,14 +179,14 @@ def _hints(tool: Tool) -> types.ToolAnnotations:
 
 
 async def _translate_errors(ctx: Context, call_next: CallNext) -> HandlerResult:
-    """Clients that shake hands get phpClaw's codes. Since 2026-07-28, -32601 means a missing method only."""
+    """For a bad parameter, clients that shake hands get phpClaw's code."""
     is_modern = ctx.protocol_version in MODERN_PROTOCOL_VERSIONS
     try:
         return await call_next(ctx)
     except MCPError:
         raise
     except NotOfferedError as error:
-        raise MCPError(types.INVALID_PARAMS if is_modern else types.METHOD_NOT_FOUND, str(error)) from None
+        raise MCPError(types.INVALID_PARAMS, str(error)) from None
     except ValidationError as error:
         name = ".".join(map(str, error.errors()[0]["loc"]))[:100]
         code = types.INVALID_PARAMS if is_modern else types.INVALID_REQUEST

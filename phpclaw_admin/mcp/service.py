@@ -33,7 +33,7 @@ _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 class NotOfferedError(Exception):
-    """No such tool, resource or prompt, for this caller."""
+    """No such tool or prompt, for this caller."""
 
 
 @dataclass(frozen=True)

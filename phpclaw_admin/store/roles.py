@@ -32,6 +32,7 @@ def save_role(
     capabilities: Collection[str],
     tool_groups: Collection[str],
     known_groups: Collection[str] = TOOL_GROUPS,
+    needs_second_factor: bool | None = None,
 ) -> Role:
     """Change a role, or with None create one. `known_groups` may include those of extensions."""
     name = name.strip().lower()
@@ -47,8 +48,15 @@ def save_role(
         if any(other.name == name and other is not role for other in list_roles()):
             raise InvalidError(f"There is already a role {name}.", "name")
         role.name, role.capabilities, role.tool_groups = name, sorted(capabilities), sorted(tool_groups)
+        if needs_second_factor is not None:
+            role.needs_second_factor = needs_second_factor
         db.session.add(role)
     return role
+
+
+def require_second_factor_of_all() -> None:
+    db.session.execute(update(Role).values(needs_second_factor=True))
+    db.session.commit()
 
 
 def delete_role(role: Role) -> None:

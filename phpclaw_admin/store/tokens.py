@@ -5,18 +5,19 @@ import secrets
 from base64 import urlsafe_b64encode
 from datetime import timedelta
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 from sqlalchemy.exc import IntegrityError
 
 from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.store.columns import utc_now
-from phpclaw_admin.store.database import db
-from phpclaw_admin.store.models import ApiToken, User
+from phpclaw_admin.store.database import changed_rows, db
+from phpclaw_admin.store.models import ApiToken, OAuthGrant, User
 
 TOKEN_PREFIX = "pca_"
+LONGEST_DAYS = 3650
 
 
-def _digest(token: str) -> str:
+def digest_of(token: str) -> str:
     # A token has 256 random bits, so a slow hash would add nothing.
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
@@ -25,12 +26,16 @@ def token_from(secret: bytes) -> str:
     return TOKEN_PREFIX + urlsafe_b64encode(secret).decode().rstrip("=")
 
 
-def issue_token(user: User, name: str = "", token: str | None = None) -> str:
-    """Issuing the same `token` again changes nothing."""
+def issue_token(user: User, name: str = "", token: str | None = None, days: int | None = None) -> str:
+    """Without `days` it never expires. Issuing the same `token` again changes nothing."""
     if user.disabled:
         raise InvalidError(f"The user {user.username} is disabled.")
+    if days is not None and not 1 <= days <= LONGEST_DAYS:
+        raise InvalidError(f"A token can last 1 to {LONGEST_DAYS:,} days, or for ever.")
     token = token or token_from(secrets.token_bytes(32))
-    db.session.add(ApiToken(user=user, name=name.strip(), digest=_digest(token), last_characters=token[-4:]))
+    made = ApiToken(user=user, name=name.strip(), digest=digest_of(token), last_characters=token[-4:])
+    made.expires_at = utc_now() + timedelta(days=days) if days else None
+    db.session.add(made)
     try:
         db.session.commit()
     except IntegrityError:
@@ -46,7 +51,7 @@ def list_tokens(user: User | None = None) -> list[ApiToken]:
 
 
 def find_token(token: str) -> ApiToken | None:
-    return db.session.scalar(select(ApiToken).where(ApiToken.digest == _digest(token.strip())))
+    return db.session.scalar(select(ApiToken).where(ApiToken.digest == digest_of(token.strip())))
 
 
 def revoke_token(token: ApiToken) -> None:
@@ -56,10 +61,16 @@ def revoke_token(token: ApiToken) -> None:
 
 def user_with_token(token: str) -> User | None:
     found = find_token(token)
-    if found is None or found.user.disabled:
+    if found is None or found.has_expired or found.user.disabled:
         return None
-    # Recording every use would make each API call a write.
-    if found.last_used_at is None or utc_now() - found.last_used_at > timedelta(minutes=5):
-        found.last_used_at = utc_now()
-        db.session.commit()
+    note_use(found)
     return found.user
+
+
+def note_use(used: ApiToken | OAuthGrant) -> None:
+    # Recording every use would make each API call a write.
+    if used.last_used_at is None or utc_now() - used.last_used_at > timedelta(minutes=5):
+        table = type(used)
+        changed_rows(update(table).where(table.id == used.id).values(last_used_at=utc_now()))
+        db.session.commit()
+        db.session.expire(used, ["last_used_at"])

@@ -13,7 +13,15 @@ from phpclaw_admin.caller import EVERY, Caller
 from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.store.columns import storable, utc_now
 from phpclaw_admin.store.database import changed_rows, db
-from phpclaw_admin.store.models import ApiToken, AuditRecord, Conversation, ToolDay, UsageDay, User
+from phpclaw_admin.store.models import (
+    ApiToken,
+    AuditRecord,
+    Conversation,
+    OAuthGrant,
+    ToolDay,
+    UsageDay,
+    User,
+)
 from phpclaw_admin.store.roles import get_role, keeping_an_administrator
 from phpclaw_admin.store.sites import get_site
 
@@ -87,7 +95,19 @@ def delete_user(user: User) -> None:
 def set_password(user: User, password: str, *, revoke_tokens: bool = False) -> int:
     """Also ends all of the user's sessions. Returns how many tokens were revoked."""
     user.password_hash, user.session_stamp = _hashed(password), secrets.token_hex(16)
-    revoked = changed_rows(delete(ApiToken).where(ApiToken.user_id == user.id)) if revoke_tokens else 0
+    # Whoever was guessing codes knew the old password.
+    user.wrong_codes = 0
+    db.session.flush()
+    revoked = revoke_tokens_of(user) if revoke_tokens else 0
+    db.session.commit()
+    return revoked
+
+
+def revoke_tokens_of(user: User) -> int:
+    """Their API tokens and their connected apps. Returns how many there were."""
+    revoked = sum(
+        changed_rows(delete(table).where(table.user_id == user.id)) for table in (ApiToken, OAuthGrant)
+    )
     db.session.commit()
     return revoked
 
@@ -104,16 +124,18 @@ def password_matches(user: User, password: str) -> bool:
 
 
 def sign_in(username: str, password: str) -> User | None:
+    """The user whose password that is. They may still owe a second factor."""
     user = find_user(username)
     if user is None:
         # Take as long as a real check, so that timing does not tell which names exist.
         generate_password_hash(storable(password))
         return None
-    if not password_matches(user, password) or user.disabled:
-        return None
+    return user if password_matches(user, password) and not user.disabled else None
+
+
+def note_sign_in(user: User) -> None:
     user.last_login_at = utc_now()
     db.session.commit()
-    return user
 
 
 def caller_for(user: User) -> Caller:

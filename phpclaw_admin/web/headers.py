@@ -26,6 +26,13 @@ def init_app(app: Flask) -> None:
     app.after_request(_add_headers)
 
 
+def let_form_lead_away(response: Response) -> Response:
+    """Chromium holds every redirect after a form to `form-action`, also those that another site makes."""
+    policy = _HEADERS["Content-Security-Policy"]
+    response.headers["Content-Security-Policy"] = policy.replace("form-action 'self'; ", "")
+    return response
+
+
 def _add_headers(response: Response) -> Response:
     if request.endpoint == "static" and "v" in request.args and response.status_code == 200:
         response.headers["Cache-Control"] = f"public, max-age={_YEAR}, immutable"

@@ -11,7 +11,7 @@ from phpclaw_admin.core.console import console
 from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.settings.table import N_
 from phpclaw_admin.store.models import Role
-from phpclaw_admin.store.roles import delete_role, list_roles, save_role
+from phpclaw_admin.store.roles import delete_role, list_roles, require_second_factor_of_all, save_role
 from phpclaw_admin.store.users import caller_for, list_users
 from phpclaw_admin.web.access import current_account, manages_console
 from phpclaw_admin.web.forms import Errors, done, errors_of, load
@@ -69,6 +69,13 @@ def delete(role_id: int) -> ResponseReturnValue:
     return done(_("The role is deleted."), url_for(".index"))
 
 
+@blueprint.post("/second-factor")
+@manages_console
+def require_second_factor() -> ResponseReturnValue:
+    require_second_factor_of_all()
+    return done(_("Every role now requires a second factor."), url_for(".index"))
+
+
 def _edit(role: Role | None) -> ResponseReturnValue:
     saved, form = _values_of(role), request.form
     if request.method != "POST":
@@ -76,7 +83,8 @@ def _edit(role: Role | None) -> ResponseReturnValue:
     groups = [caller.EVERY] if form.get("all_groups") else form.getlist("tool_groups")
     try:
         refuse_if_stale(saved)
-        save_role(role, form.get("name", ""), set(form.getlist("capabilities")), set(groups), _groups(role))
+        capabilities, is_needed = set(form.getlist("capabilities")), bool(form.get("second_factor"))
+        save_role(role, form.get("name", ""), capabilities, set(groups), _groups(role), is_needed)
     except StaleFormError as stale:
         return _page(role, stale.merged, stale.errors)
     except InvalidError as error:
@@ -86,10 +94,13 @@ def _edit(role: Role | None) -> ResponseReturnValue:
 
 
 def _values_of(role: Role | None) -> Values:
-    role = role or Role(name="", capabilities=[caller.USE_CHAT], tool_groups=[])
+    if role is None:
+        is_usual = all(other.needs_second_factor for other in list_roles())
+        role = Role(name="", capabilities=[caller.USE_CHAT], tool_groups=[], needs_second_factor=is_usual)
     return {
         "name": role.name,
         "capabilities": sorted(role.capabilities),
+        "second_factor": "1" if role.needs_second_factor else "",
         "all_groups": "1" if caller.EVERY in role.tool_groups else "",
         "tool_groups": sorted(set(role.tool_groups) - {caller.EVERY}),
     }

@@ -20,6 +20,8 @@ from phpclaw_admin.store.users import caller_for
 from phpclaw_admin.store.vault import vault
 
 LIFETIME = timedelta(days=14)
+#: From the password to the code. It allows for installing an authenticator app.
+SECOND_STEP = timedelta(minutes=15)
 
 
 @dataclass
@@ -73,7 +75,20 @@ def init_app(app: Flask) -> None:
 def start_session(user: User) -> None:
     session.clear()
     session.permanent = True
-    login_user(SignedIn(user, f"{user.id}:{user.session_stamp}:{int(time.time())}:{secrets.token_hex(8)}"))
+    login_user(SignedIn(user, _new_ticket(user)))
+
+
+def await_second_factor(user: User) -> None:
+    """Flask-Login is told nothing, so to every other route this is still a stranger."""
+    session.clear()
+    session["password_of"] = _new_ticket(user)
+
+
+def half_signed_in() -> User | None:
+    """Who has given their password, and owes a second factor."""
+    ticket = session.get("password_of")
+    user = _holder_of(ticket, SECOND_STEP) if ticket else None
+    return user if user and (user.has_second_factor or user.lacks_second_factor) else None
 
 
 def end_session() -> None:
@@ -84,13 +99,21 @@ def end_session() -> None:
     session.clear()
 
 
+def _new_ticket(user: User) -> str:
+    return f"{user.id}:{user.session_stamp}:{int(time.time())}:{secrets.token_hex(8)}"
+
+
 def _resume(ticket: str) -> SignedIn | None:
+    """Switching a second factor on changes the stamp, so no session that a password alone began is left."""
+    user = None if StoreState(side_engine()).get(f"ended:{ticket}") else _holder_of(ticket, LIFETIME)
+    return SignedIn(user, ticket) if user and not user.lacks_second_factor else None
+
+
+def _holder_of(ticket: str, lifetime: timedelta) -> User | None:
     user_id, stamp, started, _ = ticket.split(":")
-    if time.time() - int(started) > LIFETIME.total_seconds() or StoreState(side_engine()).get(
-        f"ended:{ticket}"
-    ):
+    if time.time() - int(started) > lifetime.total_seconds():
         return None
     user = db.session.get(User, int(user_id))
     if user is None or user.disabled or not hmac.compare_digest(user.session_stamp, stamp):
         return None
-    return SignedIn(user, ticket)
+    return user

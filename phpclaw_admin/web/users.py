@@ -10,9 +10,10 @@ from phpclaw_admin.operations.users import remove_user
 from phpclaw_admin.store import users
 from phpclaw_admin.store.models import User
 from phpclaw_admin.store.roles import list_roles
+from phpclaw_admin.store.second_factors import remove_second_factor
 from phpclaw_admin.store.sites import list_sites
 from phpclaw_admin.web.access import current_account, manages_console
-from phpclaw_admin.web.account import create_token_for, revoke_token_of, tokens_of
+from phpclaw_admin.web.account import apps_of, create_token_for, disconnect_app_of, revoke_token_of, tokens_of
 from phpclaw_admin.web.forms import Errors, done, errors_of, load, new_password
 from phpclaw_admin.web.sessions import end_session, start_session
 from phpclaw_admin.web.stale import StaleFormError, Values, refuse_if_stale, typed_values
@@ -110,6 +111,23 @@ def revoke(user_id: int, token_id: int) -> str:
     return revoke_token_of(load(User, user_id), token_id)
 
 
+@blueprint.post("/<int:user_id>/apps/<int:grant_id>/disconnect")
+@manages_console
+def disconnect(user_id: int, grant_id: int) -> str:
+    return disconnect_app_of(load(User, user_id), grant_id)
+
+
+@blueprint.post("/<int:user_id>/second-factor/reset")
+@manages_console
+def reset_second_factor(user_id: int) -> ResponseReturnValue:
+    user = load(User, user_id)
+    if user is current_account():
+        raise InvalidError(_("Change your own second factor under Your account."))
+    if user.has_second_factor:
+        remove_second_factor(user)
+    return done(_("The second factor is reset."), url_for(".show", user_id=user.id))
+
+
 def _typed_access() -> tuple[str, list[str]]:
     form = request.form
     return form.get("role", ""), [EVERY] if form.get("all_sites") else form.getlist("sites")
@@ -137,6 +155,7 @@ def _page(
         shown=shown or saved,
         access_errors=access_errors or {},
         password_errors=password_errors or {},
+        apps=apps_of(user),
         **tokens_of(user),
         **_choices(),
     )

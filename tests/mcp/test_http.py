@@ -58,7 +58,7 @@ def test_a_client_on_the_first_protocol_works(url, admin):
         (message("tools/call", name="wp_query", arguments=[1]), 200, -32600),
         (message("resources/read"), 200, -32600),
         (message("tools/run"), 200, -32601),
-        (message("tools/call", name="x" * 5000), 200, -32601),
+        (message("tools/call", name="x" * 5000), 200, -32602),
     ],
     ids=lambda value: str(value)[:50],
 )
@@ -84,7 +84,7 @@ def test_a_fault_of_ours_is_an_internal_error_that_quotes_nothing(url, admin, mo
 def test_only_a_live_token_with_chat_and_the_site_gets_in(cast, url, live_url):
     for headers in ({}, {"Authorization": "Bearer wrong"}):
         response = post(url, headers, "ping")
-        assert (response.status_code, response.headers["WWW-Authenticate"]) == (401, "Bearer")
+        assert (response.status_code, response.headers["WWW-Authenticate"].split()[0]) == (401, "Bearer")
     assert post(url, cast.bearer("subscriber"), "ping").status_code == 403
     granted, other, absent = (
         post(f"{live_url}/s/{site}/mcp", cast.bearer("editor"), "ping")
@@ -98,9 +98,34 @@ def test_a_session_cookie_is_not_enough(cast):
     assert visitor(cast.app, "admin").post("/mcp", json=message("ping")).status_code == 401
 
 
-def test_any_origin_is_refused(url, live_url, admin):
-    for origin in (live_url, "https://other.example", "null"):
-        assert failure(post(url, admin | {"Origin": origin}, "ping")) == (403, -32600)
+def test_only_an_invalid_origin_is_refused(cast, url, live_url, admin):
+    cast.configure(mcp_origins=["https://Tools.example:443/"])
+    for origin in (live_url, "https://claude.ai", "https://chatgpt.com", "https://tools.example"):
+        response = post(url, admin | {"Origin": origin}, "ping")
+        assert (response.status_code, response.headers["Access-Control-Allow-Origin"]) == (200, origin)
+    for origin in (
+        "https://other.example",
+        "https://claude.ai.other.example",
+        "http://claude.ai",
+        "null",
+        "",
+    ):
+        response = post(url, admin | {"Origin": origin}, "ping")
+        assert failure(response) == (403, -32600)
+        assert "Access-Control-Allow-Origin" not in response.headers
+    # A page whose name has been pointed at this machine.
+    rebound = {"Host": "rebound.example", "Origin": "http://rebound.example"}
+    assert post(url, admin | rebound, "ping").status_code == 403
+
+
+@pytest.mark.parametrize("path", ["/mcp", "/oauth/token", "/oauth/register"])
+def test_a_valid_origin_gets_its_preflight(cast, path):
+    asked = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization"}
+    client = cast.app.test_client()
+    allowed = client.options(path, headers=asked | {"Origin": "https://claude.ai"})
+    assert (allowed.status_code, allowed.headers["Access-Control-Allow-Headers"]) == (204, "authorization")
+    assert "Access-Control-Allow-Credentials" not in allowed.headers
+    assert client.options(path, headers=asked | {"Origin": "https://other.example"}).status_code == 403
 
 
 @pytest.mark.parametrize("method", ["GET", "PUT", "PATCH", "OPTIONS"])

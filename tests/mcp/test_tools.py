@@ -95,7 +95,7 @@ def test_by_default_every_tool_is_read_only_and_there_is_no_load_skill(cast, mcp
     assert tools["file_read"].input_schema["required"] == ["path"]
 
 
-@pytest.mark.parametrize(("mode", "code"), [("legacy", -32601), ("auto", -32602)])
+@pytest.mark.parametrize(("mode", "code"), [("legacy", -32602), ("auto", -32602)])
 def test_a_tool_outside_the_role_is_neither_offered_nor_run(cast, mcp_as, mode, code):
     client = mcp_as("contributor", mode=mode)
     assert set(client.tools()) == CONTENT_TOOLS
@@ -225,7 +225,7 @@ def test_the_resources_describe_the_caller_and_hold_no_secret(cast, mcp_as):
     assert (config["user"], site["cms"], site["sql_dialect"]) == ("editor", "joomla", "sqlite")
     assert set(site) == {"name", "cms", "sql_dialect", "table_prefix"}
     assert [tool["name"] for tool in tools["tools"]] == ["joomla_articles", "joomla_categories"]
-    assert refusal(client.read_resource, "phpclaw://settings").code == -32601
+    assert refusal(client.read_resource, "phpclaw://settings").code == -32002
 
 
 def test_a_prompt_names_only_tools_that_the_caller_has(mcp_as):
@@ -234,7 +234,7 @@ def test_a_prompt_names_only_tools_that_the_caller_has(mcp_as):
     debug = client.get_prompt("debug", {"problem": "a blank page"}).messages[0].content.text
     assert ("a blank page" in debug, "site_health" in debug, "read_log" in debug) == (True, True, False)
     assert "calling joomla_database_query with" in client.get_prompt("db-schema").messages[0].content.text
-    assert refusal(client.get_prompt, "other").code == -32601
+    assert refusal(client.get_prompt, "other").code == -32602
     assert "do not have" in refusal(mcp_as("editor").get_prompt, "db-schema").message
 
 

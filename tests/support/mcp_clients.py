@@ -42,7 +42,7 @@ def _connected(opening):
         yield Connected(portal, client)
 
 
-def over_http(url, headers, mode="auto"):
+def over_http(url, headers, mode="auto", **options):
     import httpx2
     from mcp import Client
     from mcp.client.streamable_http import streamable_http_client
@@ -50,7 +50,7 @@ def over_http(url, headers, mode="auto"):
     @asynccontextmanager
     async def opening():
         async with (
-            httpx2.AsyncClient(headers=headers, timeout=120, trust_env=False) as http,
+            httpx2.AsyncClient(headers=headers, timeout=120, trust_env=False, **options) as http,
             Client(streamable_http_client(url, http_client=http), mode=mode, cache=None) as client,
         ):
             yield client

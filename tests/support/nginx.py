@@ -17,21 +17,26 @@ http {{
         location /bare/ {{ proxy_pass {upstream}/; }}
         location {prefix}/ {{
             proxy_pass {upstream}/;
-            proxy_set_header Host $http_host;
-            proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for;
-            proxy_set_header X-Forwarded-Proto $scheme;
-            proxy_set_header X-Forwarded-Prefix {prefix};
+            {headers}
         }}
+        {well_known}
     }}
 }}
 """
+_HEADERS = f"""
+proxy_set_header Host $http_host;
+proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for;
+proxy_set_header X-Forwarded-Proto $scheme;
+proxy_set_header X-Forwarded-Prefix {PREFIX};
+"""
+_WELL_KNOWN = r"location ~ ^/\.well-known/oauth-[a-z-]+{prefix}(/|$) {{ proxy_pass {upstream}; {headers} }}"
 
 
 class Nginx(Server):
     """`url` and `tls_url` are set up as the docs say. `bare_url` has a `proxy_pass` and nothing else."""
 
-    def __init__(self, upstream):
-        self.upstream = upstream
+    def __init__(self, upstream, well_known=True):
+        self.upstream, self.well_known = upstream, well_known
 
     def install(self):
         import trustme
@@ -42,7 +47,9 @@ class Nginx(Server):
         authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(
             self.folder / "server.pem"
         )
-        config = _CONFIG.format(port=self.port, tls_port=tls_port, upstream=self.upstream, prefix=PREFIX)
+        shared = {"upstream": self.upstream, "prefix": PREFIX, "headers": _HEADERS}
+        well_known = _WELL_KNOWN.format(**shared) if self.well_known else ""
+        config = _CONFIG.format(port=self.port, tls_port=tls_port, well_known=well_known, **shared)
         (self.folder / "nginx.conf").write_text(config)
         self.url, self.bare_url = (
             f"http://127.0.0.1:{self.port}{PREFIX}",

@@ -21,6 +21,22 @@ ROUTES = (
     (EVERYONE, "GET /healthz, GET POST /login, GET /setup, GET /static/<filename>, GET /api/v1/openapi.json"),
     (set(), "POST /setup"),
     (
+        EVERYONE,
+        """GET /.well-known/oauth-protected-resource, GET /.well-known/oauth-protected-resource/<of>,
+        GET /.well-known/oauth-authorization-server, GET /.well-known/oauth-authorization-server/<of>,
+        GET /.well-known/openid-configuration, POST /oauth/register, POST /oauth/token, POST /oauth/revoke""",
+    ),
+    (
+        SIGNED_IN,
+        """GET POST /login/code, GET POST /login/second-factor, GET POST /account/second-factor,
+        GET POST /account/second-factor/new, POST /account/apps/<grant_id>/disconnect""",
+    ),
+    (MAY_CHAT, "GET POST /oauth/authorize"),
+    (
+        {"admin"},
+        "POST /users/<user_id>/apps/<grant_id>/disconnect, POST /users/<user_id>/second-factor/reset",
+    ),
+    (
         SIGNED_IN,
         "GET /, GET /account, POST /account/password, POST /account/tokens/<token_id>/revoke",
     ),
@@ -70,6 +86,8 @@ ROUTES = (
         GET /sites/upload, POST /sites/upload/check, POST /sites/upload/file, GET /sites/upload/status,
         POST /sites/<site_id>/default, POST /sites/<site_id>/remove, POST /users/<user_id>/delete""",
     ),
+    # This signs out everyone who has no second factor.
+    ({"admin"}, "POST /users/roles/second-factor"),
     (EVERYONE, "POST /logout"),
 )
 KNOWN = {
@@ -80,7 +98,9 @@ KNOWN = {
 }
 NUMBERS = {"user_id": 5, "role_id": 5, "site_id": 3, "token_id": 99, "entry_id": 99, "example": 0}
 WORDS = {"filename": "favicon.svg", "kind": "md", "change": "enable", "token": "x", "approval_id": "0" * 26}
-PARTS = NUMBERS | WORDS | {"tool": "wp_query", "name": "wp_query", "action": "hide"}
+PARTS = (
+    NUMBERS | WORDS | {"tool": "wp_query", "name": "wp_query", "action": "hide", "of": "mcp", "grant_id": 99}
+)
 QUESTION = {"message": "Hello", "messages": [{"role": "user", "content": "Hello"}]}
 WRONG_CREDENTIALS = {
     "none": {},
@@ -115,6 +135,8 @@ class Walker:
 
 
 def verdict(response):
+    if response.request.path == "/oauth/revoke":
+        return "allowed" if response.json["error"] == "invalid_client" else "broken"
     if response.status_code == 401 or (response.location or "").startswith("/login?"):
         return "sign in"
     return {403: "forbidden"}.get(
@@ -154,7 +176,8 @@ def test_each_route_admits_only_its_roles(walker, who):
     for (method, rule), allowed in KNOWN.items():
         response = user.request(method, rule, **own)
         found = verdict(response)
-        if found == "allowed" and response.location == "/login" and rule not in ("/setup", "/logout"):
+        passes_on = rule in ("/setup", "/logout") or (rule.startswith("/login/") and who != STRANGER)
+        if found == "allowed" and response.location == "/login" and not passes_on:
             found = "sign in"
         refusal = "sign in" if who == STRANGER and allowed else "forbidden"
         if found != ("allowed" if who in allowed else refusal):
@@ -195,7 +218,9 @@ def test_a_cookie_without_the_csrf_token_changes_nothing(walker):
     del admin.client.environ_base["HTTP_X_CSRFTOKEN"]
     for method, rule in (route for route in KNOWN if route[0] != "GET"):
         response = admin.request(method, rule)
-        if takes_a_token(rule):
+        if rule in ("/oauth/register", "/oauth/token", "/oauth/revoke"):
+            assert response.json["error"].startswith("invalid_"), rule
+        elif takes_a_token(rule):
             assert response.status_code in (401, 403), rule
         else:
             assert "This page has expired" in response.text, rule

@@ -15,10 +15,15 @@ def token() -> None:
 @token.command()
 @click.argument("user")
 @click.option("--name", default="", help="What it is for.")
+@click.option(
+    "--days",
+    type=click.IntRange(1, tokens.LONGEST_DAYS),
+    help="Expire after so many days. Without it, never.",
+)
 @in_console
-def create(user: str, name: str) -> None:
+def create(user: str, name: str, days: int | None) -> None:
     """Print a new token that acts as USER. It is not shown again."""
-    say(tokens.issue_token(get_user(user), name))
+    say(tokens.issue_token(get_user(user), name, days=days))
 
 
 @token.command("list")
@@ -34,10 +39,11 @@ def list_(user: str | None) -> None:
             f"…{one.last_characters}",
             one.created_at,
             one.last_used_at,
+            "expired" if one.has_expired else one.expires_at,
         )
         for one in tokens.list_tokens(get_user(user) if user else None)
     ]
-    say_table(rows, ("ID", "USER", "NAME", "TOKEN", "CREATED", "LAST USED"))
+    say_table(rows, ("ID", "USER", "NAME", "TOKEN", "CREATED", "LAST USED", "EXPIRES"))
 
 
 @token.command()

@@ -8,6 +8,7 @@ from phpclaw_admin.operations.users import remove_user
 from phpclaw_admin.store import users
 from phpclaw_admin.store.models import User
 from phpclaw_admin.store.roles import get_role
+from phpclaw_admin.store.second_factors import remove_second_factor
 from phpclaw_admin.store.sites import get_site
 
 _ROLE_HELP = "administrator, manager, editor, contributor, subscriber, or a role of your own."
@@ -57,10 +58,11 @@ def list_() -> None:
             _sites_of(one),
             "disabled" if one.disabled else "active",
             one.last_login_at,
+            "on" if one.has_second_factor else "due" if one.lacks_second_factor else "off",
         )
         for one in users.list_users()
     ]
-    say_table(rows, ("NAME", "ROLE", "SITES", "STATE", "LAST SIGN-IN"))
+    say_table(rows, ("NAME", "ROLE", "SITES", "STATE", "LAST SIGN-IN", "SECOND FACTOR"))
 
 
 @user.command(context_settings=_SEVERAL_SITES)
@@ -87,6 +89,27 @@ def passwd(name: str, password_stdin: bool) -> None:
     found = users.get_user(name)
     revoked = users.set_password(found, _new_password(password_stdin), revoke_tokens=True)
     note(f"Changed the password of {found.username}. Tokens revoked: {revoked}.")
+
+
+@user.command("reset-second-factor")
+@click.argument("name")
+@in_console
+def reset_second_factor(name: str) -> None:
+    """Remove a user's second factor and recovery codes, and end their sessions.
+
+    If their role requires a second factor, they set up a new one when they next sign in.
+    """
+    found = users.get_user(name)
+    if not found.has_second_factor:
+        note(f"{found.username} has no second factor, so nothing was changed.")
+        return
+    remove_second_factor(found)
+    now = (
+        "set up a new one when they next sign in"
+        if found.lacks_second_factor
+        else "sign in by password alone"
+    )
+    note(f"Removed the second factor of {found.username}. They {now}.")
 
 
 @user.command()

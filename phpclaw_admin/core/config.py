@@ -35,6 +35,7 @@ class Config:
     ai_client_bridge: bool = False
     cloud_url: str = ""
     mcp_allow_changes: bool = False
+    mcp_origins: tuple[str, ...] = ()
     memory_driver: str = "database"
     redact_personal_data: bool = True
 

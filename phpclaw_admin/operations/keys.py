@@ -40,6 +40,12 @@ def sealed_values(connection: Connection) -> Iterator[Sealed]:
         ("site", SiteRecord.sealed_spec, SiteRecord.name, true()),
         ("connector", PendingConnector.sealed_pairing, PendingConnector.name, true()),
         ("setting", SettingValue.value, SettingValue.name, SettingValue.name.in_(_SECRET_SETTINGS)),
+        (
+            "second factor of",
+            User.sealed_second_factor,
+            User.username,
+            User.sealed_second_factor.is_not(None),
+        ),
         ("approval", Approval.sealed_run, Approval.id, true()),
         ("destination", Destination.sealed_url, Destination.name, true()),
         ("message of", Delivery.sealed_message, Delivery.source, Delivery.sealed_message.is_not(None)),

@@ -31,6 +31,7 @@ class Role(Model):
     name: Mapped[str] = mapped_column(String(40), unique=True)
     capabilities: Mapped[list[str]] = mapped_column(Json)
     tool_groups: Mapped[list[str]] = mapped_column(Json)
+    needs_second_factor: Mapped[bool] = mapped_column(default=False)
 
 
 class SiteRecord(Model):
@@ -68,9 +69,28 @@ class User(Model):
     dismissed_onboarding: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
     last_login_at: Mapped[datetime | None]
+    #: The authenticator app's secret, the time step of its last code, and the wrong codes since then.
+    sealed_second_factor: Mapped[str | None] = mapped_column(Prose)
+    last_code_step: Mapped[int] = mapped_column(BigInteger, default=0)
+    wrong_codes: Mapped[int] = mapped_column(default=0)
 
     role: Mapped[Role] = relationship(lazy="joined")
     sites: Mapped[list[SiteRecord]] = relationship(secondary=user_sites, order_by=SiteRecord.name)
+
+    @property
+    def has_second_factor(self) -> bool:
+        return self.sealed_second_factor is not None
+
+    @property
+    def lacks_second_factor(self) -> bool:
+        return self.role.needs_second_factor and not self.has_second_factor
+
+
+class RecoveryCode(Model):
+    __tablename__ = "recovery_codes"
+
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"), primary_key=True)
+    digest: Mapped[str] = mapped_column(String(64), primary_key=True)
 
 
 class ApiToken(Model):
@@ -84,8 +104,65 @@ class ApiToken(Model):
     last_characters: Mapped[str] = mapped_column(String(4))
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
     last_used_at: Mapped[datetime | None]
+    expires_at: Mapped[datetime | None]
 
     user: Mapped[User] = relationship(lazy="joined")
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= utc_now()
+
+
+class OAuthClient(Model):
+    """An app that registered itself. One that has a metadata document needs no row."""
+
+    __tablename__ = "oauth_clients"
+
+    id: Mapped[str] = mapped_column(String(32), primary_key=True)
+    name: Mapped[str] = mapped_column(Label(100))
+    redirect_uris: Mapped[list[str]] = mapped_column(Json)
+    secret_digest: Mapped[str | None] = mapped_column(String(64))
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+    approved_at: Mapped[datetime | None]
+
+
+class OAuthGrant(Model):
+    """What a user allowed an app on the consent page."""
+
+    __tablename__ = "oauth_grants"
+    __table_args__ = _NEVER_REUSE_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"), index=True)
+    client_id: Mapped[str] = mapped_column(String(500))
+    client_name: Mapped[str] = mapped_column(Label(100))
+    redirect_uri: Mapped[str] = mapped_column(Prose)
+    code_challenge: Mapped[str] = mapped_column(String(128))
+    #: Its tokens' audience.
+    resource: Mapped[str] = mapped_column(Prose)
+    #: None for all of the user's sites.
+    site_ids: Mapped[list[int] | None] = mapped_column(Json)
+    may_change: Mapped[bool]
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+    #: None until its code is spent.
+    last_used_at: Mapped[datetime | None]
+    expires_at: Mapped[datetime]
+
+    user: Mapped[User] = relationship(lazy="joined")
+
+
+class OAuthToken(Model):
+    """A code, an access token or a refresh token. A spent one stays, so that its return is noticed."""
+
+    __tablename__ = "oauth_tokens"
+
+    digest: Mapped[str] = mapped_column(String(64), primary_key=True)
+    grant_id: Mapped[int] = mapped_column(ForeignKey("oauth_grants.id", ondelete="CASCADE"), index=True)
+    kind: Mapped[str] = mapped_column(String(10))
+    is_spent: Mapped[bool] = mapped_column(default=False)
+    expires_at: Mapped[datetime]
+
+    grant: Mapped[OAuthGrant] = relationship(lazy="joined")
 
 
 class SettingValue(Model):

@@ -10,6 +10,7 @@ from sqlalchemy.orm import InstrumentedAttribute
 from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.database import changed_rows, db
 from phpclaw_admin.store.forgetting import forget_arguments
+from phpclaw_admin.store.grants import prune_grants
 from phpclaw_admin.store.models import Approval, AuditRecord, Conversation, MemoryEntry, SharedValue
 
 _BATCH = 500
@@ -21,6 +22,7 @@ def prune(retention_days: int) -> int:
     changed_rows(delete(SharedValue).where(SharedValue.expires_at < time.time()))
     changed_rows(delete(MemoryEntry).where(MemoryEntry.expires_at < time.time()))
     db.session.commit()
+    prune_grants()
     if not retention_days:
         return 0
     cutoff = utc_now() - timedelta(days=retention_days)

@@ -9,7 +9,7 @@ from phpclaw_admin.sites.joomla_tables import tasks, users
 from phpclaw_admin.sites.versions import cms_version
 from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.health import findings
-from phpclaw_admin.tools.health.findings import Check, Finding
+from phpclaw_admin.tools.health.findings import Check, Finding, Item
 from phpclaw_admin.tools.joomla.updates import pending_updates, update_gap
 from phpclaw_admin.tools.wordpress.schedule import overdue_before
 
@@ -20,8 +20,9 @@ def _versions(context: ToolContext) -> Finding:
 
 
 def _updates(context: ToolContext) -> Finding:
+    updates = [(item.name, item.installed, item.available) for item in pending_updates(context.db)]
     return findings.pending_updates(
-        [f"{item.name} {item.available}" for item in pending_updates(context.db)], update_gap(context)
+        updates, update_gap(context), "index.php?option=com_installer&view=update"
     )
 
 
@@ -30,9 +31,18 @@ def _cron(context: ToolContext) -> Finding | None:
         return None
     is_late = (tasks.c.next_execution < date_text(overdue_before(context))).label("is_late")
     enabled = context.db.rows(
-        select(tasks.c.title, is_late).where(tasks.c.state == 1).order_by(tasks.c.title)
+        select(tasks.c.title, tasks.c.next_execution, is_late)
+        .where(tasks.c.state == 1)
+        .order_by(tasks.c.title)
     )
-    return findings.late_tasks([row["title"] for row in enabled if row["is_late"]], len(enabled), context)
+    late = [
+        Item(
+            row["title"], "Overdue", date_text(row["next_execution"]) or "", "index.php?option=com_scheduler"
+        )
+        for row in enabled
+        if row["is_late"]
+    ]
+    return findings.late_tasks(late, len(enabled), context)
 
 
 def _administrators(context: ToolContext) -> Finding:

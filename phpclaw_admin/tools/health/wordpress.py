@@ -14,7 +14,7 @@ from phpclaw_admin.sites.versions import cms_version
 from phpclaw_admin.sites.wordpress_tables import users
 from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.health import findings
-from phpclaw_admin.tools.health.findings import Check, Finding, some_of
+from phpclaw_admin.tools.health.findings import Check, Finding, Item, some_of
 from phpclaw_admin.tools.joomla.updates import version_order
 from phpclaw_admin.tools.public_only import sees_everything
 from phpclaw_admin.tools.woocommerce.lag import analytics_lag
@@ -32,6 +32,7 @@ ERROR_PERIOD = timedelta(days=7)
 #: WooCommerce may import orders in batches this far apart.
 _IMPORT_INTERVAL = timedelta(hours=12)
 _LOG_SECONDS = 3.0
+_MOST_ERRORS = 20
 _FATAL = re.compile(r"PHP (?:Fatal|Parse|Recoverable fatal) error", re.IGNORECASE)
 
 
@@ -50,22 +51,35 @@ def _updates(context: ToolContext) -> Finding:
     themes = last_update_check(context, "themes")
     offers = (php_array(offer) for offer in php_array(core_check.get("updates")).values())
     upgrades = [offer.get("current") for offer in offers if offer.get("response") == "upgrade"]
-    core = version_order(cms_version(context.site, context.db, context.as_of) or "")
-    names = [f"WordPress {version}" for version in upgrades[:1] if version_order(str(version)) > core]
-    names += [f"{item.name} {item.update_available}" for item in inventory.plugins if item.update_available]
-    names += [f"theme {themes.listings[key].get('name', key)} {new}" for key, new in themes.offered.items()]
+    core = cms_version(context.site, context.db, context.as_of)
+    updates = [
+        ("WordPress", core, str(new))
+        for new in upgrades[:1]
+        if version_order(str(new)) > version_order(core or "")
+    ]
+    updates += [
+        (one.name, one.version, one.update_available) for one in inventory.plugins if one.update_available
+    ]
+    updates += [
+        (f"theme {themes.listings[key].get('name', key)}", themes.installed.get(key), new)
+        for key, new in themes.offered.items()
+    ]
     gaps = {"WordPress": core_gap, "plugins": inventory.update_gap, "themes": themes.gap}
     unchecked = ", ".join(f"{subject} ({gap})" for subject, gap in gaps.items() if gap)
-    return findings.pending_updates(names, unchecked and f"No recent update check for {unchecked}.")
+    gap = unchecked and f"No recent update check for {unchecked}."
+    return findings.pending_updates(updates, gap, "update-core.php")
 
 
 def _cron(context: ToolContext) -> Finding:
     events, late = schedule.cron_events(context.db), schedule.overdue_before(context)
     if not events:
         return Finding("unknown", "The site's list of scheduled tasks is empty or unreadable.")
-    return findings.late_tasks(
-        [event.hook for event in events if event.next_run < late], len(events), context
-    )
+    overdue = [
+        Item(event.hook, f"Overdue ({event.schedule})", date_text(event.next_run) or "")
+        for event in events
+        if event.next_run < late
+    ]
+    return findings.late_tasks(overdue, len(events), context)
 
 
 def _action_scheduler(context: ToolContext) -> Finding | None:
@@ -85,7 +99,11 @@ def _action_scheduler(context: ToolContext) -> Finding | None:
     summary = f"{counted(overdue, 'background job')} overdue and {failed:,} failed: {some_of(hooks)}."
     if context.site.is_undated:
         summary = f"{counted(failed, 'background job')} failed: {some_of(hooks)}. {schedule.UNDATED}"
-    return Finding("problem" if is_stalled else "warning", summary, overdue + failed)
+    link = "tools.php?page=action-scheduler"
+    items = [
+        Item(one["hook"], f"{one['count']:,} {one['status']}", one["oldest"] or "", link) for one in troubled
+    ]
+    return Finding("problem" if is_stalled else "warning", summary, overdue + failed, items)
 
 
 def _analytics(context: ToolContext) -> Finding | None:
@@ -110,8 +128,11 @@ def _autoload(context: ToolContext) -> Finding:
     summary = f"Every request loads {human_size(sizes.size_bytes)} in {counted(sizes.count, 'option')}."
     if sizes.size_bytes <= AUTOLOAD_LIMIT_BYTES:
         return Finding("ok", summary, sizes.count)
-    largest = [row["option_name"] for row in largest_autoloaded(context.db, 3)]
-    return Finding("warning", f"{summary} The largest: {some_of(largest)}.", sizes.count)
+    largest = [
+        Item(row["option_name"], human_size(row["value_size"])) for row in largest_autoloaded(context.db, 10)
+    ]
+    names = some_of([item.name for item in largest[:3]])
+    return Finding("warning", f"{summary} The largest: {names}.", sizes.count, largest)
 
 
 def _fatal_errors(context: ToolContext) -> Finding:
@@ -122,11 +143,15 @@ def _fatal_errors(context: ToolContext) -> Finding:
         return Finding("unknown", "No debug log can be read.")
     since = context.now - ERROR_PERIOD
     count, latest = 0, ""
+    items: list[Item] = []
     for block in log.blocks(_LOG_SECONDS):
         lines = logfile.lines_in(block)
         for line in filter(_FATAL.search, reversed(lines)) if _FATAL.search(block) else ():
             if (moment := logfile.moment_of(line)) and moment >= since:
                 count, latest = count + 1, latest or line
+                if len(items) < _MOST_ERRORS:
+                    text = logfile.scrubbed(line, context.site).partition("] ")[2][:300]
+                    items.append(Item(text, when=date_text(moment) or ""))
         if next(filter(None, map(logfile.moment_of, lines)), since) < since:
             break
     period = f"in the last {ERROR_PERIOD.days} days"
@@ -134,7 +159,7 @@ def _fatal_errors(context: ToolContext) -> Finding:
         found = f"{'At least ' if log.gave_up else ''}{counted(count, 'fatal error')} {period}."
         if WITHHELD in (shown := logfile.scrubbed(latest, context.site)[:200]):
             context.db.masked.add("the debug log")
-        return Finding("problem", f"{found} The latest: {shown}", count)
+        return Finding("problem", f"{found} The latest: {shown}", count, items)
     if log.gave_up:
         return Finding(
             "unknown", "The newest part of the log has no fatal error; the rest is too long to read."

@@ -31,7 +31,7 @@ from phpclaw_admin.store.models import Conversation, ConversationSite
 from phpclaw_admin.store.usage import add_usage
 from phpclaw_admin.store.vault import vault
 from phpclaw_admin.tools.approval import Approver, nobody_to_ask
-from phpclaw_admin.tools.results import ToolError, to_json
+from phpclaw_admin.tools.results import JsonObject, ToolError, to_json
 
 #: How long a message waits for the conversation's running turn to end.
 WAIT_SECONDS = 30.0
@@ -85,14 +85,22 @@ def start_quick_answer(
     examples = next((each.examples for each in console().registry.tools if each.name == tool), ())
     if not 0 <= example < len(examples):
         raise RefusedError("not_found", "There is no such quick answer.")
-    turn_id, chosen, dropped = str(ULID()), examples[example], None
+    prompt, arguments = examples[example].prompt, examples[example].arguments
+    return start_one_tool(scope, prompt[:1].upper() + prompt[1:], tool, arguments, conversation)
+
+
+def start_one_tool(
+    scope: Scope, asked: str, tool: str, arguments: JsonObject, conversation: Conversation | None = None
+) -> Turn:
+    """Answer a question of the console's own wording with one call, and no model."""
+    turn_id, dropped = str(ULID()), None
     if conversation:
-        take_lease(caller, conversation, turn_id, wait=0)
+        take_lease(scope.caller, conversation, turn_id, wait=0)
         dropped = _set_aside(scope, conversation.id)
-    found_id, question = _accept(scope, conversation, turn_id, chosen.prompt[:1].upper() + chosen.prompt[1:])
+    found_id, question = _accept(scope, conversation, turn_id, asked)
     recorder = Recorder(scope, found_id, turn_id, Progress(question.id), is_quick=True)
     title = conversation.title if conversation else title_from(question.content)
-    source = partial(run_one_tool, tool, chosen.arguments)
+    source = partial(run_one_tool, tool, arguments)
     return Turn(recorder, source, title, conversation is None, question, dropped)
 
 

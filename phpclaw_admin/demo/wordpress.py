@@ -96,6 +96,8 @@ def install_wordpress(
         "admin_email": OWNER.email,
         "blog_charset": "UTF-8",
         "blog_public": 1,
+        "users_can_register": 0,
+        "default_role": "subscriber",
         "db_version": 60421,
         "gmt_offset": 0,
         "start_of_week": 1,

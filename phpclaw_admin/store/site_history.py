@@ -95,6 +95,12 @@ def claim_check(site_id: int, seconds: float) -> bool:
     return bool(is_claimed)
 
 
+def release_check(site_id: int) -> None:
+    db.session.rollback()
+    changed_rows(update(SiteReading).where(SiteReading.site_id == site_id).values(checking_until=0))
+    db.session.commit()
+
+
 def add_changes(site_id: int, changes: Sequence[Change]) -> None:
     db.session.add_all(SiteChange(**vars(change) | {"id": None, "site_id": site_id}) for change in changes)
 

@@ -47,10 +47,13 @@ class Report:
         return anchor_of(self.key)
 
 
+def order_of(status: str, check: str) -> tuple[int, bool]:
+    return WORST_FIRST.index(status), check != "security"
+
+
 def anchor_of(key: str) -> str:
     """Names a finding in an address."""
-    check, _, rest = key.partition(":")
-    return f"{check}-{hashlib.sha256(rest.encode(errors='replace')).hexdigest()[:10]}" if rest else check
+    return key.replace(":", "-")
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,7 @@ class Access:
     """What a caller may be shown of one site."""
 
     def __init__(self, caller: Caller, settings: Settings) -> None:
-        self.caller = caller
+        self.caller, self.settings = caller, settings
         self._denied = {*console().config.tool_deny, *settings["tool_deny"]}
 
     def allows(self, tool: str, group: str, requires: Sequence[str] = ()) -> bool:
@@ -130,13 +133,15 @@ def cut_to(access: Access, stored: Mapping[str, Any]) -> Reading:
     times = ("checked_at", "answered_at", "error", "error_code", "failing_since", "watching_since")
     return Reading(
         **{name: stored[name] for name in times},
-        last_findings=sorted(
-            allowed, key=lambda one: (WORST_FIRST.index(one.status), one.check != "security")
-        ),
-        facts=found.get("facts", {}),
+        last_findings=sorted(allowed, key=lambda one: order_of(one.status, one.check)),
+        facts=found.get("facts", {}) | {"address_changed": any(map(_is_about_address, reports))},
         sales=stored["sales"] if access.allows("wc_report", "shop") else None,
         edited=edited and edited["all" if caller.can(READ_UNPUBLISHED) else "public"],
     )
+
+
+def _is_about_address(report: Report) -> bool:
+    return report.key.startswith("security:address:") and report.status != "ok"
 
 
 def _report(stored: JsonObject, caller: Caller, expected: Mapping[str, str]) -> Report:

@@ -16,7 +16,7 @@ from phpclaw_admin.tools import woocommerce
 from phpclaw_admin.tools.health import reading
 from phpclaw_admin.tools.history import compare, state_as_json, state_from_json
 from phpclaw_admin.tools.results import JsonObject
-from phpclaw_admin.watch.findings import Access, Reading, anchor_of, digest_of, reading_for
+from phpclaw_admin.watch.findings import Access, Reading, cut_to, digest_of, order_of, reading_for
 from phpclaw_admin.watch.shop_findings import SHOP_TOOLS, read_shop
 
 _TOOL = reading.SiteReading()
@@ -54,6 +54,20 @@ def read_site(site_id: int, now: datetime | None = None) -> Reading | None:
     return stored
 
 
+def read_unstored(site: SiteRecord, access: Access) -> Reading:
+    """For a site of which nothing may be kept."""
+    row = ensure_reading(site.id)
+    expected, failing_since = (row.expected, row.failing_since) if row else ({}, None)
+    look = look_at(open_scope(CONSOLE, "cli", site.name))
+    error = look.error or {}
+    times = {"checked_at": look.at, "answered_at": None if error else look.at, "watching_since": None}
+    failure = {"error": error.get("message"), "error_code": error.get("code")}
+    found = {"findings": look.findings, "sales": look.sales, "expected": expected}
+    return cut_to(
+        access, times | failure | found | {"failing_since": (failing_since or look.at) if error else None}
+    )
+
+
 def look_at(scope: Scope, now: datetime | None = None) -> Look:
     """`scope` is the console's, on one site. Each reader is later shown only their part."""
     look, access = Look(now or utc_now()), Access(CONSOLE, scope.settings)
@@ -82,7 +96,7 @@ def _without_text(look: Look) -> Look:
     """With Store Messages off no tool result is kept: only how each check came out."""
     reports = [
         report
-        | {"key": anchor_of(report["key"]).replace("-", ":"), "items": [], "total": 0, "count": None}
+        | {"items": [], "total": 0, "count": None}
         | {"summary": _NOT_KEPT.format(check=report["check"].replace("_", " ")), "from_change": False}
         | ({"summary": ""} if report["status"] in ("ok", "unknown") else {})
         for report in look.findings.get("reports", ())
@@ -94,7 +108,7 @@ def _store(row: SiteReading, look: Look, digest: str) -> None:
     if row.spec_digest != digest:
         # What is hidden now may not have been then.
         row.brief, row.findings, row.sales = {}, {}, None
-    row.revision, row.checking_until, row.checked_at, row.spec_digest = row.revision + 1, 0, look.at, digest
+    row.revision, row.checked_at, row.spec_digest = row.revision + 1, look.at, digest
     if look.error:
         row.error, row.error_code = look.error["message"], look.error["code"]
         row.failing_since = row.failing_since or look.at
@@ -123,6 +137,7 @@ def _brief(look: Look) -> JsonObject:
     """The little that the Dashboard needs, so that it reads a hundred sites as quickly as three."""
     reports = look.findings["reports"]
     open_ones = [report for report in reports if report["status"] in ("problem", "warning")]
+    open_ones.sort(key=lambda report: order_of(report["status"], report["check"]))
     told = ("key", "status", "tool", "group", "requires", "summary")
     versions = next(
         (each["summary"] for each in reports if each["key"] == "versions" and each["status"] == "ok"), ""
@@ -145,5 +160,11 @@ def _sales_in_brief(envelope: JsonObject) -> dict[str, Any] | None:
         "net": data["totals"]["net_revenue"],
         "currency": envelope["meta"]["currency"],
         "change": data["comparison"]["change_percent"].get("net_revenue"),
-        "days": [round(day["net_revenue"]) for day in data["groups"]],
+        "line": _sparkline([day["net_revenue"] for day in data["groups"]]),
     }
+
+
+def _sparkline(values: list[float]) -> str:
+    """The points of a line that is one unit wide for each value, and 100 high."""
+    low, high = min([0, *values]), max([1, *values])
+    return " ".join(f"{at},{round(100 * (high - value) / (high - low))}" for at, value in enumerate(values))

@@ -1,5 +1,6 @@
 """What a check reports, and the wording that the checks of both CMSs share."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -48,6 +49,11 @@ class Sign:
     from_change: bool = False
 
     @property
+    def stored_key(self) -> str:
+        """It holds nothing of the site's text."""
+        return f"security:{self.key.partition(':')[0]}:{digest(self.key)}"
+
+    @property
     def requires(self) -> str:
         """What is found only in drafts is as private as they are."""
         needed = {item.requires for item in self.items}
@@ -66,6 +72,11 @@ class Finding:
 
 #: It returns None where it does not apply to the site.
 Check = Callable[[ToolContext], Finding | None]
+
+
+def digest(value: object) -> str:
+    """Tells values apart without keeping them."""
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:12]
 
 
 def some_of(names: Sequence[str], total: int = 0) -> str:

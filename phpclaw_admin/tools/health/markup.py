@@ -3,12 +3,13 @@
 Code may hold a key, so none of it leaves here: only what kind it is, and the host that it calls.
 """
 
-import hashlib
 import html
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal
+
+from phpclaw_admin.tools.health.findings import digest
 
 #: Services whose embed codes people paste in. None lets a stranger serve a script of their own making,
 #: except the tag managers, which nearly every site has.
@@ -115,8 +116,9 @@ def traces_in(stored: str, own_hosts: Collection[str]) -> list[Trace]:
         else:
             kind = _kind_of_script(attributes, code, bool(strangers), bool(source or hosts))
         if kind:
-            digest = hashlib.sha256((source + code).encode(errors="replace")).hexdigest()[:12]
-            found.append(Trace(kind, next(iter(strangers), ""), digest, start == 0 or end >= len(text)))
+            found.append(
+                Trace(kind, next(iter(strangers), ""), digest(source + code), start == 0 or end >= len(text))
+            )
     # An embed often comes with a line of script that sets it up.
     is_set_up = has_embed or any(trace.kind == "script" and trace.host for trace in found)
     return [trace for trace in found if trace.host or trace.kind != "script" or not is_set_up]

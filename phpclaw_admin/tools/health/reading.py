@@ -35,13 +35,18 @@ class SiteReading(Tool):
         profile, reports = context.profile, []
         facts = {"url": profile.url, "admin_url": profile.admin_url, "timezone": profile.timezone_name}
         data: JsonObject = {"facts": facts | {"today": str(context.site_time(context.as_of).date())}}
+        data["facts"]["utc_offset"] = (
+            context.now.astimezone(profile.timezone).utcoffset() or timedelta()
+        ).total_seconds()
         data["is_shop"] = "woocommerce" in profile.features
         if arguments["health"] or arguments["changes"]:
             survey = security.survey_site(context)
             context.memo["state"] = state_as_json(survey.state)
         if arguments["health"]:
             # The security check names new administrators too.
-            checks = CHECKS[profile.kind] | {"security": partial(security.check, survey=survey)}
+            checks = CHECKS[profile.kind] | {
+                "security": partial(security.check, survey=survey, heeds_expected=False)
+            }
             for name in (name for name in checks if name != "administrators"):
                 if finding := attempt(checks[name], context):
                     is_partial = name == "security" and bool(survey.gaps)
@@ -59,7 +64,7 @@ def _reports(check: str, finding: Finding, context: ToolContext, *, unread: list
     reports = [
         shared
         | _told(sign, most, context)
-        | {"key": f"{check}:{sign.key}"[:150], "count": len(sign.items), "from_change": sign.from_change}
+        | {"key": sign.stored_key, "count": len(sign.items), "from_change": sign.from_change}
         | {"requires": [sign.requires] if sign.requires else []}
         for sign in signs
     ]

@@ -1,6 +1,5 @@
 """The security check: signs of a break-in in what a site holds now, and in how it has changed."""
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
@@ -10,7 +9,7 @@ from phpclaw_admin.plurals import counted
 from phpclaw_admin.sites.dates import date_text
 from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.health import survey_joomla, survey_wordpress
-from phpclaw_admin.tools.health.findings import Finding, Item, Sign, Status
+from phpclaw_admin.tools.health.findings import Finding, Item, Sign, Status, digest
 from phpclaw_admin.tools.health.markup import host_of
 from phpclaw_admin.tools.health.survey import Survey, take_survey
 from phpclaw_admin.tools.history import SHOP_SECTIONS, Change, Record, compare, sections_for
@@ -49,7 +48,7 @@ def unrecorded_changes(survey: Survey, record: Record | None) -> list[Change]:
     return compare(record.state, survey.state, record.read_at, now)[0] if record else []
 
 
-def check(context: ToolContext, survey: Survey | None = None) -> Finding:
+def check(context: ToolContext, survey: Survey | None = None, *, heeds_expected: bool = True) -> Finding:
     survey, history = survey or survey_site(context), context.history
     record = history.record() if history else None
     changes = _recent_changes(survey, record)
@@ -61,9 +60,9 @@ def check(context: ToolContext, survey: Survey | None = None) -> Finding:
         *_of_other_changes(survey, changes),
         *_of_versions(survey),
     ]
-    expected = record.expected if record else ()
+    expected = record.expected if record and heeds_expected else ()
     signs = [
-        replace(sign, status="ok") if sign.key in expected else sign
+        replace(sign, status="ok") if sign.stored_key in expected else sign
         for sign in found
         if not sign.requires or context.caller.can(sign.requires)
     ]
@@ -115,10 +114,6 @@ def _is_recent(when: str, context: ToolContext) -> bool:
     return not context.site.is_undated and when >= str(date_text(context.as_of - RECENT))
 
 
-def _short(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
-
-
 def _of_settings(survey: Survey, changes: _Changes) -> Iterator[Sign]:
     causes = {
         "registration": ("users_can_register", "default_role"),
@@ -164,7 +159,7 @@ def _of_scripts(survey: Survey, changes: _Changes) -> Iterator[Sign]:
         is_grave = trace.is_hostile or trace.kind == "redirect" or is_spread or is_planted
         summary = f"{trace.label} {'appeared' if told else 'is'} in {_places_in_words(items)}"
         summary += ", with no edit on record." if is_planted else "."
-        key = name if trace.host else f"{name}:{_short(' '.join(sorted(keys)))}"
+        key = name if trace.host else f"{name}:{digest(' '.join(sorted(keys)))}"
         yield Sign(key, "problem" if is_grave else "warning", summary, items, bool(told))
 
 
@@ -190,7 +185,7 @@ def _of_passwords(survey: Survey, changes: _Changes) -> Iterator[Sign]:
 
 def _of_other_changes(survey: Survey, changes: _Changes) -> Iterator[Sign]:
     for (section, name), change in changes.items():
-        key, when = f"{name}:{_short(change.new_value)}", str(date_text(change.at))
+        key, when = f"{name}:{digest(change.new_value)}", str(date_text(change.at))
         if section == "emails":
             items = [
                 Item(change.label, "Changed", when, is_account=name != "site"),

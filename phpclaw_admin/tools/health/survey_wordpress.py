@@ -1,9 +1,7 @@
 """The survey of a WordPress site."""
 
-import hashlib
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Any
 
 from sqlalchemy import ColumnElement, func, or_, select
 
@@ -18,7 +16,7 @@ from phpclaw_admin.sites.secrets.places import Place, Places
 from phpclaw_admin.sites.secrets.rows import shown_post_text
 from phpclaw_admin.sites.secrets.text import cut_tokens
 from phpclaw_admin.sites.wordpress_tables import options, posts, usermeta, users
-from phpclaw_admin.tools.health.findings import Item, Sign
+from phpclaw_admin.tools.health.findings import Item, Sign, digest
 from phpclaw_admin.tools.health.markup import host_of
 from phpclaw_admin.tools.health.survey import (
     MOST_ACCOUNTS,
@@ -231,7 +229,7 @@ def _passwords(survey: Survey) -> None:
         is_whole = is_whole and (bool(passwords) or stored in ("", "a:0:{}"))
         for password in passwords:
             made = datetime.fromtimestamp(min(max(as_int(password.get("created")), 0), 2**32), UTC)
-            key = f"{user_id}:{_digest([password.get('uuid'), password.get('created')])}"
+            key = f"{user_id}:{digest([password.get('uuid'), password.get('created')])}"
             entries[key] = Entry(
                 staff.entries[str(user_id)].label, "application password", True, str(date_text(made))
             )
@@ -251,7 +249,7 @@ def _emails(survey: Survey) -> None:
     if (wanted := stored.get("new_admin_email")) and wanted != stored.get("admin_email", wanted):
         item = Item("Awaiting confirmation", wanted, link="options-general.php", requires=READ_PERSONAL_DATA)
         summary = "A change of the administrator email address is waiting to be confirmed."
-        survey.signs.append(Sign(f"email:pending:{_digest(wanted)}", "warning", summary, [item]))
+        survey.signs.append(Sign(f"email:pending:{digest(wanted)}", "warning", summary, [item]))
 
 
 def _plugins(survey: Survey) -> None:
@@ -305,13 +303,9 @@ def _payments(survey: Survey) -> None:
         methods[key] = Entry(label, state)
         paid = [settings.get(field) for field in _PAYEES]
         paid += [stored.get("woocommerce_bacs_accounts")] if key == "bacs" else []
-        payees[key] = Entry(label, _digest(paid) if any(paid) else None, True)
+        payees[key] = Entry(label, digest(paid) if any(paid) else None, True)
     survey.record("payments", methods, whole=all(parsed.values()))
     survey.record("payees", payees)
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:8]
 
 
 def _own_hosts(db: SiteReader) -> list[str]:

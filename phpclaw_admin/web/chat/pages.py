@@ -62,6 +62,7 @@ def show(conversation_id: str) -> str:
         composer=composer,
         messages=messages,
         idle=None if is_running else IdleConversation(caller, conversation, messages.last),
+        draft=request.args.get("q", "")[:MAX_MESSAGE_CHARACTERS],
         text_so_far=render_markdown(text_so_far),
         **_listing(conversation.id),
     )

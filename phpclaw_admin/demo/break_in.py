@@ -28,7 +28,7 @@ def break_in(spec: SiteSpec) -> None:
                 [name, value],
             )
         site.execute(
-            f"UPDATE {prefix}posts SET post_content = post_content || ? WHERE ID IN (SELECT ID FROM {prefix}posts "
-            "WHERE post_type = 'post' AND post_status = 'publish' ORDER BY post_date LIMIT 7)",
+            f"UPDATE {prefix}posts SET post_content = post_content || ? WHERE ID IN (SELECT ID "
+            f"FROM {prefix}posts WHERE post_type = 'post' AND post_status = 'publish' ORDER BY ID LIMIT 7)",
             [SCRIPT],
         )

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from babel.dates import format_skeleton
-from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import get_locale, gettext
 from markupsafe import Markup
@@ -35,7 +35,7 @@ from phpclaw_admin.web import access
 from phpclaw_admin.web.advice import advice_for, title_of
 from phpclaw_admin.web.site_list import is_overdue
 
-blueprint = Blueprint("overview", __name__, url_prefix="/overview/<name>")
+blueprint = Blueprint("overview", __name__, url_prefix="/overview/<site>")
 blueprint.add_app_template_filter(cells.money, "money")
 
 _RECENT_CHANGES, _PAGE_CHANGES = 8, 50
@@ -75,7 +75,7 @@ class SitePage:
         return str(gettext(SECTIONS[change.section]))
 
     def address(self, path: str | None = None) -> str | None:
-        """The site's own, or that of a page of its admin. The site says what they are, so they are checked."""
+        """The site's own, or that of a page of its admin. The site supplies it, so it is checked."""
         address = self.facts.get("url", "") if path is None else f"{self.facts.get('admin_url', '')}/{path}"
         return address if cells.is_web_address(address) and not self.doubts_address else None
 
@@ -147,8 +147,8 @@ def _is_checking(site: SiteRecord) -> bool:
 
 @blueprint.get("")
 @access.needs_chat
-def show(name: str) -> str:
-    page = _page(name)
+def show(site: str) -> str:
+    page = _page(site)
     changes, total = page.changes(_RECENT_CHANGES)
     return render_template(
         "overview/show.html",
@@ -163,10 +163,8 @@ def show(name: str) -> str:
 
 @blueprint.get("/changes")
 @access.needs_chat
-def changes(name: str) -> str:
-    page, number = _page(name, is_whole=False), min(max(request.args.get("page", 1, int), 1), 10**6)
-    if not page.access.sections:
-        abort(403)
+def changes(site: str) -> str:
+    page, number = _page(site, is_whole=False), min(max(request.args.get("page", 1, int), 1), 10**6)
     found, total = page.changes(_PAGE_CHANGES, (number - 1) * _PAGE_CHANGES)
     paging = {"number": number, "has_older": number * _PAGE_CHANGES < total}
     return render_template("overview/changes.html", page=page, changes=found, total_changes=total, **paging)
@@ -174,21 +172,21 @@ def changes(name: str) -> str:
 
 @blueprint.route("/check", methods=["GET", "POST"])
 @access.needs_chat
-def check(name: str) -> ResponseReturnValue:
+def check(site: str) -> ResponseReturnValue:
     """POST starts a check. Either says that it is running, or has the page reloaded."""
-    site = open_site(access.current_caller(), name)
+    record = open_site(access.current_caller(), site)
     if request.method == "POST":
-        start_checks([site.id])
-    if _is_checking(site) or request.method == "POST":
-        return render_template("overview/check.html", name=site.name, is_checking=True)
+        start_checks([record.id])
+    if _is_checking(record) or request.method == "POST":
+        return render_template("overview/check.html", name=record.name, is_checking=True)
     return "", 200, {"HX-Refresh": "true"}
 
 
 @blueprint.post("/expected")
 @access.requires(access.may_configure)
-def mark(name: str) -> ResponseReturnValue:
+def mark(site: str) -> ResponseReturnValue:
     """A security sign that has an innocent cause stops counting, for everyone, until it goes."""
-    page, is_expected = _page(name), "expected" in request.form
+    page, is_expected = _page(site), "expected" in request.form
     signs = [one for one in page.findings("problem", "warning", "ok") if ":" in one.key]
     sign = next((one for one in signs if one.anchor == request.form.get("finding")), None)
     if sign and (row := lock_reading(page.site.id)):
@@ -201,14 +199,14 @@ def mark(name: str) -> ResponseReturnValue:
     else:
         flash(gettext("That finding has gone since the page was opened."), "info")
     db.session.commit()
-    return redirect(url_for(".show", name=page.site.name), 303)
+    return redirect(url_for(".show", site=page.site.name), 303)
 
 
 @blueprint.post("/ask")
 @access.needs_chat
-def ask(name: str) -> ResponseReturnValue:
+def ask(site: str) -> ResponseReturnValue:
     """Begin a conversation with the finding, read afresh. What the site says reaches a model as a result."""
-    page, topic = _page(name, is_whole=False), request.form.get("about", "")
+    page, topic = _page(site, is_whole=False), request.form.get("about", "")
     today = date.fromisoformat(page.facts.get("today") or str(utc_now().date()))
     calls = shop_calls(today) | {"sales": ("wc_report", SALES), "changes": ("site_changes", {"days": 30})}
     titles = {"sales": gettext("Sales"), "changes": gettext("Changes")}
@@ -217,7 +215,7 @@ def ask(name: str) -> ResponseReturnValue:
     }
     if topic not in titles:
         flash(gettext("That finding has gone since the page was opened."), "info")
-        return redirect(url_for(".show", name=page.site.name), 303)
+        return redirect(url_for(".show", site=page.site.name), 303)
     tool, arguments = calls.get(topic, ("site_health", {"check": topic}))
     # The site's own health check is closed to a manager, whose sales report tells of the same lag.
     if topic == "analytics" and not page.access.allows("site_health", "admin"):

@@ -17,9 +17,11 @@ from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.models import Role
 from phpclaw_admin.store.prices import save_price
+from phpclaw_admin.store.sites import get_site
 from phpclaw_admin.store.usage import add_usage
 from phpclaw_admin.store.users import create_user
-from phpclaw_admin.web import guide, health_grid
+from phpclaw_admin.watch.readings import read_site
+from phpclaw_admin.web import guide
 from tests.support.console import PASSWORD
 from tests.support.model_server import Call, Error, Tokens
 from tests.support.servers import program
@@ -28,7 +30,8 @@ from tests.support.sessions import visitor
 MARKUP = "<script>alert(1)</script>"
 PAGES = (
     "/",
-    "/dashboard/health?patient=1",
+    "/dashboard/health",
+    "/overview/demo-blog",
     "/analytics",
     "/audit",
     "/guide",
@@ -139,8 +142,10 @@ def test_markup_and_odd_values_stay_text(cast, model_server, altered_blog):
     cast.set(**model_server.settings | {"model": MARKUP})
     model_server.script(Call(MARKUP, {MARKUP: MARKUP}), "Done.")
     ask(cast, "admin", "demo-blog", f"What is {MARKUP}")
+    with cast.app.app_context():
+        read_site(get_site("demo-blog").id)
     admin = visitor(cast.app, "admin")
-    for path in ("/", "/dashboard/health?patient=1", "/analytics", "/analytics/prices", "/audit", "/health"):
+    for path in ("/", "/overview/demo-blog", "/analytics", "/analytics/prices", "/audit", "/health"):
         page = admin.get(path).text
         assert MARKUP not in page
         assert html.escape(MARKUP) in page, path
@@ -167,33 +172,10 @@ def test_the_onboarding_notice(cast, blog_admin):
     assert not is_shown(blog_admin)
 
 
-def test_the_grid_remembers_answers_but_not_past_a_deny_or_a_change(cast, stopped_site, monkeypatch):
-    admin = visitor(cast.app, "admin")
-
-    def grid(query=""):
-        page = admin.get(f"/dashboard/health?patient=1&{query}").text
-        return re.findall(r'data-site="([\w-]+)"', page), page.count("Unreachable")
-
-    asked, ask_sites = [], health_grid._ask
-    monkeypatch.setattr(health_grid, "_ask", lambda *given: asked.extend(given[1]) or ask_sites(*given))
-    assert grid() == grid() == (["demo-blog", "demo-joomla", "demo-shop"], 0)
-    assert len(asked) == 3
-    grid("afresh=1")
-    assert len(asked) == 6
-    cast.set("demo-blog", tool_deny="site_health")
-    cast.add_site(replace(stopped_site, name="demo-shop"))
-    assert grid() == (["demo-shop", "demo-joomla"], 1)
-    assert "data-site" not in visitor(cast.app, "editor").get("/dashboard/health").text
-
-
-def test_a_hanging_site_holds_up_neither_the_grid_nor_its_guide(cast, hanging_site, monkeypatch):
-    monkeypatch.setattr(health_grid, "FIRST_WAIT_SECONDS", 0.1)
+def test_a_hanging_site_does_not_hold_up_its_guide(cast, hanging_site, monkeypatch):
     monkeypatch.setattr(guide, "_SITE_SECONDS", 0.1)
     admin = visitor(cast.app, "admin")
-    admin.get("/dashboard/health?patient=1")
     cast.add_site(hanging_site)
-    grid = admin.get("/dashboard/health").text
-    assert (grid.count("Still waiting"), "Postbox Forms" in grid, "patient=1" in grid) == (1, True, True)
     page = admin.get("/guide?site=hanging").text
     assert "The site did not answer" in page
     assert 'id="tool-wp_query"' in page

@@ -16,7 +16,7 @@ from phpclaw_admin.store.prices import read_amounts, save_price
 from phpclaw_admin.store.sites import delete_site, get_site
 from phpclaw_admin.store.usage import add_usage
 from phpclaw_admin.store.users import delete_user, find_user
-from phpclaw_admin.web import health_grid
+from phpclaw_admin.watch.readings import read_site
 from tests.insight.test_pages import ask
 from tests.support.browser import assert_accessible
 from tests.support.model_server import Call, Error, ModelServer, Tokens
@@ -56,20 +56,20 @@ def test_health_keeps_a_found_problem_until_the_provider_answers(cast, model_ser
 def test_the_dashboard_gives_a_results_age_and_books_nothing(cast, stopped_site, page_as, monkeypatch):
     page = page_as("admin", viewport=PHONE)
     page.clock.install()
-    status = page.locator("#health-grid .card-footer")
-    with monkeypatch.context() as earlier:
-        earlier.setattr(health_grid, "utc_now", lambda: utc_now() - timedelta(minutes=3))
-        page.goto("/")
-        expect(status).to_be_visible()
+    status = page.locator("[data-site=demo-blog] .site-state")
+    with cast.app.app_context():
+        read_site(get_site("demo-blog").id, utc_now() - timedelta(minutes=3))
     cast.add_site(stopped_site)
-    page.reload()
-    expect(status).to_contain_text(re.compile(r"Checked \d minutes ago"))
+    page.goto("/")
     expect(page.locator("[data-site=stopped]")).to_contain_text("Unreachable")
-    assert_on_screen(page.locator("[data-site=stopped] td bdi"))
+    expect(page.locator("#checking")).to_be_empty()
+    expect(status).to_contain_text(re.compile(r"\d minutes ago"))
+    assert_on_screen(page.locator("[data-site=stopped] .site-findings bdi"))
     page.clock.fast_forward("02:00:00")
-    expect(status).to_contain_text("Checked 2 hours ago")
+    expect(status).to_contain_text("2 hours ago")
     page.get_by_role("button", name="Check again").click()
-    expect(status).to_contain_text("Checked just now")
+    expect(status).to_contain_text("just now")
+    expect(page.locator("#checking")).to_be_empty()
     page.goto("/analytics")
     expect(page.locator("#total-calls .tile-value")).to_have_text("0")
 

@@ -69,7 +69,7 @@ MENU = TableSpec(
     "menu", _TREE | _texts("menutype title alias link") | _numbers("level home client_id") | _PUBLIC | _PARAMS
 )
 MODULES = TableSpec(
-    "modules", _numbers("id ordering client_id") | _texts("title position module") | _PUBLIC | _PARAMS
+    "modules", _numbers("id ordering client_id") | _texts("title position module content") | _PUBLIC | _PARAMS
 )
 SECOND_FACTORS = TableSpec("user_mfa", _numbers("id user_id") | _texts("title method options"))
 TAGGINGS = TableSpec(

@@ -208,7 +208,8 @@ def ask(site: str) -> ResponseReturnValue:
     """Begin a conversation with the finding, read afresh. What the site says reaches a model as a result."""
     page, topic = _page(site, is_whole=False), request.form.get("about", "")
     today = date.fromisoformat(page.facts.get("today") or str(utc_now().date()))
-    calls = shop_calls(today) | {"sales": ("wc_report", SALES), "changes": ("site_changes", {"days": 30})}
+    calls = shop_calls(today)
+    calls["sales"], calls["changes"] = ("wc_report", SALES), ("site_changes", {"days": 30})
     titles = {"sales": gettext("Sales"), "changes": gettext("Changes")}
     titles |= {
         one.check: gettext(title_of(one)) for one in page.findings("problem", "warning", "unknown", "ok")

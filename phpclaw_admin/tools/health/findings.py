@@ -68,6 +68,8 @@ class Finding:
     count: int | None = None
     items: Sequence[Item] = ()
     signs: Sequence[Sign] = ()
+    #: For a page that lists the items, if the summary would only repeat one at length.
+    headline: str = ""
 
 
 #: It returns None where it does not apply to the site.

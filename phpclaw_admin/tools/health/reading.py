@@ -72,6 +72,7 @@ def _reports(check: str, finding: Finding, context: ToolContext, *, unread: list
         finding = Finding("unknown", security.not_read(unread))
     elif finding.count and signs:
         return reports
+    finding = replace(finding, summary=finding.headline or finding.summary)
     own = {"key": check, "count": finding.count, "requires": _REQUIRES.get(check, [])}
     return [*reports, shared | _told(finding, MOST_ITEMS, context) | own]
 

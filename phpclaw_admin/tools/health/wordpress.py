@@ -159,7 +159,7 @@ def _fatal_errors(context: ToolContext) -> Finding:
         found = f"{'At least ' if log.gave_up else ''}{counted(count, 'fatal error')} {period}."
         if WITHHELD in (shown := logfile.scrubbed(latest, context.site)[:200]):
             context.db.masked.add("the debug log")
-        return Finding("problem", f"{found} The latest: {shown}", count, items)
+        return Finding("problem", f"{found} The latest: {shown}", count, items, headline=found)
     if log.gave_up:
         return Finding(
             "unknown", "The newest part of the log has no fatal error; the rest is too long to read."

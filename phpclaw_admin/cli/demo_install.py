@@ -8,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from phpclaw_admin.caller import EVERY
+from phpclaw_admin.cli.demo_history import add_history
 from phpclaw_admin.demo.sites import build_demo_sites
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.store import users
@@ -30,6 +31,7 @@ def refresh_sites() -> None:
             save_site(spec, Site(spec).profile().title)
         if not any(site.is_default for site in list_sites()):
             set_default_site(get_site(_DEFAULT_SITE))
+        add_history()
         built.touch()
         _remove_other_days(folder)
 

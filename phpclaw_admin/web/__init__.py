@@ -19,6 +19,7 @@ _PAGES = (
     "guide",
     "health",
     "liveness",
+    "overview",
     "roles",
     "second_factor",
     "settings",

@@ -5,4 +5,5 @@ from phpclaw_admin.tools.pack import ToolPack
 TOOLS = ToolPack(
     __name__,
     site_health="site_health.SiteHealth",
+    site_changes="site_changes.SiteChanges",
 )

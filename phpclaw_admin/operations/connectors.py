@@ -13,9 +13,8 @@ from phpclaw_admin.store.pairings import Pending, delete_pending, find_pending, 
 from phpclaw_admin.store.sites import find_site, name_taken, spec_of
 
 
-def name_for(typed_address: str) -> str:
+def _name_for(address: str) -> str:
     """A name that no other site has, such as shop-example-com."""
-    address = parse_address(typed_address)[0]
     url = urlsplit(address)
     words = re.findall("[a-z0-9]+", f"{url.hostname}{url.path}".lower().removeprefix("www."))
     name = stem = "-".join(words)[:36].rstrip("-")
@@ -27,7 +26,7 @@ def name_for(typed_address: str) -> str:
 
 
 def prepare(
-    name: str,
+    name: str | None,
     typed_address: str,
     kind: Kind | None = None,
     basic_auth: str | None = None,
@@ -37,10 +36,11 @@ def prepare(
 ) -> Pending:
     """Asking again for one address gives the same key, so that a ZIP made earlier still works.
 
-    Without `kind`, the site's home page is asked. A site of this name stays as it is until `connect`.
+    Without `name`, one is made of the address. Without `kind`, the page there is asked for it, and for the
+    site's own address. A site of this name stays as it is until `connect`.
     """
-    name = name.strip().lower()
     address, typed_login = parse_address(typed_address)
+    given_name, name = name, _name_for(address) if name is None else name.strip().lower()
     check_request(SiteRequest(name, pairing=Pairing("wordpress", address)))
     known = [
         one
@@ -51,10 +51,21 @@ def prepare(
     basic_auth = basic_auth or typed_login or (known[0].pairing.basic_auth if known else None)
     if known and not new_key:
         pairing = replace(known[0].pairing, basic_auth=basic_auth)
+    elif kind:
+        pairing = Pairing(kind, address, basic_auth=basic_auth)
     else:
-        from phpclaw_admin.sites.connector.link import detect_cms
+        from phpclaw_admin.sites.connector.link import recognise
 
-        pairing = Pairing(kind or detect_cms(address, basic_auth), address, basic_auth=basic_auth)
+        pairing = recognise(address, basic_auth)
+        if pairing.address != address:
+            return prepare(
+                given_name,
+                pairing.address,
+                pairing.kind,
+                basic_auth,
+                site_logins=site_logins,
+                new_key=new_key,
+            )
     if site_logins is None:
         site_logins = bool(known) and known[0].site_logins
     check_request(SiteRequest(name, pairing=pairing, site_logins=site_logins))
@@ -84,9 +95,9 @@ def add_by_address(name: str, typed_address: str, basic_auth: str | None, site_l
     if find_site(name) and not find_pending(name) and not (found and basic_auth):
         raise name_taken(name)
     if found is None or found.pairing.address != address:
-        other = f" Its ZIP was made for {found.pairing.address}." if found else ""
+        other = f" Its ZIP was made for {found.pairing.address}: give that in --url." if found else ""
         raise InvalidError(
-            f"{name} has no connector for this address.{other} Make one, and install it on the site: "
+            f"{name} has no connector for this address.{other} To make one to install on the site, run: "
             f"phpclaw site connector {name} --url {address} --out connector.zip"
         )
     pairing = replace(found.pairing, basic_auth=basic_auth or found.pairing.basic_auth)

@@ -28,8 +28,8 @@ def begin(name: str | None) -> ResponseReturnValue:
     """From the site form, for the site of this name or a new one."""
     form = request.form
     if name is None:
-        name = form.get("name", "").strip().lower() or connectors.name_for(form.get("url", ""))
-        if find_site(name):
+        name = form.get("name", "").strip().lower() or None
+        if name and find_site(name):
             raise name_taken(name)
     pending = connectors.prepare(
         name, form.get("url", ""), cms_from(form), basic_auth_from(form), site_logins="site_logins" in form

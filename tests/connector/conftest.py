@@ -62,7 +62,7 @@ def blog(_blog):
 
 @pytest.fixture(scope="session")
 def served(shared_site, tmp_path_factory, _stack):
-    """`served(name)` is a shared site behind the connector's core."""
+    """`served(name)` is a generated site behind the connector's core."""
 
     @cache
     def serve(name):

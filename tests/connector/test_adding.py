@@ -8,6 +8,8 @@ from io import BytesIO
 
 import pytest
 
+from phpclaw_admin.operations import connectors
+from phpclaw_admin.sites.connector.link import recognise
 from phpclaw_admin.sites.connector.package import VERSION, build_zip
 from phpclaw_admin.sites.connector.pairing import Pairing
 from phpclaw_admin.store.database import db
@@ -15,6 +17,7 @@ from phpclaw_admin.store.pairings import find_pending, list_pending
 from phpclaw_admin.store.sites import get_site, spec_of
 from tests.cli.conftest import InProcess
 from tests.support.connectors import unpack
+from tests.support.local_http import LocalServer
 from tests.support.servers import program
 
 #: A digest of each version's files. A ZIP that differs needs a new VERSION, or nobody is told to upload it.
@@ -94,6 +97,28 @@ def test_from_zip_to_answer_with_a_new_secret_key_and_a_restore_at_each_step(cli
     third.ok("site", "refresh", "blog")
     third.ok("site", "connector", "blog", "--url", url, "--out", tmp_path / "again.zip")
     assert (tmp_path / "again.zip").read_bytes() == out.read_bytes()
+
+
+def test_the_address_of_any_page_leads_to_the_sites_own(core, blog):
+    made = [connectors.prepare(None, f"{blog.proxy.origin}{path}") for path in ("/shop/mugs/", "", "/en")]
+    assert (made[0].name, made[0].pairing.address) == ("127-0-0-1", blog.proxy.origin)
+    assert made == list_pending() * 3
+
+
+@pytest.mark.parametrize(
+    ("page", "path"),
+    [
+        ('<link rel="https://api.w.org/" href="ORIGIN/blog/wp-json/" />', "/blog"),
+        ('<link rel="https://api.w.org/" href="ORIGIN/blog/index.php/wp-json/" />', "/blog"),
+        ('<link rel="https://api.w.org/" href="ORIGIN/bl/wp-json/" />', "/blog/en"),
+        ('<link rel="https://api.w.org/" href="https://other.example/wp-json/" />', "/blog/en"),
+        (r'joomla-script-options {"rootFull":"ORIGIN\/blog\/"}', "/blog"),
+        ('joomla-script-options {"rootFull":"\'.phpinfo().\'"}', "/blog/en"),
+    ],
+)
+def test_a_page_can_only_shorten_the_address(page, path):
+    with LocalServer(lambda exchange: exchange.reply(page.replace("ORIGIN", site.origin))) as site:
+        assert recognise(f"{site.origin}/blog/en", None).address == site.origin + path
 
 
 def test_a_site_keeps_its_way_in_until_a_new_connector_answers(cli, blog, install, tmp_path):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from phpclaw_admin.sites.connector.link import detect_cms
+from phpclaw_admin.sites.connector.link import recognise
 from phpclaw_admin.sites.connector.package import build_zip
 from phpclaw_admin.sites.connector.pairing import Pairing
 from phpclaw_admin.sites.errors import SiteUnavailableError
@@ -51,7 +51,8 @@ def test_results_equal_those_from_the_folder(fresh_site, tmp_path, name):
     with proxied(folder, *OPCACHE) as proxy:
         real_site(loaded, folder, proxy.origin)
         pairing = Pairing(loaded.spec.kind, proxy.origin)
-        assert detect_cms(proxy.origin, None) == pairing.kind
+        found = recognise(f"{proxy.origin}/a/page", None)
+        assert (found.kind, found.address) == (pairing.kind, proxy.origin)
         with pytest.raises(SiteUnavailableError, match="not installed"):
             connected(pairing)
         file.write_bytes(build_zip(name, pairing))

@@ -5,7 +5,7 @@ import pytest
 from phpclaw_admin.tools.listing import ListTool
 from tests.support.connectors import calls_on, envelope_of
 
-SITES = ["shop-hpos", "shop-legacy", "joomla-mysql", "joomla-pgsql"]
+SITES = ["made-hpos", "made-legacy", "made-joomla-mysql", "made-joomla-pgsql"]
 #: These read the site's files as well as its database.
 OWN_SOURCES = ("read_log", "site_health")
 

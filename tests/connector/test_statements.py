@@ -88,11 +88,11 @@ ON_POSTGRESQL = [
     "DO 'BEGIN END'",
 ]
 VALUES = {
-    "joomla-mysql": """SELECT CAST('12345678901234567890.10' AS DECIMAL(30, 2)) a, 18446744073709551615 b,
+    "made-joomla-mysql": """SELECT CAST('12345678901234567890.10' AS DECIMAL(30, 2)) a, 18446744073709551615 b,
         1e-7 c, CAST('2026-03-04 05:06:07.5' AS DATETIME(1)) d, CAST('2026-03-04' AS DATE) e,
         CAST('-30:00:01' AS TIME) f, NULL g, '' h, X'00ff80' i, 'naïve 😀 \\\\ '' ; -- %s ?' j, 1 = 1 k,
         CAST('0000-00-00' AS DATE) l, JSON_OBJECT('a', 1) m, b'101' n, '-' o""",
-    "joomla-pgsql": """SELECT 12345678901234567890.10 a, 9223372036854775807 b, 0.1::float8 + 0.2::float8 c,
+    "made-joomla-pgsql": """SELECT 12345678901234567890.10 a, 9223372036854775807 b, 0.1::float8 + 0.2::float8 c,
         TIMESTAMP '2026-03-04 05:06:07.5' d, DATE '2026-03-04' e, INTERVAL '30 hours' f, NULL g, '' h,
         '\\x00ff80'::bytea i, 'naïve 😀 \\ '' ; -- %s ? :a' j, 1 = 1 k, 1 = 2 l, '{"a": 1}'::jsonb m,
         ARRAY[1, 2] n, '2026-03-04 05:06+02'::timestamptz o""",
@@ -119,7 +119,7 @@ def test_whatever_writes_lifts_read_only_or_touches_a_file_is_refused(served, na
 
 def test_a_character_set_that_could_swallow_a_quote_is_refused(served):
     with pytest.raises(SiteUnavailableError, match="nothing was read"):
-        send(served("joomla-mysql").spec, "SELECT 1", charset="gbk")
+        send(served("made-joomla-mysql").spec, "SELECT 1", charset="gbk")
 
 
 def test_the_session_is_read_only_where_a_view_hides_a_write(blog):
@@ -146,13 +146,15 @@ def test_values_arrive_as_from_a_direct_connection(served, name):
 @either
 def test_time_rows_and_size_are_limited_and_faults_keep_their_kind(served, name):
     spec = served(name).spec
-    many = ", ".join(f"{spec.prefix}extensions {alias}" for alias in "abcde")
+    tables = [f"{spec.prefix}extensions {alias}" for alias in "abcdefghij"]
+    many, some = ", ".join(tables), ", ".join(tables[:3])
+    total = " + ".join(f"{alias}.extension_id" for alias in "abcdefghij")
     with SiteReader(replace(spec, time_limit=0.3)) as db, pytest.raises(QueryTimeoutError):
-        db.run_sql(f"SELECT SUM(a.access + b.access + c.access + d.access + e.access) FROM {many}", 1)
+        db.run_sql(f"SELECT SUM({total}) FROM {many}", 1)
     with SiteReader(spec) as db:
-        assert len(db.run_sql(f"SELECT name FROM {spec.prefix}extensions", 130)[1]) == 130
+        assert len(db.run_sql(f"SELECT a.name FROM {some}", 130)[1]) == 130
         with pytest.raises(QueryError, match="too large"):
-            db.run_sql(f"SELECT REPEAT(CONCAT(type, 'x'), 20000) FROM {spec.prefix}extensions", 1000)
+            db.run_sql(f"SELECT REPEAT(CONCAT(a.type, 'x'), 20000) FROM {some}", 1000)
         with pytest.raises(MissingTableError):
             db.run_sql("SELECT 1 FROM absent", 1)
         with pytest.raises(QueryError) as raised:
@@ -162,9 +164,9 @@ def test_time_rows_and_size_are_limited_and_faults_keep_their_kind(served, name)
 
 
 def test_a_value_that_the_server_cut_short_is_an_error(served):
-    spec = served("joomla-mysql").spec
+    spec = served("made-joomla-mysql").spec
     with SiteReader(spec) as db, pytest.raises(QueryError, match="limit on the size"):
-        db.run_sql(f"SELECT GROUP_CONCAT(REPEAT(name, 1000)) FROM {spec.prefix}extensions", 1)
+        db.run_sql(f"SELECT GROUP_CONCAT(REPEAT(name, 20000)) FROM {spec.prefix}extensions", 1)
 
 
 @pytest.mark.parametrize(("name", "dialect"), [("made-hpos", "mysql"), ("made-joomla-pgsql", "postgresql")])

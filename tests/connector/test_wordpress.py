@@ -1,9 +1,12 @@
 """What only a real WordPress's PHP can say."""
 
+from pathlib import Path
+
 import pytest
 
 from phpclaw_admin.sites.connector import session
 from phpclaw_admin.sites.connector.pairing import Pairing
+from phpclaw_admin.sites.discovery import SiteRequest, discover
 from phpclaw_admin.sites.report import check
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.tools.results import to_json
@@ -20,7 +23,9 @@ add_filter('pre_site_transient_update_themes', fn() => (object) [
     'response' => ['sky' => ['new_version' => '3.1']]]);
 add_filter('pre_site_transient_update_core', fn() => (object) [
     'updates' => [(object) ['response' => 'upgrade', 'current' => '99.1']]]);
+define('ACME_META_KEY', '_acme_colour');
 add_action('init', function () {
+    $GLOBALS['wp_version'] = 'hidden';
     register_post_type('recipe', ['public' => !get_option('recipes_are_private')]);
     register_post_type('lead', ['public' => false]);
 });
@@ -30,7 +35,8 @@ add_action('init', function () {
 @pytest.fixture(scope="module")
 def furnished(new_wordpress):
     site, proxy = new_wordpress()
-    site.define(AUTH_SALT=SALT, WP_DEBUG_LOG=str(site.folder.parent / "errors.log"))
+    site.define(WP_CACHE_KEY_SALT="example.com", AUTH_SALT=SALT)
+    site.define(WP_DEBUG_LOG=str(site.folder.parent / "errors.log"))
     files = {
         "mu-plugins/setup.php": SETUP,
         "plugins/acme/acme.php": "<?php /* Plugin Name: Acme <b>Café</b>\nVersion: 1.4\nAuthor: Acme Ltd */",
@@ -51,7 +57,7 @@ def test_the_check_gives_real_versions_and_the_theme(furnished):
     site, spec = furnished
     report = check(Site(spec))
     assert [report.cms_version, report.php_version] == site.php(
-        "return [get_bloginfo('version'), strtok(PHP_VERSION, '-+~')];"
+        "require ABSPATH . 'wp-includes/version.php'; return [$wp_version, strtok(PHP_VERSION, '-+~')];"
     )
     assert (report.theme, report.plugin_count, report.profile.url) == (
         "Blue Sky 3.0",
@@ -71,6 +77,17 @@ def test_plugins_have_their_names_and_updates_that_the_database_lacks(furnished)
     health = to_json(envelope_of(spec, "site_health", {"check": "updates"})["data"])
     assert all(words in health for words in ("WordPress 99.1", "Acme Café 2.0", "Blue Sky 3.1"))
     assert "on record" not in health
+
+
+def test_a_caches_salt_and_a_plugins_key_are_not_taken_for_secrets(furnished):
+    site, spec = furnished
+    site.php(
+        f"wp_insert_post(['post_title' => 'example.com _acme_colour {SALT}', 'post_status' => 'publish']);"
+    )
+    direct = discover(SiteRequest("direct", path=str(site.folder)), Path("unused"))
+    for way in (spec, direct):
+        [post] = envelope_of(way, "wp_query", {"search": "acme"})["data"]["posts"]
+        assert post["title"].startswith("example.com _acme_colour ***")
 
 
 def test_a_post_type_is_public_while_the_site_says_so(furnished, monkeypatch):

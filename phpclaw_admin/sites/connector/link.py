@@ -20,7 +20,7 @@ from phpclaw_admin.net import client
 from phpclaw_admin.net.client import Fetched
 from phpclaw_admin.net.errors import NetError
 from phpclaw_admin.sites.connector import obstacles
-from phpclaw_admin.sites.connector.pairing import Pairing
+from phpclaw_admin.sites.connector.pairing import Pairing, parse_address
 from phpclaw_admin.sites.connector.replies import Envelope, Reply
 from phpclaw_admin.sites.errors import SiteError, SiteUnavailableError
 from phpclaw_admin.sites.patience import PATIENCE, Patience
@@ -38,6 +38,11 @@ _MARKS: dict[Kind, re.Pattern[bytes]] = {
     "wordpress": re.compile(rb"api\.w\.org|/wp-includes/|/wp-content/(?:themes|plugins)/"),
     "joomla": re.compile(rb'joomla-script-options|/media/system/|content="Joomla!'),
 }
+#: Where any of a site's pages gives its home page's address.
+_HOME = re.compile(
+    r'(?:<|href=")([^<>"]{1,500}?)/(?:index\.php/)?(?:wp-json/|(?:index\.php)?\?rest_route=/)[>"]'
+    r'|"rootFull":"([^"]{1,500})"'
+)
 
 _turns: dict[str, threading.Semaphore] = {}
 if hasattr(os, "register_at_fork"):
@@ -70,17 +75,27 @@ def signed_form(pairing: Pairing, request: Mapping[str, object]) -> bytes:
     return f"request={packed.hex()}&signature={signature.hex()}".encode()
 
 
-def detect_cms(address: str, basic_auth: str | None) -> Kind:
-    """From the site's home page, as a visitor gets it."""
+def recognise(address: str, basic_auth: str | None) -> Pairing:
+    """A new pairing for the site that has a page at this address, from what a visitor gets there."""
     page = _fetch("GET", address, "", basic_auth, None, LOAD_SECONDS)
     shown = page.headers.get("Link", "").encode() + page.body
     if len(found := [kind for kind, marks in _MARKS.items() if marks.search(shown)]) == 1:
-        return found[0]
+        return Pairing(found[0], _home_of(address, shown.decode(errors="replace")), basic_auth=basic_auth)
     if page.status == 401:
         raise obstacles.in_the_way(page, Pairing("wordpress", address, basic_auth=basic_auth))
     raise SiteError(
         "The site's home page does not show whether it is WordPress or Joomla. Choose in --cms.", "cms"
     )
+
+
+def _home_of(address: str, page: str) -> str:
+    """People give the page of a language or a shop too. A page can only shorten the address, never lead away."""
+    if named := _HOME.search(page):
+        with suppress(SiteError):
+            home = parse_address((named[1] or named[2]).replace("\\/", "/"))[0]
+            if f"{address}/".startswith(f"{home}/"):
+                return home
+    return address
 
 
 def _post(pairing: Pairing, form: bytes, deadline: float) -> Fetched:

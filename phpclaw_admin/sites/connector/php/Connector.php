@@ -180,6 +180,7 @@ abstract class Connector
     /**
      * The configuration's passwords and keys, in case a row or the log quotes one. Each gives way to as many
      * stars, which keeps serialized values whole. Starring an ordinary word would only give it away.
+     * A cache's salt is no secret, and is usually the site's domain.
      */
     private function masks(): array
     {
@@ -188,6 +189,7 @@ abstract class Connector
             if (
                 is_string($value)
                 && preg_match('/pass(word|wd)?$|secret|token$|(salt|key|auth)$/i', (string) $name)
+                && !preg_match('/cached?_(key_)?salt$/i', (string) $name)
                 && !preg_match('/^(.{0,7}|[A-Z]?[a-z]{1,14}|\d{1,11}|put your unique phrase here)$/', $value)
             ) {
                 $masks[$value] = str_repeat('*', strlen($value));

@@ -37,8 +37,10 @@ final class WordPress extends Connector
         foreach (self::SETTINGS as $name) {
             $settings[$name] = defined($name) ? (string) constant($name) : '';
         }
+        // Security plugins falsify the global variable.
+        require ABSPATH . WPINC . '/version.php';
         return [
-            'cms' => $GLOBALS['wp_version'],
+            'cms' => $wp_version,
             'dialect' => 'mysql',
             'prefix' => $GLOBALS['wpdb']->base_prefix,
             'blog_id' => is_multisite() ? get_current_blog_id() : null,
@@ -46,9 +48,13 @@ final class WordPress extends Connector
         ];
     }
 
+    /** WPINC is the first constant after wp-config.php's. A plugin's `..._KEY` is mostly a meta key's name. */
     protected function configuration(): array
     {
-        return get_defined_constants(true)['user'];
+        $constants = get_defined_constants(true)['user'];
+        $end = array_search('WPINC', array_keys($constants), true);
+        $configured = array_slice($constants, 0, (int) $end);
+        return isset($configured['DB_PASSWORD']) ? $configured : $constants;
     }
 
     protected function whenLoaded(callable $answer): void

@@ -92,6 +92,10 @@ def _with_connector(report: SiteReport, db: SiteReader) -> SiteReport:
             active = db.options("stylesheet").get("stylesheet")
             themes = (f"{one.name} {one.version}" for one in inventory.themes if one.file == active)
             report = replace(report, theme=next(themes, None), plugin_count=len(inventory.plugins))
+            # The database keeps the newest version that ever ran.
+            shops = (one.version for one in inventory.plugins if one.file == "woocommerce/woocommerce.php")
+            if report.order_store and (version := _number(next(shops, None))):
+                report = replace(report, woocommerce_version=version)
         else:
             warnings.append(
                 "The connector answers, but the rest of the site does not load, perhaps for a fatal error. "

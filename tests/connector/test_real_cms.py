@@ -61,6 +61,9 @@ def test_results_equal_those_from_the_folder(fresh_site, tmp_path, name):
         report = check(Site(spec))
         print(report.cms, report.cms_version, report.woocommerce_version, report.php_version)
         assert (report.profile, report.warnings) == (Site(direct).profile(), ())
+        if report.woocommerce_version:
+            header = (folder / "wp-content/plugins/woocommerce/woocommerce.php").read_text()
+            assert f"* Version: {report.woocommerce_version}\n" in header
 
         calls = [(tool.name, arguments) for tool, arguments in calls_on(spec)]
         if pairing.kind == "joomla":

@@ -42,14 +42,14 @@ def test_a_warm_list_takes_three_round_trips_for_a_page_that_it_has_not_seen(ser
 
 
 @pytest.mark.parametrize("name", SITES[:2])
-@pytest.mark.parametrize(
-    "arguments", [{}, {"compare": "previous_period"}, {"group_by": "product"}, {"reconcile": True}]
-)
-def test_a_warm_report_takes_five_for_a_period_that_it_has_not_seen(served, name, arguments):
-    bare = served(name)
-    trips(bare, "wc_report", arguments | {"period": "last_month"})
+def test_a_warm_report_takes_five_for_a_period_that_it_has_not_seen(served, name):
+    bare, counted = served(name), {}
     period = {"period": "custom", "date_from": "2026-03-02", "date_to": "2026-05-07"}
-    assert trips(bare, "wc_report", arguments | period) <= 5
+    groups = ({"group_by": by} for by in ("week", "product", "category", "coupon", "tax_rate", "country"))
+    for arguments in ({}, {"compare": "previous_period", "reconcile": True}, *groups):
+        trips(bare, "wc_report", arguments | {"period": "last_month"})
+        counted[str(arguments)] = trips(bare, "wc_report", arguments | period)
+    assert {call: count for call, count in counted.items() if count > 5} == {}
 
 
 def test_a_repeated_call_takes_one_round_trip_and_is_never_stale(blog):

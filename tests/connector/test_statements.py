@@ -88,11 +88,13 @@ ON_POSTGRESQL = [
     "DO 'BEGIN END'",
 ]
 VALUES = {
-    "made-joomla-mysql": """SELECT CAST('12345678901234567890.10' AS DECIMAL(30, 2)) a, 18446744073709551615 b,
+    "made-joomla-mysql": """
+        SELECT CAST('12345678901234567890.10' AS DECIMAL(30, 2)) a, 18446744073709551615 b,
         1e-7 c, CAST('2026-03-04 05:06:07.5' AS DATETIME(1)) d, CAST('2026-03-04' AS DATE) e,
         CAST('-30:00:01' AS TIME) f, NULL g, '' h, X'00ff80' i, 'naïve 😀 \\\\ '' ; -- %s ?' j, 1 = 1 k,
         CAST('0000-00-00' AS DATE) l, JSON_OBJECT('a', 1) m, b'101' n, '-' o""",
-    "made-joomla-pgsql": """SELECT 12345678901234567890.10 a, 9223372036854775807 b, 0.1::float8 + 0.2::float8 c,
+    "made-joomla-pgsql": """
+        SELECT 12345678901234567890.10 a, 9223372036854775807 b, 0.1::float8 + 0.2::float8 c,
         TIMESTAMP '2026-03-04 05:06:07.5' d, DATE '2026-03-04' e, INTERVAL '30 hours' f, NULL g, '' h,
         '\\x00ff80'::bytea i, 'naïve 😀 \\ '' ; -- %s ? :a' j, 1 = 1 k, 1 = 2 l, '{"a": 1}'::jsonb m,
         ARRAY[1, 2] n, '2026-03-04 05:06+02'::timestamptz o""",

@@ -89,7 +89,7 @@ def recognise(address: str, basic_auth: str | None) -> Pairing:
 
 
 def _home_of(address: str, page: str) -> str:
-    """People give the page of a language or a shop too. A page can only shorten the address, never lead away."""
+    """People give a language's or the shop's page too. A page can shorten the address, but not lead away."""
     if named := _HOME.search(page):
         with suppress(SiteError):
             home = parse_address((named[1] or named[2]).replace("\\/", "/"))[0]

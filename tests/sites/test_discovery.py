@@ -47,7 +47,8 @@ def test_a_url_alone_is_enough(add, shared_site, name, expected):
     assert report.can_write
     assert loaded.server.password not in repr(report) + repr(spec)
     stored = json.loads(json.dumps(asdict(spec)))
-    assert SiteSpec(**stored | dict.fromkeys(("hidden", "opened", "public_types"), ())) == spec
+    lists = {name: tuple(value) for name, value in stored.items() if isinstance(value, list)}
+    assert SiteSpec(**stored | lists) == spec
 
 
 @pytest.mark.parametrize("server_name", ["site_server", "postgresql"])

@@ -37,8 +37,9 @@ if TYPE_CHECKING:
     from phpclaw_admin.agent.guards import Guard
     from phpclaw_admin.agent.skills import RemoteStatus, Skill
     from phpclaw_admin.agent.stand_ins import StandIns
+    from phpclaw_admin.store.edits import StoredJournal
 
-Door = Literal["web", "api", "cli", "mcp", "bridge"]
+Door = Literal["web", "api", "cli", "mcp", "bridge", "watch"]
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,11 @@ class Scope:
             config = console().config
             policy = partial(Policy, allow=allow, opt_in=config.opt_in_tools, allow_changes=allow_changes)
             return [
-                GrantedSite(Site(site.spec), policy({*config.tool_deny, *site.settings["tool_deny"], *deny}))
+                GrantedSite(
+                    Site(site.spec),
+                    policy({*config.tool_deny, *site.settings["tool_deny"], *deny}),
+                    self.journal(site.spec),
+                )
                 for site in sites
             ]
 
@@ -114,6 +119,14 @@ class Scope:
         tools = [tool] if (tool := tool_named(name)) and self._suits(tool) else None
         skills = self.skills()[0] if name == "load_skill" else None
         return self.toolbox(tools=tools, skills=skills).run(name, arguments, approver)
+
+    def journal(self, spec: SiteSpec) -> "StoredJournal | None":
+        """None wherever the site cannot be edited, which is at every door but those with a person."""
+        if not (spec.is_editable and self.door in ("web", "cli") and self.site != EVERY):
+            return None
+        from phpclaw_admin.store.edits import StoredJournal
+
+        return StoredJournal(spec.name, spec.api_user, self.caller, self.door)
 
     def skills(self) -> "tuple[list[Skill], list[RemoteStatus]]":
         """Every skill, and how each remote address fared."""

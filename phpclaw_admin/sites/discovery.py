@@ -107,6 +107,9 @@ def refresh(spec: SiteSpec, data_folder: Path, progress: Progress | None = None)
 
 def with_choices_of(other: SiteSpec, spec: SiteSpec) -> SiteSpec:
     """The spec, with what an administrator chose for `other` that has nothing to do with connecting."""
+    if spec.kind == other.kind and not spec.dump:
+        # It is safe with another database too, for each edit first checks that both are one site.
+        spec = replace(spec, api_url=other.api_url, api_user=other.api_user, api_secret=other.api_secret)
     return replace(
         spec,
         hidden=other.hidden,

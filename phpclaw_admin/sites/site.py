@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from sqlalchemy import make_url
 
@@ -14,6 +14,9 @@ from phpclaw_admin.sites.profiling import snapshot_moment
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.secrets import scrub_text
 from phpclaw_admin.sites.spec import SiteSpec
+
+if TYPE_CHECKING:
+    from phpclaw_admin.sites.api.client import RestClient
 
 #: The ways into a site: its database, its files and its API. It may lack any of them.
 Part = Literal["db", "files", "api"]
@@ -34,12 +37,18 @@ class Site:
         self.snapshot_at = snapshot_moment(spec)
         #: The dump did not say when it was taken, so nothing can be judged late or recent by that date.
         self.is_undated = spec.snapshot_undated
-        ways: dict[Part, object] = {"db": spec.database_url, "files": spec.path}
+        ways: dict[Part, object] = {"db": spec.database_url, "files": spec.path, "api": spec.is_editable}
         self.parts = frozenset(part for part, way in ways.items() if way)
         self._known_secrets: tuple[str, ...] | None = None
 
     def reader(self, *, masked: bool = False) -> SiteReader:
         return SiteReader(self.spec, masked=masked)
+
+    def api(self) -> "RestClient":
+        """Raises `SiteError` unless edits have been granted."""
+        from phpclaw_admin.sites.api import client_for
+
+        return client_for(self.spec)
 
     def profile(self) -> SiteProfile:
         with self.reader() as db:
@@ -81,6 +90,7 @@ class Site:
 
     def _configured_secrets(self) -> tuple[str, ...]:
         values = {str(value) for name, value in self.settings.items() if _SECRET_SETTING.search(name)}
+        values.add(self.spec.api_secret)
         if "db" in self.parts:
             values.add(make_url(self.spec.database_url).password or "")
         distinctive = (value for value in values if not _ORDINARY_TEXT.fullmatch(value))

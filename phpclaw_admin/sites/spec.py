@@ -57,12 +57,20 @@ class SiteSpec:
     snapshot_doubts: tuple[str, ...] = ()
     #: What is hidden or opened has changed since the snapshot was made, so its file needs a refresh.
     snapshot_outdated: bool = False
+    #: The grant of edits: the site's address, its user, and their application password or API token.
+    api_url: str = ""
+    api_user: str = ""
+    api_secret: str = field(default="", repr=False)
     #: Seconds after which the server stops a statement.
     time_limit: float = 30.0
 
     @property
     def dialect(self) -> Dialect:
         return cast(Dialect, self.database_url.partition(":")[0])
+
+    @property
+    def is_editable(self) -> bool:
+        return bool(self.api_url) and not self.snapshot_at
 
     @property
     def snapshot_notes(self) -> tuple[str, ...]:

@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Collection
+from dataclasses import asdict, dataclass, field
 from enum import Enum
 
 from phpclaw_admin.tools.base import Proposal
@@ -15,11 +15,15 @@ class ApprovalRequest:
     tool: str
     arguments: JsonObject
     proposal: Proposal
+    #: It was approved before, but what it would do has changed since. What was unticked then stays so.
+    is_repeat: bool = False
+    unticked: list[str] = field(default_factory=list)
 
     @property
     def fingerprint(self) -> str:
         """Differs if the call, or what it would now do, differs."""
-        return hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()
+        shown = [self.tool, self.arguments, asdict(self.proposal)]
+        return hashlib.sha256(json.dumps(shown, sort_keys=True).encode()).hexdigest()
 
 
 class Decision(Enum):
@@ -31,7 +35,23 @@ class Decision(Enum):
     LATER = "later"
 
 
-Approver = Callable[[ApprovalRequest], Decision]
+@dataclass(frozen=True)
+class AllBut:
+    """A yes to a proposal's items, less those with these keys."""
+
+    unticked: frozenset[str]
+
+
+Answer = Decision | AllBut
+Approver = Callable[[ApprovalRequest], Answer]
+
+
+def yes_to(proposal: Proposal, ticked: Collection[str]) -> Answer:
+    """A yes with nothing ticked is a no."""
+    keys = {item["key"] for item in proposal.items}
+    if not (unticked := keys.difference(ticked)):
+        return Decision.APPROVE
+    return Decision.DENY if unticked == keys else AllBut(frozenset(unticked))
 
 
 def nobody_to_ask(request: ApprovalRequest) -> Decision:

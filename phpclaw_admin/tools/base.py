@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from phpclaw_admin.caller import Caller
 from phpclaw_admin.sites.profile import SiteProfile
@@ -16,6 +16,9 @@ from phpclaw_admin.sites.spec import Kind
 from phpclaw_admin.tools.params import Arguments, Param
 from phpclaw_admin.tools.personal import Personal, personal_fields
 from phpclaw_admin.tools.results import Fields, JsonObject, Result, Shape
+
+if TYPE_CHECKING:
+    from phpclaw_admin.tools.edits.journal import Journal
 
 DEFAULT_SHELL_ALLOWLIST = ("ls", "pwd", "df", "wc", "date", "uptime", "hostname", "whoami")
 #: The most rows that a card's CSV holds.
@@ -42,6 +45,9 @@ class Proposal:
     #: A unified diff, a command line or a request.
     detail: str = ""
     is_diff: bool = False
+    #: For an edit of a site: the changes, each of which can be unticked, and what was left out and why.
+    items: list[JsonObject] = field(default_factory=list)
+    left_out: list[list[str]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -92,6 +98,11 @@ class ToolContext:
     reading: Reading | None = None
     #: What `warn` has gathered for a `SiteTool`'s result: each message, and its code.
     warnings: dict[str, str] = field(default_factory=dict)
+    #: What was approved, and the keys of its items that the person unticked.
+    proposal: Proposal | None = None
+    unticked: frozenset[str] = frozenset()
+    #: Where edits of this site are recorded.
+    journal: "Journal | None" = None
 
     def warn(self, code: str, message: str) -> None:
         """For code that has no result at hand, such as a filter."""
@@ -160,6 +171,10 @@ class Tool(ABC):
         cls.changes = cls.effect != "read"
         if "reads_site" not in stated and stated & {"target", "effect"}:
             cls.reads_site = cls.target == "site" and not cls.changes
+
+    @property
+    def edits_site(self) -> bool:
+        return self.changes and "api" in self.needs
 
     def shape_of(self, result: Result) -> Shape:
         """What the result is. Go by its `data` and `meta` alone: this is asked of stored results too."""

@@ -2,10 +2,14 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from phpclaw_admin.caller import EVERY, USE_CHAT, Caller
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.tools.base import Tool
+
+if TYPE_CHECKING:
+    from phpclaw_admin.tools.edits.journal import Journal
 
 _PARTS = {"db": "database", "files": "files", "api": "API"}
 
@@ -25,6 +29,8 @@ class Policy:
 class GrantedSite:
     site: Site
     policy: Policy = Policy()
+    #: Only a door with a person at it gives one, and without it nothing can edit the site.
+    journal: "Journal | None" = None
 
     def refusal(self, tool: Tool, caller: Caller) -> str | None:
         """Why the caller may not run the tool on this site, or None."""
@@ -37,6 +43,10 @@ class GrantedSite:
             return f"{tool.name} is off until opt_in_tools in config.toml names it."
         if self._denies(tool, groups):
             return f"{tool.name} is switched off on this console."
+        if tool.edits_site and "api" not in self.site.parts:
+            return f"{tool.name} is off until an administrator grants edits on a live site's page."
+        if tool.edits_site and self.journal is None:
+            return f"{tool.name} needs a person's yes: ask about this one site in the browser or a terminal."
         if lacking := [_PARTS[part] for part in tool.needs if part not in self.site.parts]:
             return f"{tool.name} needs the site's {' and '.join(lacking)}, which this console cannot reach."
         return None

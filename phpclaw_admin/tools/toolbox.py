@@ -16,6 +16,8 @@ from phpclaw_admin.sites.site import Site
 from phpclaw_admin.text import well_formed
 from phpclaw_admin.tools.all_sites import SITE, combine, sites_named, takes_site
 from phpclaw_admin.tools.approval import (
+    AllBut,
+    Answer,
     ApprovalPendingError,
     ApprovalRequest,
     Approver,
@@ -36,6 +38,7 @@ logger = logging.getLogger(__name__)
 
 MAX_RESULT_BYTES = 512 * 1024
 SITE_DEADLINE_SECONDS = 10.0
+_MAX_PREVIEWS = 5
 _NOT_APPLICABLE = "UNKNOWN_TOOL"
 _WITHDRAWN = "Your access has been withdrawn, or the site was removed."
 #: A site's error code, if any, and whether its answer held personal data.
@@ -110,8 +113,11 @@ class Toolbox:
         call = replace(call, name=well_formed(call.name), arguments=well_formed(call.arguments))
         decisions: list[Decision] = []
 
-        def ask(request: ApprovalRequest) -> Decision:
+        def ask(request: ApprovalRequest) -> Answer:
             said = approver(request) if self.caller.can(APPROVE_CHANGES) else None
+            if isinstance(said, AllBut):
+                decisions.append(Decision.APPROVE)
+                return said
             decisions.append(said if isinstance(said, Decision) else Decision.DENY)
             return decisions[-1]
 
@@ -152,7 +158,7 @@ class Toolbox:
             parsed = Arguments(tool.params, sent)
             if tool.changes or not tool.is_pageable(parsed):
                 raise ToolError("INVALID_ARGUMENT", f"This call of {name} cannot be read in pages.")
-            with now._context(tool, granted.site) as context:
+            with now._context(tool, granted) as context:
                 for result in tool.pages(parsed, context, window):
                     outcome = _finish(tool, result, context)
                     personal = personal or _is_personal(tool, sent, outcome)
@@ -222,7 +228,7 @@ class Toolbox:
         self, granted: GrantedSite, tool: Tool | None, name: str, sent: JsonObject, approver: Approver
     ) -> Outcome:
         try:
-            outcome = self._execute(self._permitted(granted, tool, name), sent, granted.site, approver)
+            outcome = self._execute(self._permitted(granted, tool, name), sent, granted, approver)
         except ApprovalPendingError:
             raise
         except Exception as error:
@@ -237,30 +243,49 @@ class Toolbox:
         return tool
 
     @contextmanager
-    def _context(self, tool: Tool, site: Site, sent: object = None) -> Iterator[ToolContext]:
+    def _context(self, tool: Tool, granted: GrantedSite, sent: object = None) -> Iterator[ToolContext]:
+        site = granted.site
         with site.reader(masked=True) as db:
             db.serves(tool.name, sent)
             if tool.feature and tool.feature not in db.profile.features:
                 raise ToolError(_NOT_APPLICABLE, f"{tool.name} needs {tool.feature}, which this site lacks.")
-            yield ToolContext(self.caller, site, db, self.workspace, self.clock(), self.memo)
+            now, journal = self.clock(), granted.journal
+            yield ToolContext(self.caller, site, db, self.workspace, now, self.memo, journal=journal)
 
-    def _execute(self, tool: Tool, sent: JsonObject, site: Site, approver: Approver) -> Outcome:
+    def _execute(self, tool: Tool, sent: JsonObject, granted: GrantedSite, approver: Approver) -> Outcome:
         arguments = Arguments(tool.params, sent)
-        with self._context(tool, site, sent) as context:
+        with self._context(tool, granted, sent) as context:
             if proposal := tool.propose(arguments, context):
-                # A person may take minutes, and the site's connection must not wait with them.
-                context.db.close()
-                decision = _seek_approval(ApprovalRequest(tool.name, sent, proposal), approver)
-                self._check_still_allowed(tool, site)
-                context = replace(context, approved=decision is Decision.APPROVE)
-                if tool.propose(arguments, context) != proposal:
-                    raise ToolError(
-                        "DENIED", "Things changed while approval was awaited, so nothing was done."
-                    )
+                request = ApprovalRequest(tool.name, sent, proposal)
+                context = self._approved(tool, arguments, request, context, approver)
             result = tool.run(arguments, context)
             for sentence in arguments.ignored:
                 result.warn("IGNORED_ARGUMENT", sentence)
             return _finish(tool, result, context)
+
+    def _approved(
+        self,
+        tool: Tool,
+        arguments: Arguments,
+        request: ApprovalRequest,
+        context: ToolContext,
+        approver: Approver,
+    ) -> ToolContext:
+        """The context to run in, once there is a yes to what the call would do now."""
+        for _ in range(_MAX_PREVIEWS):
+            # A person may take minutes, and the site's connection must not wait with them.
+            context.db.close()
+            answer = _seek_approval(request, approver)
+            self._check_still_allowed(tool, context.site)
+            unticked = answer.unticked if isinstance(answer, AllBut) else frozenset()
+            context = replace(context, approved=answer is not Decision.WAIVE, unticked=unticked)
+            proposal = tool.propose(arguments, context)
+            if proposal == request.proposal:
+                return replace(context, proposal=proposal)
+            if not (proposal and tool.edits_site):
+                break
+            request = replace(request, proposal=proposal, is_repeat=True, unticked=sorted(unticked))
+        raise ToolError("DENIED", "Things changed while approval was awaited, so nothing was done.")
 
     def _run_everywhere(
         self, tool: Tool, sent: JsonObject, asked: Sequence[GrantedSite]
@@ -297,11 +322,11 @@ class Toolbox:
         return ToolError(_NOT_APPLICABLE, message, available_tools=[tool.name for tool in self.available()])
 
 
-def _seek_approval(request: ApprovalRequest, approver: Approver) -> Decision:
+def _seek_approval(request: ApprovalRequest, approver: Approver) -> Answer:
     decision = approver(request)
     if decision is Decision.LATER:
         raise ApprovalPendingError(request)
-    if decision not in (Decision.APPROVE, Decision.WAIVE):
+    if not (isinstance(decision, AllBut) or decision in (Decision.APPROVE, Decision.WAIVE)):
         raise ToolError("DENIED", f"{request.proposal.summary}: not approved, so nothing was changed.")
     return decision
 

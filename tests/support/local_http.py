@@ -34,7 +34,7 @@ class Exchange(BaseHTTPRequestHandler):
         self.server.received.append(self.received)
         self.server.answer(self)
 
-    do_GET = do_POST = answer  # noqa: N815
+    do_GET = do_POST = do_PATCH = answer  # noqa: N815
 
     def handle(self):
         self.server.sockets.add(self.connection)
@@ -58,6 +58,8 @@ class Exchange(BaseHTTPRequestHandler):
         self.send_response_only(status)
         for name, value in headers.items():
             self.send_header(name, str(value))
+        if self.headers.get("Connection") == "close":
+            self.send_header("Connection", "close")
         self.end_headers()
 
     def start_chunks(self, content_type="text/event-stream"):

@@ -1,0 +1,8 @@
+"""The tools that edit a site through its REST API, once a person has seen each change and said yes."""
+
+from phpclaw_admin.tools.pack import ToolPack
+
+TOOLS = ToolPack(
+    __name__,
+    wp_moderate_comments="comments.WpModerateComments",
+)

@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 #: The ways into a site: its database, its files and its API. It may lack any of them.
 Part = Literal["db", "files", "api"]
 
-_SECRET_SETTING = re.compile(r"pass(word|wd)?$|secret|token$|(salt|key|auth)$", re.IGNORECASE)
+#: A cache's salt is no secret, and is usually the site's domain.
+_SECRET_SETTING = re.compile(
+    r"^(?!.*cached?_(key_)?salt$).*(pass(word|wd)?$|secret|token$|(salt|key|auth)$)", re.IGNORECASE
+)
 #: Replacing "wordpress" or "2024" wherever it stands would mangle text, and so reveal the password.
 _ORDINARY_TEXT = re.compile(r".{0,7}|[A-Z]?[a-z]{1,14}|\d{1,11}|put your unique phrase here")
 

@@ -12,6 +12,7 @@ from ulid import ULID
 from phpclaw_admin.agent.lifecycle import Dispatcher
 from phpclaw_admin.auth.access import open_sites, require_chat
 from phpclaw_admin.caller import EVERY, USE_CHAT, Caller
+from phpclaw_admin.calls.history import StoredHistory
 from phpclaw_admin.core.builtins import tool_named
 from phpclaw_admin.core.configured import RATE_LIMIT_GUARD
 from phpclaw_admin.core.console import console
@@ -106,6 +107,7 @@ class Scope:
         toolbox = Toolbox(
             tools, self.caller, granted(self.sites), workspace, self.site == EVERY, recheck=recheck
         )
+        toolbox.histories = {site.spec.name: StoredHistory(site.id) for site in self.sites}
         if recorded:
             dispatcher = cache(
                 partial(self.dispatcher, run_id=str(ULID()), conversation_id=conversation_id or "")

@@ -13,6 +13,7 @@ from phpclaw_admin.sites.profile import SiteProfile
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.site import Part, Site
 from phpclaw_admin.sites.spec import Kind
+from phpclaw_admin.tools.history import History
 from phpclaw_admin.tools.params import Arguments, Param
 from phpclaw_admin.tools.personal import Personal, personal_fields
 from phpclaw_admin.tools.results import Fields, JsonObject, Result, Shape
@@ -92,6 +93,8 @@ class ToolContext:
     now: datetime
     #: JSON that lasts for one run, across a pause for approval.
     memo: JsonObject
+    #: What earlier readings recorded of the site, if the console keeps that.
+    history: History | None = field(default=None, kw_only=True)
     #: A person has just approved this very call.
     approved: bool = False
     #: Set while `pages` runs a list.

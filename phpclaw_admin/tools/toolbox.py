@@ -28,6 +28,7 @@ from phpclaw_admin.tools.base import Tool, ToolContext, Window, Workspace
 from phpclaw_admin.tools.call import Announcement, Call
 from phpclaw_admin.tools.cleaning import decode_entities, map_strings
 from phpclaw_admin.tools.fanout import fan_out
+from phpclaw_admin.tools.history import History
 from phpclaw_admin.tools.params import Arguments
 from phpclaw_admin.tools.personal import holds_personal
 from phpclaw_admin.tools.policy import GrantedSite
@@ -61,6 +62,8 @@ class Toolbox:
     memo: JsonObject = field(default_factory=dict)
     #: The caller, and those of the sites that are still theirs, as they are now. It is asked at each call.
     recheck: Callable[[], tuple[Caller, Sequence[GrantedSite]]] | None = None
+    #: By a site's name.
+    histories: Mapping[str, History] = field(default_factory=dict)
     # Not `cached_property`: on Python 3.11 it has one lock, and a hanging site would stall all others.
     _profiles: dict[str, SiteProfile | None] | None = field(default=None, init=False, repr=False)
 
@@ -249,8 +252,8 @@ class Toolbox:
             db.serves(tool.name, sent)
             if tool.feature and tool.feature not in db.profile.features:
                 raise ToolError(_NOT_APPLICABLE, f"{tool.name} needs {tool.feature}, which this site lacks.")
-            now, journal = self.clock(), granted.journal
-            yield ToolContext(self.caller, site, db, self.workspace, now, self.memo, journal=journal)
+            context = ToolContext(self.caller, site, db, self.workspace, self.clock(), self.memo)
+            yield replace(context, history=self.histories.get(site.name), journal=granted.journal)
 
     def _execute(self, tool: Tool, sent: JsonObject, granted: GrantedSite, approver: Approver) -> Outcome:
         arguments = Arguments(tool.params, sent)

@@ -18,7 +18,7 @@ CAPABILITIES = (
     READ_PERSONAL_DATA,
     APPROVE_CHANGES,
 )
-TOOL_GROUPS = ("content", "nav", "shop", "admin", "system", "builder")
+TOOL_GROUPS = ("content", "nav", "shop", "admin", "system", "builder", "edit")
 #: In a role's groups or a user's sites: every one, including those added later.
 EVERY = "*"
 

@@ -22,9 +22,10 @@ def tool_names() -> list[str]:
 
 
 def _tool_packs() -> list[ToolPack]:
-    from phpclaw_admin.tools import builder, health, joomla, sql, woocommerce, wordpress, workspace
+    from phpclaw_admin.tools import builder, edits, health, joomla, sql, woocommerce, wordpress, workspace
 
-    return [package.TOOLS for package in (wordpress, woocommerce, joomla, sql, health, workspace, builder)]
+    packages = (wordpress, woocommerce, joomla, sql, health, edits, workspace, builder)
+    return [package.TOOLS for package in packages]
 
 
 @hookimpl

@@ -15,7 +15,7 @@ from phpclaw_admin.settings.table import SETTINGS
 from phpclaw_admin.store import database
 from phpclaw_admin.store.errors import StoreError
 from phpclaw_admin.store.home import Home, new_key
-from phpclaw_admin.store.models import Approval, PendingConnector, SettingValue, SiteRecord, User
+from phpclaw_admin.store.models import Approval, PendingConnector, SettingValue, SiteEdit, SiteRecord, User
 from phpclaw_admin.store.vault import Vault
 from phpclaw_admin.store.watch_models import Delivery, Destination
 
@@ -49,6 +49,7 @@ def sealed_values(connection: Connection) -> Iterator[Sealed]:
         ("approval", Approval.sealed_run, Approval.id, true()),
         ("destination", Destination.sealed_url, Destination.name, true()),
         ("message of", Delivery.sealed_message, Delivery.source, Delivery.sealed_message.is_not(None)),
+        ("edit", SiteEdit.sealed_attempt, SiteEdit.edit_id, true()),
     ]
     for kind, column, name_column, wanted in places:
         for name, token in connection.execute(select(name_column, column).where(wanted)).all():

@@ -119,6 +119,7 @@ def _reconnect(record: SiteRecord, old: SiteSpec, new: SiteSpec) -> SiteReport:
 
 
 def _connection(spec: SiteSpec) -> SiteSpec:
+    spec = replace(spec, api_url="", api_user="", api_secret="")
     return replace(spec, hidden=(), opened=(), public_types=(), snapshot_outdated=False)
 
 

@@ -321,6 +321,32 @@ class AuditRecord(Model):
     personal: Mapped[bool | None]
     #: Asked of all sites. Such a call has a row for each site that it reached.
     all_sites: Mapped[bool] = mapped_column(default=False)
+    #: Shared with the call's rows in `site_edits`.
+    edit_id: Mapped[str | None] = mapped_column(String(26))
+
+
+class SiteEdit(Model):
+    """One write to one item of a site. Only the person who asked can approve, so `owner` did both."""
+
+    __tablename__ = "site_edits"
+    __table_args__ = (Index(None, "site", "id"), Index(None, "site", "state"), _NEVER_REUSE_IDS)
+
+    id: Mapped[int] = mapped_column(Serial, primary_key=True)
+    at: Mapped[datetime] = mapped_column(default=utc_now, index=True)
+    #: The same for all that one card approved.
+    edit_id: Mapped[str] = mapped_column(String(26), index=True)
+    site: Mapped[str] = mapped_column(String(60))
+    site_user: Mapped[str] = mapped_column(Label(100))
+    owner: Mapped[str] = mapped_column(String(60))
+    owner_name: Mapped[str] = mapped_column(Label(100))
+    door: Mapped[str] = mapped_column(String(20))
+    tool: Mapped[str] = mapped_column(Label(100))
+    kind: Mapped[str] = mapped_column(String(40))
+    item_id: Mapped[str] = mapped_column(Label(100))
+    state: Mapped[str] = mapped_column(String(10))
+    #: The row that this takes back. Being unique is what makes an undo happen once.
+    undoes: Mapped[int | None] = mapped_column(BigInteger, index=True, unique=True)
+    sealed_attempt: Mapped[str] = mapped_column(Prose)
 
 
 class ModelPrice(Model):

@@ -11,7 +11,7 @@ from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.database import changed_rows, db
 from phpclaw_admin.store.forgetting import forget_arguments
 from phpclaw_admin.store.grants import prune_grants
-from phpclaw_admin.store.models import Approval, AuditRecord, Conversation, MemoryEntry, SharedValue
+from phpclaw_admin.store.models import Approval, AuditRecord, Conversation, MemoryEntry, SharedValue, SiteEdit
 
 _BATCH = 500
 
@@ -27,6 +27,7 @@ def prune(retention_days: int) -> int:
         return 0
     cutoff = utc_now() - timedelta(days=retention_days)
     _delete_in_batches(AuditRecord.id, AuditRecord.at < cutoff)
+    _delete_in_batches(SiteEdit.id, SiteEdit.at < cutoff)
     return _delete_in_batches(Conversation.id, Conversation.updated_at < cutoff)
 
 

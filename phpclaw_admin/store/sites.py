@@ -16,6 +16,7 @@ from phpclaw_admin.store.models import (
     Conversation,
     ConversationSite,
     SettingValue,
+    SiteEdit,
     SiteRecord,
     ToolDay,
     UsageDay,
@@ -104,7 +105,7 @@ def delete_site(record: SiteRecord) -> SiteSpec:
     """
     former_name = f"{record.name} (removed {record.id})"
     with changing_site(record) as spec:
-        for table in (Conversation, ConversationSite, AuditRecord, UsageDay, ToolDay):
+        for table in (Conversation, ConversationSite, AuditRecord, SiteEdit, UsageDay, ToolDay):
             db.session.execute(update(table).where(table.site == record.name).values(site=former_name))
         db.session.execute(delete(SettingValue).where(SettingValue.site == record.name))
         db.session.delete(record)

@@ -21,7 +21,7 @@ def lay_out_sites(envelopes: JsonObject, layouts: Mapping[str, Layout]) -> Itera
     keys, total, more = set(), 0, False
     for site, layout in layouts.items():
         keys.add(key := _answering_table(layout))
-        own = layout.rows(key) if key else [_on_one_line(layout)]
+        own = layout.rows(key) if key else [on_one_line(layout)]
         source, own = with_site(site, layout.source_of(key) if key else own[0].source, own)
         rows += own
         total += max(source.field.total or 0, len(own))
@@ -74,7 +74,7 @@ def _is_by_currency(field: Field) -> bool:
     return [field.part(key).type for key in field.by] == ["currency"]
 
 
-def _on_one_line(layout: Layout) -> Row:
+def on_one_line(layout: Layout) -> Row:
     """The result's values with those of its groups, and the change of the first that is compared."""
     values: JsonObject = {}
     fields: dict[str, Field] = {}

@@ -51,11 +51,13 @@ class Card:
     opened_by: str = ""
     #: A JSON pointer into `data`: the value that a figure in a reply stands for.
     cited: str = ""
+    #: False leaves the charts out, and gives every table. A mail cannot show them.
+    has_charts: bool = True
 
     @classmethod
     def unpack(cls, packed: str) -> "Card":
         """Raises `itsdangerous.BadData` for anything that `packed` did not make."""
-        fields = _serializer("card").loads(packed)
+        fields = signer("card").loads(packed)
         envelope, evidence = fields["outcome"]["envelope"], fields["outcome"]["evidence"]
         return cls(**fields | {"outcome": Outcome(envelope, [Evidence.from_json(item) for item in evidence])})
 
@@ -63,7 +65,7 @@ class Card:
     def packed(self) -> str:
         outcome = {"envelope": self.outcome.envelope, "evidence": list(map(as_stored, self.outcome.evidence))}
         fields = {"id": self.id, "tool": self.tool, "arguments": self.arguments, "outcome": outcome}
-        return _serializer("card").dumps(fields | {"opened_by": self.opened_by})
+        return signer("card").dumps(fields | {"opened_by": self.opened_by})
 
     @cached_property
     def shapes(self) -> dict[str, Shape]:
@@ -109,6 +111,12 @@ class Card:
     def is_groundwork(self) -> bool:
         """A model read this to learn how to go on. It answers nothing, so it starts folded."""
         return any(shape.groundwork for shape in self.shapes.values())
+
+    @property
+    def can_be_pinned(self) -> bool:
+        """It is an answer, and asking again changes nothing and reaches nothing but the site."""
+        tool = find_tool(self.tool)
+        return bool(tool and tool.reads_site and self.sites and self.shapes and not self.is_groundwork)
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -164,7 +172,7 @@ class Card:
                 (site * self.is_all_sites, row.name, period_in_words(self.shapes.get(site, Shape()).period)),
             )
         )
-        return _serializer("opener").dumps([f"{self.id}-row", site, opens["tool"], arguments, about])
+        return signer("opener").dumps([f"{self.id}-row", site, opens["tool"], arguments, about])
 
     @property
     def opens_rows(self) -> bool:
@@ -224,7 +232,13 @@ class Card:
         links, envelopes = {item.site: item.admin_link for item in self.outcome.evidence}, self._envelopes
         cited_site, cited = self._located(self.cited)
         layouts = {
-            site: Layout(envelopes[site], shape, links.get(site), cited if site == cited_site else ())
+            site: Layout(
+                envelopes[site],
+                shape,
+                links.get(site),
+                cited if site == cited_site else (),
+                has_charts=self.has_charts,
+            )
             for site, shape in self.shapes.items()
         }
         if self.is_all_sites:
@@ -241,7 +255,7 @@ def build_card(tool: str, arguments: JsonObject, outcome: Outcome, card_id: str 
 
 def open_row(opener: str, caller: Caller) -> Card:
     """Raises `itsdangerous.BadData` for anything that `Card.opener` did not make, or `RefusedError`."""
-    card_id, site, tool, arguments, about = _serializer("opener").loads(opener)
+    card_id, site, tool, arguments, about = signer("opener").loads(opener)
     return Card(card_id, tool, arguments, open_scope(caller, "web", site).run_tool(tool, arguments), about)
 
 
@@ -275,6 +289,6 @@ def _period_of(shape: Shape) -> str:
     return f"{period}, {label_of(shape.basis, shape.basis)}" if period and shape.basis else period
 
 
-def _serializer(salt: str) -> URLSafeSerializer:
+def signer(salt: str) -> URLSafeSerializer:
     keys = [*(current_app.config["SECRET_KEY_FALLBACKS"] or ()), current_app.config["SECRET_KEY"]]
     return URLSafeSerializer(keys, salt=salt)

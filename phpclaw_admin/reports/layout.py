@@ -85,10 +85,18 @@ Block = Tiles | Facts | Chart | Text | Remark | Download | Table
 class Layout:
     """One site's result. `cited` is the value that a figure in a reply points at."""
 
-    def __init__(self, envelope: JsonObject, shape: Shape, admin_link: str | None, cited: Path = ()) -> None:
+    def __init__(
+        self,
+        envelope: JsonObject,
+        shape: Shape,
+        admin_link: str | None,
+        cited: Path = (),
+        *,
+        has_charts: bool = True,
+    ) -> None:
         self.data: JsonObject = envelope["data"] or {}
         self.root, self.cited = Source(shape.root, shape.currency), cited
-        self._meta, self._admin_link = envelope["meta"], admin_link
+        self._meta, self._admin_link, self._has_charts = envelope["meta"], admin_link, has_charts
         #: By a figure's path: its "before", "change" and "percent", as far as the result has them.
         self.compared: dict[Path, JsonObject] = defaultdict(dict)
         self._find_comparisons(self.data, shape.root, ())
@@ -185,11 +193,16 @@ class Layout:
         elif field.type == "download":
             yield Download(str(value), field.label and above.label(key))
         elif _is_table(field, value):
-            yield from _table(title, self._rows(value, source, path), "/".join(path), field, is_main)
+            rows = self._rows(value, source, path)
+            yield from _table(title, rows, "/".join(path), field, is_main, self._has_charts)
         elif not isinstance(value, dict):
             yield Text(title, "\n".join(map(str, value)) if isinstance(value, list) else str(value))
         elif field.keys and all(source.is_figure(name, value[name]) for name in value):
             labels = [text_cell(field.keys, name).text for name in value]
+            if not self._has_charts:
+                cells = (source.cell(name, value) for name in value)
+                yield Facts(above.label(key), list(zip(labels, cells, strict=True)))
+                return
             cited = next((place for place, name in enumerate(value) if self.cited == (*path, name)), None)
             show = partial(as_in, Row(value, source), next(iter(value)))
             yield Chart(bar_chart(above.label(key), labels, list(map(float, value.values())), show, cited))
@@ -222,7 +235,9 @@ def _is_table(field: Field, value: Any) -> bool:
     return isinstance(value, list) and not (value and all(isinstance(item, str) for item in value))
 
 
-def _table(title: str, rows: list[Row], key: str, field: Field, is_main: bool) -> Iterator[Block]:
+def _table(
+    title: str, rows: list[Row], key: str, field: Field, is_main: bool, has_charts: bool
+) -> Iterator[Block]:
     is_series = bool(field.by) and field.part(field.by[0]).type == "date"
     table = Table(title, rows, key, field.total, field.more, field.offset, page_rows=12 if is_series else 10)
     if (
@@ -235,7 +250,7 @@ def _table(title: str, rows: list[Row], key: str, field: Field, is_main: bool) -
             title, [Tile(key, str(value), is_cited=key == row.cited) for key, value in row.values.items()]
         )
         return
-    charts = [Chart(picture) for picture in pictures_of(table) if picture]
+    charts = [Chart(picture) for picture in pictures_of(table) if picture] if has_charts else []
     yield from charts
     is_needed = is_main or is_series or table.is_partial or field.opens or any(row.cited for row in rows)
     if is_needed or not charts or len(table.headings) > 2 or len(rows) > MOST_BARS:

@@ -3,7 +3,7 @@
 import csv
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from io import TextIOWrapper
+from io import StringIO, TextIOWrapper
 from typing import TextIO
 
 from flask import Response, send_file
@@ -30,6 +30,13 @@ def csv_response(name: str, table: Table, keys: list[str], rows: Iterable[Row]) 
     response = send_file(file, "text/csv", True, f"{name}{'-partial' * is_partial}.csv")
     response.content_length = size
     return response
+
+
+def csv_bytes(table: Table) -> bytes:
+    """The rows that the table holds, as a file to attach."""
+    text = StringIO(newline="")
+    write_csv(text, _lines(table, table.keys, table.rows))
+    return text.getvalue().encode("utf-8-sig", "replace")
 
 
 def write_csv(output: TextIO, lines: Iterable[Sequence[object]]) -> None:

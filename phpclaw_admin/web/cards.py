@@ -21,7 +21,7 @@ _MAX_REQUEST_BYTES = 8 * 1024 * 1024
 
 
 @blueprint.url_value_preprocessor
-def _allow_large_results(endpoint: str | None, values: object) -> None:
+def allow_large_results(endpoint: str | None, values: object) -> None:
     # This is the one hook that runs before the CSRF check reads the form.
     request.max_content_length = request.max_form_memory_size = _MAX_REQUEST_BYTES
 
@@ -29,7 +29,7 @@ def _allow_large_results(endpoint: str | None, values: object) -> None:
 @blueprint.post("/table")
 @needs_chat
 def table() -> str:
-    card = _posted_card()
+    card = posted_card()
     shown, window = _table_of(card)
     if shown.is_live and "record" not in request.args:
         try:
@@ -46,7 +46,7 @@ def table() -> str:
 @blueprint.post("/csv")
 @needs_chat
 def csv() -> Response:
-    card = _posted_card()
+    card = posted_card()
     shown, window = _table_of(card)
     name = "-".join([*(["all-sites"] if card.is_all_sites else card.sites), card.tool])
     if not shown.is_live:
@@ -64,7 +64,7 @@ def csv() -> Response:
 @needs_chat
 def cell() -> str:
     """The card as it is on record, open at the value that a figure stands for."""
-    card = replace(_posted_card(), cited=request.args.get("cell", ""))
+    card = replace(posted_card(), cited=request.args.get("cell", ""))
     return render_template("cards/whole_card.html", card=card, is_owner="own" in request.form)
 
 
@@ -81,13 +81,13 @@ def row() -> str:
 @blueprint.post("/json")
 @needs_chat
 def raw_json() -> str:
-    return render_template("cards/raw_json.html", text=indented_json(_posted_card().outcome.envelope))
+    return render_template("cards/raw_json.html", text=indented_json(posted_card().outcome.envelope))
 
 
 @blueprint.post("/workings")
 @needs_chat
 def workings() -> str:
-    card = _posted_card()
+    card = posted_card()
     evidence = card.outcome.evidence
     definitions = list({text: None for item in evidence for text in item.definitions})
     call = f"{card.tool} {indented_json(card.arguments)}"
@@ -104,7 +104,7 @@ def download(token: str, name: str) -> Response:
     return send_file(file, "application/octet-stream", as_attachment=True)
 
 
-def _posted_card() -> Card:
+def posted_card() -> Card:
     try:
         return Card.unpack(request.form.get("result", ""))
     except BadData:

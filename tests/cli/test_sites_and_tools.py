@@ -125,7 +125,12 @@ def test_a_digest_comes_as_markdown_html_or_an_email(cli):
     assert "<table" in cli.ok(*digest, "--format=HTML")
     message = email.message_from_string(cli.ok(*digest, "--to=owner@example.com"))
     assert message["To"] == "owner@example.com"
-    assert [part.get_content_type() for part in message.get_payload()] == ["text/plain", "text/html"]
+    kinds = [part.get_content_subtype() for part in message.walk() if not part.is_multipart()]
+    assert kinds == ["plain", "html", "csv", "csv"]
+    for spelling in ("2026-02", "2026/2", "february 2026"):
+        assert cli.ok(*digest[:2], "--month", spelling).splitlines()[0].endswith(", February 2026")
+    for wrong in (["--month=2026-13"], ["--month=2026-02", digest[2]]):
+        assert cli.run(*digest[:2], *wrong).exit_code == 2
 
 
 def test_cron_can_tell_that_a_site_did_not_answer(cli, model, site_that_is_down):

@@ -14,6 +14,7 @@ from phpclaw_admin.sites.site import Site
 from phpclaw_admin.store import users
 from phpclaw_admin.store.database import current_home
 from phpclaw_admin.store.sites import get_site, list_sites, save_site, set_default_site
+from phpclaw_admin.watch.report_samples import add_sample_report
 
 USERNAME = "demo"
 _DEFAULT_SITE = "demo-shop"
@@ -49,5 +50,6 @@ def renew_sign_in() -> str:
         users.set_password(account, password)
         users.set_disabled(account, False)
     else:
-        users.create_user(USERNAME, password, "administrator", [EVERY])
+        account = users.create_user(USERNAME, password, "administrator", [EVERY])
+    add_sample_report(users.caller_for(account), _DEFAULT_SITE)
     return password

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import BigInteger, Column, Double, ForeignKey, Index, String, Table
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from phpclaw_admin.store import site_history, watch_models  # noqa: F401 - their tables belong to the schema
+from phpclaw_admin.store import report_models, site_history, watch_models  # noqa: F401 - for their tables
 from phpclaw_admin.store.columns import Json, Label, Prose, Serial, utc_now
 from phpclaw_admin.store.database import Model
 

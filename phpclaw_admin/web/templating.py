@@ -39,6 +39,7 @@ _SECTIONS = {
     "": (
         Link("/", N_("Dashboard"), "dashboard", anyone),
         Link("/chat", N_("Chat"), "chat", may_chat),
+        Link("/reports", N_("Reports"), "file", may_chat),
         Link("/analytics", N_("Analytics"), "chart", may_chat),
         Link("/audit", N_("Audit log"), "audit", may_chat),
     ),

@@ -35,6 +35,7 @@ _SERVICES = """
 """.split()  # noqa: SIM905
 _MAILCHIMP = "s3.amazonaws.com/downloads.mailchimp.com"
 
+_ESCAPE = re.compile(r"""\\(?:([/"'])|[nrt])""")
 _TAG = re.compile(r"<(script|iframe)(?=[\s/>])([^<>]{0,4000}+)", re.IGNORECASE)
 _SCRIPT_END = re.compile(r"</script\s{0,9}>", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""([\w:-]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S++)))?""")
@@ -89,7 +90,7 @@ class Trace:
     @property
     def is_hostile(self) -> bool:
         """No ordinary embed looks like this."""
-        return self.kind in ("disguised", "frame") or bool(_NUMERIC_HOST.fullmatch(self.host))
+        return self.kind != "script" or bool(_NUMERIC_HOST.fullmatch(self.host))
 
 
 def host_of(address: str) -> str:
@@ -99,7 +100,7 @@ def host_of(address: str) -> str:
 
 def traces_in(stored: str, own_hosts: Collection[str]) -> list[Trace]:
     """`stored` is HTML, or serialized or JSON text that holds some."""
-    text = stored.replace("\\/", "/").replace('\\"', '"').replace("\\'", "'").strip()
+    text = _ESCAPE.sub(lambda escape: escape[1] or " ", stored).strip()
     text = text.replace(_MAILCHIMP, "mailchimp.com")
     trusted = (*_SERVICES, *(host.removeprefix("www.") for host in own_hosts if host))
     found, has_embed = [], False

@@ -60,6 +60,7 @@ def check(context: ToolContext, survey: Survey | None = None, *, heeds_expected:
         *_of_other_changes(survey, changes),
         *_of_versions(survey),
     ]
+    found += list(_to_confirm(survey, found))
     expected = record.expected if record and heeds_expected else ()
     signs = [
         replace(sign, status="ok") if sign.stored_key in expected else sign
@@ -103,11 +104,11 @@ def _recent_changes(survey: Survey, record: Record | None) -> _Changes:
             newest[key] = earlier
         elif not (earlier and earlier.old_value and earlier.old_value == change.new_value):
             newest[key] = change
-    return newest
+    return dict(sorted(newest.items()))
 
 
 def _noticed(change: Change) -> Item:
-    return Item("Noticed", "It was not so at the reading before", str(date_text(change.at)))
+    return Item("First seen", "Not so at the check before", str(date_text(change.at)))
 
 
 def _is_recent(when: str, context: ToolContext) -> bool:
@@ -141,8 +142,19 @@ def _of_administrators(survey: Survey, changes: _Changes) -> Iterator[Sign]:
             summary = f"The administrator {item.name} may have been promoted: the account {past}."
         else:
             continue
-        items = [replace(item, detail=f"{item.detail}; registered"), *([_noticed(change)] if change else [])]
+        items = [item, *([_noticed(change)] if change else [])]
         yield Sign(f"administrator:{key}", status, summary, items, bool(change))
+
+
+def _to_confirm(survey: Survey, found: Sequence[Sign]) -> Iterator[Sign]:
+    """A promotion from before the history began may leave no trace, so a problem casts doubt on them all."""
+    named = {sign.key for sign in found}
+    later = sorted(survey.administrators, key=int)[1:]
+    others = [key for key in later if f"administrator:{key}" not in named]
+    if others and any(sign.status == "problem" for sign in found):
+        items = [survey.administrators[key].item for key in others]
+        summary = f"Role changes are not dated, so confirm {counted(len(items), 'more administrator')}."
+        yield Sign(f"administrator:{' '.join(others)}:all", "warning", summary, items)
 
 
 def _of_scripts(survey: Survey, changes: _Changes) -> Iterator[Sign]:
@@ -156,7 +168,7 @@ def _of_scripts(survey: Survey, changes: _Changes) -> Iterator[Sign]:
         trace, items = places[0][0], list(dict.fromkeys(item for _, item in places))
         is_spread = any(sum(one.at_edge for one, _ in survey.traces[key]) >= _SPREAD for key in keys)
         is_planted = any(change.action == "planted" for change in told)
-        is_grave = trace.is_hostile or trace.kind == "redirect" or is_spread or is_planted
+        is_grave = trace.is_hostile or is_spread or is_planted
         summary = f"{trace.label} {'appeared' if told else 'is'} in {_places_in_words(items)}"
         summary += ", with no edit on record." if is_planted else "."
         key = name if trace.host else f"{name}:{digest(' '.join(sorted(keys)))}"
@@ -200,9 +212,7 @@ def _of_other_changes(survey: Survey, changes: _Changes) -> Iterator[Sign]:
                 f"address:{key}", "problem" if old and old != new else "warning", change.sentence, items, True
             )
         elif section in SHOP_SECTIONS:
-            yield Sign(
-                f"payee:{name}:{change.at:%Y%m%d}", "warning", change.sentence, [_noticed(change)], True
-            )
+            yield Sign(f"payee:{name}:{change.since}", "warning", change.sentence, [_noticed(change)], True)
 
 
 def _of_versions(survey: Survey) -> Iterator[Sign]:

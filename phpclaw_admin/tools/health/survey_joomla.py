@@ -157,7 +157,7 @@ def _accounts(survey: Survey) -> None:
         if is_admin:
             link = f"index.php?option=com_users&task=user.edit&id={key}"
             survey.administrators[key] = Administrator(
-                Item(row["name"], ", ".join(titled), made, link, is_account=True)
+                Item(row["name"], f"{', '.join(titled)}; registered on", made, link, is_account=True)
             )
     newest = db.scalar(select(func.max(users.c.id)))
     survey.record("users", entries, whole=len(rows) < MOST_ACCOUNTS, newest=int(newest))

@@ -30,6 +30,7 @@ from phpclaw_admin.tools.health.survey import (
 from phpclaw_admin.tools.history import Entry
 from phpclaw_admin.tools.woocommerce.order_store import ORDER
 from phpclaw_admin.tools.woocommerce.shop import Shop
+from phpclaw_admin.tools.woocommerce.tables import customers
 from phpclaw_admin.tools.wordpress.inventory import plugin_inventory
 from phpclaw_admin.tools.wordpress.registry import public_post_types
 from phpclaw_admin.tools.wordpress.roles import (
@@ -183,18 +184,20 @@ def _accounts(survey: Survey) -> None:
         if is_admin or set(roles) & set(names):
             entries[str(user_id)] = Entry(row["user_login"], held, is_admin, made)
         if is_admin:
-            item = Item(row["user_login"], held, made, f"user-edit.php?user_id={user_id}", is_account=True)
+            link = f"user-edit.php?user_id={user_id}"
+            item = Item(row["user_login"], f"{held}; registered on", made, link, is_account=True)
             # WordPress raises the level whenever it changes a role, and a query that forges one does not.
             is_forged = "administrator" in roles and meta[user_id].get(level) == "0"
-            past = _past(roles, orders.get(user_id, 0), is_forged, by_role or row["user_login"] in network)
+            past = _past(roles, orders.get(user_id), is_forged, by_role or row["user_login"] in network)
             survey.administrators[str(user_id)] = Administrator(item, past, is_forged)
     newest = db.scalar(select(func.max(users.c.ID)))
     survey.record("users", entries, whole=len(accounts) < MOST_ACCOUNTS, newest=int(newest))
 
 
-def _past(roles: list[str], orders: int, is_forged: bool, by_role: bool) -> str:
+def _past(roles: list[str], orders: int | None, is_forged: bool, by_role: bool) -> str:
     reasons = {
-        f"placed {counted(orders, 'order')} as a customer": orders,
+        f"placed {counted(orders or 0, 'order')} as a customer": orders,
+        "is on the shop's list of customers": orders == 0,
         f"also has the role {' and '.join(role for role in roles if role in _VISITORS)}": set(roles)
         & set(_VISITORS),
         "was given the role straight in the database": is_forged,
@@ -204,6 +207,7 @@ def _past(roles: list[str], orders: int, is_forged: bool, by_role: bool) -> str:
 
 
 def _orders_by(survey: Survey, user_ids: set[int]) -> dict[int, int]:
+    """Of those who are customers."""
     context = survey.context
     may_read = not context.caller.tool_groups.isdisjoint((EVERY, "shop"))
     if not (user_ids and may_read and "woocommerce" in context.profile.features):
@@ -214,7 +218,9 @@ def _orders_by(survey: Survey, user_ids: set[int]) -> dict[int, int]:
         orders.select(orders["customer_id"].label("buyer")).where(orders.type == ORDER, theirs).subquery()
     )
     rows = context.db.rows(select(buyers.c.buyer, func.count().label("found")).group_by(buyers.c.buyer))
-    return {as_int(row["buyer"]): row["found"] for row in rows}
+    listed = select(customers.c.user_id).where(customers.c.user_id.in_(sorted(user_ids)))
+    known_to_shop = context.db.rows(listed) if context.db.has_table("wc_customer_lookup") else ()
+    return {row["user_id"]: 0 for row in known_to_shop} | {as_int(row["buyer"]): row["found"] for row in rows}
 
 
 def _passwords(survey: Survey) -> None:

@@ -43,7 +43,8 @@ ROUTES = (
     (
         MAY_CHAT,
         """POST /account/tokens, GET /dashboard/health, GET /analytics, GET /audit, GET /guide,
-        POST /guide/run, GET /about,
+        POST /guide/run, GET /about, POST /dashboard/check, GET /overview/<site>, POST /overview/<site>/ask,
+        GET POST /overview/<site>/check, GET /overview/<site>/changes,
         POST /cards/cell, POST /cards/csv, POST /cards/json, POST /cards/row, POST /cards/table,
         POST /cards/workings,
         GET /cards/downloads/<token>/<name>,
@@ -68,6 +69,7 @@ ROUTES = (
     (
         ADMINISTRATORS,
         """GET /health, GET /health/sites, POST /health/provider, POST /dashboard/dismiss,
+        POST /overview/<site>/expected,
         GET POST /settings, POST /settings/models, POST /settings/test""",
     ),
     (

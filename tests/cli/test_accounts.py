@@ -1,10 +1,15 @@
 """`user` and `token`."""
 
+from datetime import timedelta
+
 import pytest
 
-from phpclaw_admin.store import tokens, users
+from phpclaw_admin.store import models, tokens, users
+from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.database import db
+from tests.support.authenticator import switch_on
 from tests.support.console import PASSWORD
+from tests.support.stores import count
 
 ADD = ("user", "add", "Ann", "--role", "Editor", "--password-stdin")
 
@@ -61,7 +66,7 @@ def test_a_user_can_be_changed_disabled_and_let_back_in(cli, core):
     cli.ok("user", "edit", "editor", "--role=manager")
     cli.ok("user", "disable", "editor")
     [row] = [line for line in cli.ok("user", "list").splitlines() if line.startswith("editor")]
-    assert row.split() == ["editor", "manager", "demo-blog,", "demo-joomla", "disabled", "-"]
+    assert row.split() == ["editor", "manager", "demo-blog,", "demo-joomla", "disabled", "-", "off"]
     assert not signs_in("editor", "another password")
     cli.ok("user", "enable", "editor")
     assert signs_in("editor", "another password") and not signs_in("editor", PASSWORD)
@@ -98,3 +103,22 @@ def test_a_token_is_revoked_by_its_id_or_itself(cli):
     cli.ok("token", "revoke", "-", input=f"{third}\n")
     assert [owner_of(token) for token in (first, second, third, kept)] == [None, None, None, "editor"]
     assert second not in cli.fails("token", "revoke", second)
+
+
+def test_a_token_can_expire(cli, monkeypatch):
+    assert "--days" in cli.fails("token", "create", "editor", "--days", "0", status=2)
+    token = cli.ok("token", "create", "editor", "--days", "30").strip()
+    assert (owner_of(token), cli.ok("token", "list").split()[-1]) == ("editor", "UTC")
+    monkeypatch.setattr(models, "utc_now", lambda: utc_now() + timedelta(days=30))
+    assert (owner_of(token), cli.ok("token", "list").split()[-1]) == (None, "expired")
+
+
+def test_a_second_factor_is_reset_with_its_codes_and_sessions(cli, core):
+    switch_on(core.app, "admin")
+    stamp = users.get_user("admin").session_stamp
+    assert cli.ok("user", "list").splitlines()[1].endswith(" on")
+    cli.ok("user", "reset-second-factor", "Admin")
+    db.session.remove()
+    assert cli.ok("user", "list").splitlines()[1].endswith(" off")
+    assert (users.get_user("admin").session_stamp != stamp, count(models.RecoveryCode)) == (True, 0)
+    assert "no user" in cli.fails("user", "reset-second-factor", "nobody")

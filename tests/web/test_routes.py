@@ -47,7 +47,11 @@ ROUTES = (
         GET POST /overview/<site>/check, GET /overview/<site>/changes,
         POST /cards/cell, POST /cards/csv, POST /cards/json, POST /cards/row, POST /cards/table,
         POST /cards/workings,
-        GET /cards/downloads/<token>/<name>,
+        GET /cards/downloads/<token>/<name>, POST /pins, POST /pins/form, GET /pins/close,
+        GET /reports, GET /reports/logo.png, GET POST /reports/new, GET /reports/ready/<site>/<kind>,
+        GET /reports/<report_id>, GET POST /reports/<report_id>/settings, POST /reports/<report_id>/test,
+        POST /reports/<report_id>/pins/<pin_id>/<action>, POST /reports/<report_id>/schedules,
+        POST /reports/<report_id>/schedules/<schedule_id>/<action>, POST /reports/<report_id>/delete,
         GET /chat, GET /chat/conversations, GET /chat/questions, POST /chat/ask,
         POST /chat/quick/<tool>/<example>,
         GET /chat/<conversation_id>, GET /chat/<conversation_id>/earlier, GET /chat/<conversation_id>/follow,
@@ -74,7 +78,8 @@ ROUTES = (
     ),
     (
         {"admin"},
-        """GET /about/update, GET POST /analytics/prices,
+        """GET POST /reports/letterhead,
+        GET /about/update, GET POST /analytics/prices,
         GET /users, GET POST /users/new, GET /users/<user_id>, POST /users/<user_id>/<change>,
         POST /users/<user_id>/access, POST /users/<user_id>/password, POST /users/<user_id>/tokens,
         POST /users/<user_id>/tokens/<token_id>/revoke,
@@ -99,6 +104,7 @@ KNOWN = {
     for method in route.split()[:-1]
 }
 NUMBERS = {"user_id": 5, "role_id": 5, "site_id": 3, "token_id": 99, "entry_id": 99, "example": 0}
+NUMBERS |= {"report_id": 99, "pin_id": 99, "schedule_id": 99}
 WORDS = {"filename": "favicon.svg", "kind": "md", "change": "enable", "token": "x", "approval_id": "0" * 26}
 PARTS = (
     NUMBERS | WORDS | {"tool": "wp_query", "name": "wp_query", "action": "hide", "of": "mcp", "grant_id": 99}

@@ -8,7 +8,7 @@ import hashlib
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -61,6 +61,11 @@ def retry_delay(failures: int) -> float:
 
 def status(kind: str, key: str) -> Job | None:
     return db.session.get(Job, (kind, key), populate_existing=True)
+
+
+def make_due(kind: str, keys: Collection[str]) -> None:
+    """The caller commits."""
+    changed_rows(update(Job).where(Job.kind == kind, Job.name.in_(keys)).values(due_at=time.time()))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import defer
 from ulid import ULID
 
@@ -91,17 +91,28 @@ def _row(
 
 def history(source: str, limit: int = 20) -> list[Delivery]:
     """The newest first."""
-    rows = select(Delivery).options(defer(Delivery.sealed_message)).where(Delivery.source == source)
+    return _newest(Delivery.source == source, limit)
+
+
+def sent_to(destination_id: int, limit: int = 20) -> list[Delivery]:
+    return _newest(Delivery.destination_id == destination_id, limit)
+
+
+def _newest(which: ColumnElement[bool], limit: int | None = None) -> list[Delivery]:
+    rows = select(Delivery).options(defer(Delivery.sealed_message)).where(which)
     return list(db.session.scalars(rows.order_by(Delivery.id.desc()).limit(limit)))
 
 
 def latest(sources: Collection[str]) -> dict[str, Delivery]:
     newest = select(func.max(Delivery.id)).where(Delivery.source.in_(sources)).group_by(Delivery.source)
-    rows = select(Delivery).options(defer(Delivery.sealed_message))
-    return {
-        each.source: each
-        for each in db.session.scalars(rows.where(Delivery.id.in_(db.session.scalars(newest).all())))
-    }
+    return {each.source: each for each in _newest(Delivery.id.in_(db.session.scalars(newest).all()))}
+
+
+def outcomes_since(moment: datetime) -> tuple[int, list[Delivery]]:
+    """How many messages have been sent, and those that are still waiting or have been given up."""
+    found = _newest(_PENDING | (Delivery.finished_at >= moment))
+    troubled = [each for each in found if each.status in ("pending", "failed")]
+    return sum(each.status == "sent" for each in found), troubled
 
 
 def cancel_pending(reason: str, **which: object) -> None:

@@ -11,13 +11,13 @@ from functools import partial
 from flask import Flask
 
 from phpclaw_admin.store.database import db
-from phpclaw_admin.watch import outbox, upkeep
+from phpclaw_admin.watch import checks, outbox, schedules, upkeep
 from phpclaw_admin.watch.jobs import JobKind, Lease, Planned, planned_jobs, status
 
 logger = logging.getLogger(__name__)
 
 #: In the order of one pass.
-KINDS = (upkeep.JOB, outbox.JOB)
+KINDS = (upkeep.JOB, checks.JOB, schedules.JOB, outbox.JOB)
 _LOOK_SECONDS = 5.0
 #: How long one pass waits for a job that another process has.
 _WAIT_SECONDS = 120.0

@@ -6,6 +6,7 @@ from datetime import timedelta
 from phpclaw_admin.settings.in_force import settings_for
 from phpclaw_admin.store.columns import utc_now
 from phpclaw_admin.store.retention import prune
+from phpclaw_admin.store.site_history import prune_history
 from phpclaw_admin.watch.jobs import chore
 from phpclaw_admin.watch.outbox import prune_deliveries
 
@@ -18,6 +19,7 @@ def retention_days() -> int:
 
 def prune_watching() -> None:
     cutoff = utc_now() - timedelta(days=settings_for()["history_days"])
+    prune_history(cutoff)
     prune_deliveries(cutoff)
 
 

@@ -25,6 +25,8 @@ class Link:
     label: str
     icon: str
     is_for: Rule
+    #: Another path whose pages belong to it.
+    also: str = ""
 
     @property
     def href(self) -> str:
@@ -32,7 +34,8 @@ class Link:
 
     @property
     def is_current(self) -> bool:
-        return request.path == self.path or request.path.startswith(f"{self.path}/")
+        paths = filter(None, (self.path, self.also))
+        return any(request.path == path or request.path.startswith(f"{path}/") for path in paths)
 
 
 _SECTIONS = {
@@ -40,6 +43,7 @@ _SECTIONS = {
         Link("/", N_("Dashboard"), "dashboard", anyone),
         Link("/chat", N_("Chat"), "chat", may_chat),
         Link("/reports", N_("Reports"), "file", may_chat),
+        Link("/alerts", N_("Alerts"), "bell", may_chat, also="/destinations"),
         Link("/analytics", N_("Analytics"), "chart", may_chat),
         Link("/audit", N_("Audit log"), "audit", may_chat),
     ),

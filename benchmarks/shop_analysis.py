@@ -1,22 +1,26 @@
 """wc_analyze for one month by each dimension, on a million orders, beside hand-written SQL.
 
 Both sides give net sales (or taxes) and orders for each row and in total, and check whether Analytics lacks
-any order or holds another currency. To measure a shop that is already loaded, give its database's URL:
+any order or holds another currency. Loading the shop takes most of the time, so it can be kept in a folder:
 
-    python -m benchmarks.shop_analysis mysql://user:password@127.0.0.1/shop
+    python -m benchmarks.shop_analysis FOLDER [DIMENSION...]
 """
 
-import sys
+import argparse
 import tracemalloc
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from benchmarks.harness import Row, report
 from benchmarks.large_shop import best_of, call, connect, load_shop
 from benchmarks.large_shop_sql import COUNTED, NOVEMBER, Work, between, checks, exact
 from phpclaw_admin.sites.spec import SiteSpec
-from tests.support.servers import MariaDB
+from tests.support.servers import MariaDB, Server
 
+ORDERS, QUICK_ORDERS = 1_000_000, 20_000
 _MONTH = f"WHERE s.status {COUNTED} AND {between('s.date_paid', *NOVEMBER)}"
 _OWN = "IF(s.parent_id, s.parent_id, s.order_id)"
 _SUMS = f"{exact('net_total')} net, SUM(s.parent_id = 0)"
@@ -88,11 +92,42 @@ BY_HAND = {
 }
 
 
+class _KeptMariaDB(MariaDB):
+    """Its data outlives it."""
+
+    def __init__(self, data: Path) -> None:
+        super().__init__("--innodb-buffer-pool-size=4G", "--innodb-log-file-size=1G")
+        self.data = data
+
+    def __exit__(self, *exception: object) -> None:
+        Server.__exit__(self, *exception)
+
+    def _settings(self) -> list[str]:
+        return [*super()._settings(), f"--datadir={self.data}"]
+
+    def install(self) -> None:
+        self.socket = self.folder / "db.sock"
+        if not self.data.exists():
+            super().install()
+
+
+@contextmanager
+def kept_shop(folder: Path, orders: int) -> Iterator[SiteSpec]:
+    """Loaded into the folder, unless an earlier run finished doing so."""
+    folder.mkdir(parents=True, exist_ok=True)
+    database = f"shop_{orders}"
+    loaded = folder / f"{database}.loaded"
+    with _KeptMariaDB(folder.resolve() / "mariadb") as server:
+        if not loaded.exists():
+            server.sql(f"CREATE OR REPLACE DATABASE {database} CHARACTER SET utf8mb4")
+            load_shop(server.url(database), orders, True)
+            loaded.touch()
+        yield SiteSpec("large", "wordpress", server.url(database), "wp_", time_limit=300)
+
+
 def run(quick: bool) -> list[Row]:
-    with MariaDB("--innodb-buffer-pool-size=4G") as server:
-        return list(
-            measure(load_shop(server.url(server.create_database()), 20_000 if quick else 1_000_000, True))
-        )
+    with TemporaryDirectory() as folder, kept_shop(Path(folder), QUICK_ORDERS if quick else ORDERS) as spec:
+        return list(measure(spec))
 
 
 def measure(spec: SiteSpec, dimensions: tuple[str, ...] = tuple(BY_HAND)) -> Iterator[Row]:
@@ -128,6 +163,13 @@ def _peak_kib(spec: SiteSpec, work: Work) -> float:
 
 
 if __name__ == "__main__":
-    url, *names = sys.argv[1:]
-    for row in measure(SiteSpec("large", "wordpress", url, "wp_", time_limit=300), tuple(names or BY_HAND)):
-        report([row])
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.shop_analysis")
+    parser.add_argument("folder", type=Path, help="where the shop is kept for the next run")
+    parser.add_argument("dimensions", nargs="*", metavar="dimension", help=", ".join(BY_HAND))
+    parser.add_argument("--orders", type=int, default=ORDERS)
+    options = parser.parse_args()
+    if unknown := set(options.dimensions).difference(BY_HAND):
+        parser.error(f"there is no dimension {min(unknown)}")
+    with kept_shop(options.folder, options.orders) as shop:
+        for row in measure(shop, tuple(options.dimensions or BY_HAND)):
+            report([row])

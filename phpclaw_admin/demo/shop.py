@@ -7,7 +7,7 @@ from random import Random
 
 from phpclaw_admin.demo import shop_schema as woo
 from phpclaw_admin.demo.blog import add_blog
-from phpclaw_admin.demo.shop_catalog import add_coupons, add_products, pounds
+from phpclaw_admin.demo.shop_catalog import add_coupons, add_products, add_unsold_product, pounds
 from phpclaw_admin.demo.shop_orders import (
     FREE_DELIVERY_FROM,
     HOME_DELIVERY,
@@ -38,6 +38,7 @@ def build_shop(folder: Path, today: date) -> SiteSpec:
 def _add_shop_and_blog(site: WordPressWriter, today: date) -> None:
     add_shop(site, today)
     add_blog(site, today, topic=COFFEE, posts=34, readers=8)
+    add_unsold_product(site, latest_moment(today) - timedelta(days=200))
 
 
 def add_shop(

@@ -105,6 +105,13 @@ def add_products(site: WordPressWriter, random: Random, opened: datetime, now: d
     return articles
 
 
+def add_unsold_product(site: WordPressWriter, listed: datetime) -> None:
+    shelf = site.add_term("product_cat", "Books")
+    product_id = site.add_post("product", "Home Roaster's Logbook", listed, terms=[shelf])
+    _add_offer(site, product_id, 1800, 40)
+    site.add_meta(POSTMETA, product_id, {"total_sales": 0})
+
+
 def add_coupons(site: WordPressWriter, opened: datetime, now: datetime) -> list[Coupon]:
     coupons = []
     for code, percent, days_left in (("welcome10", 10, None), ("opening20", 20, -500), ("friends15", 15, 90)):

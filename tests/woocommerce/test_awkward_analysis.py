@@ -217,3 +217,76 @@ def test_hours_are_the_sites_own_across_a_clock_change(make):
     shop = make(orders, timezone="America/Chicago")
     rows = analyze(shop, by="hour,weekday", date_from="2026-03-01")["data"]["rows"]
     assert columns(rows, "hour", "weekday") == [(9, "Saturday"), (10, "Monday")]
+
+
+def sale(product_id, name, amount, variation_id=0):
+    order = order_of(amount)
+    order.lines = [Line(Article(product_id, variation_id, name, amount * 100, 1), 1, amount * 100, 0)]
+    return order
+
+
+def test_a_deleted_product_is_found_by_name_with_the_lines_that_lost_its_id(make):
+    orders = [sale(9000, "Winter Box", 10), sale(0, "Winter Box", 4), sale(0, "Old Tin", 1)]
+    shop = make([*orders, sale(9002, "Summer Box", 7)])
+    for name, net in (("winter box", 14), ("Winter Box (Deleted)", 14), ("tin", 1), (9000, 10)):
+        answer = analyze(shop, where={"product": name})
+        assert answer["data"]["totals"]["net_revenue"] == net
+        assert analyze(shop, where=answer["meta"]["where"])["data"]["totals"]["net_revenue"] == net
+    for name, code in (("box", "AMBIGUOUS_NAME"), ("int", "UNKNOWN_NAME")):
+        assert envelope(shop, "wc_analyze", where={"product": name})["error"]["code"] == code
+    lost = ("Several products (Deleted)", 5)
+    assert columns(analyze(shop, by="product")["data"]["rows"], "product", "net_revenue")[-1] == lost
+    rows = analyze(shop, by="product", where={"product": "winter"})["data"]["rows"]
+    assert columns(rows, "product", "net_revenue") == [("Winter Box (Deleted)", net) for net in (10, 4)]
+
+
+def test_a_deleted_product_does_not_go_by_the_name_of_one_variation(make):
+    shop = make([sale(9000, "Mug - Small", 10, 9001), sale(9000, "Mug - Large", 4, 9002)])
+    rows = analyze(shop, by="product", where={"product": "Mug"})["data"]["rows"]
+    assert columns(rows, "product", "net_revenue") == [("Mug (Deleted)", 14)]
+    assert envelope(shop, "wc_analyze", where={"product": "Mug - Large"})["error"]["code"] == "UNKNOWN_NAME"
+
+
+_WPML = """CREATE TABLE wp_icl_translations (element_type, element_id INT, trid INT, source_language_code);
+    INSERT INTO wp_icl_translations VALUES ('post_product', 9000, 1, NULL), ('post_product', 9001, 1, 'en'),
+    ('tax_product_cat', 50, 2, NULL), ('tax_product_cat', 51, 2, 'en')"""
+_POLYLANG = """INSERT INTO wp_term_taxonomy
+    VALUES (60, 60, 'post_translations', '', 0, 2), (61, 61, 'term_translations', '', 0, 2);
+    INSERT INTO wp_term_relationships VALUES (9000, 60, 0), (9001, 60, 0), (50, 61, 0), (51, 61, 0)"""
+
+
+@pytest.mark.parametrize("ties", [_WPML, _POLYLANG], ids=["wpml", "polylang"])
+def test_a_translated_product_or_category_is_one_row_and_one_filter(make, ties):
+    catalogue = post(9000, "Chai") + post(9001, "Chai") + category(50, "Tea", 0, 9000)
+    shop = make(
+        [sale(9000, "Chai", 10), sale(9001, "Chai", 4)], catalogue + category(51, "Tee", 0, 9001) + ties
+    )
+    for name, key in (("product", 9000), ("category", 50)):
+        assert columns(analyze(shop, by=name)["data"]["rows"], f"{name}_id", "net_revenue") == [(key, 14)]
+    for name, value in (("product", "chai"), ("product", 9001), ("category", "Tee"), ("bought_with", 9000)):
+        assert analyze(shop, where={name: value})["data"]["totals"]["net_revenue"] == 14
+
+
+def test_a_refund_counts_in_its_own_month(make):
+    order = order_of(30, MAY, origin={"source_type": "typein"})
+    order.refund = Order(order.customer, NOON, [Line(order.lines[0].article, -1, -1200, 0)])
+    question = {"measures": "net_revenue,refunds,items_refunded,orders_count", "date_from": "2026-05-01"}
+    for where in (None, {"product": 9000}, {"source": "Direct"}):
+        rows = analyze(make([order]), by="month", where=where, **question)["data"]["rows"]
+        assert [tuple(row.values()) for row in rows] == [("2026-05", 30, 0, 0, 1), ("2026-06", -12, 12, 1, 0)]
+
+
+def test_a_day_of_25_hours_holds_all_its_orders(make):
+    """In Chicago, 1 November 2026 runs from 05:00 UTC to 06:00 UTC on the next day."""
+    moments = [(1, 4), (1, 5), (1, 6), (1, 7), (2, 5), (2, 6)]
+    orders = [order_of(10, datetime(2026, 11, *moment, 30, tzinfo=UTC)) for moment in moments]
+    shop = make(orders, timezone="America/Chicago")
+    rows = analyze(shop, by="day,hour", date_from="2026-11-01", date_to="2026-11-01")["data"]["rows"]
+    assert columns(rows, "hour", "orders_count") == [(0, 1), (1, 2), (23, 1)]
+
+
+def test_a_product_in_two_categories_counts_in_each_and_once_in_the_totals(make):
+    shop = make([order_of(10)], category(50, "Tea", 0, 9000) + category(51, "Gifts", 0, 9000))
+    answer = analyze(shop, by="category", where={"category": ["Tea", "Gifts"]})
+    assert columns(answer["data"]["rows"], "category", "net_revenue") == [("Tea", 10), ("Gifts", 10)]
+    assert (answer["data"]["totals"]["net_revenue"], "ROWS_OVERLAP" in warning_codes(answer)) == (10, True)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from sqlalchemy import ColumnElement
 
@@ -12,24 +11,14 @@ from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.spec import Kind
 from phpclaw_admin.tools.listing import SiteTool
 from phpclaw_admin.tools.results import ToolError
-from phpclaw_admin.tools.tabletool import AnySelect
 
 EDIT_POST = "post.php?post={id}&action=edit"
-_probed: WeakKeyDictionary[SiteReader, dict[str, bool]] = WeakKeyDictionary()
 
 
 class ShopTool(SiteTool):
     kind: Kind | None = "wordpress"
     feature: str | None = "woocommerce"
     groups: Sequence[str] = ("shop",)
-
-
-def has_any(db: SiteReader, name: str, rows: AnySelect) -> bool:
-    """Asked once for each call, however many of its statements depend on the answer."""
-    known = _probed.setdefault(db, {})
-    if name not in known:
-        known[name] = bool(db.rows(rows.limit(1)))
-    return known[name]
 
 
 def any_case(column: ColumnElement[Any], db: SiteReader) -> ColumnElement[Any]:

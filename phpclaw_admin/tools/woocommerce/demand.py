@@ -7,7 +7,7 @@ from sqlalchemy import Integer, Subquery, case, cast, func, literal, select, tru
 
 from phpclaw_admin.sites.expressions import money
 from phpclaw_admin.sites.wordpress_tables import postmeta
-from phpclaw_admin.tools.woocommerce.order_store import Expression, item_value
+from phpclaw_admin.tools.woocommerce.order_store import Expression, item_number, item_value
 from phpclaw_admin.tools.woocommerce.shop import Shop
 from phpclaw_admin.tools.woocommerce.tables import order_item_meta, order_items
 from phpclaw_admin.tools.woocommerce.translations import copies
@@ -48,7 +48,7 @@ def _by_article(shop: Shop, since: datetime | None, families: Collection[int] | 
     lines = (
         order.select(
             cast(product.c.meta_value, Integer).label("product_id"),
-            cast(func.coalesce(item_value(item, "_variation_id"), 0), Integer).label("variation_id"),
+            item_number(item, "_variation_id").label("variation_id"),
             money(item_value(item, "_qty")).label("quantity"),
         )
         .join(item, (item.c.order_id == order.id) & (item.c.order_item_type == "line_item"))

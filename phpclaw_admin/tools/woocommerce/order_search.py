@@ -7,8 +7,9 @@ from phpclaw_admin.sites.expressions import contains
 from phpclaw_admin.sites.wordpress_tables import posts, users
 from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.params import Arguments
+from phpclaw_admin.tools.probes import has_any
 from phpclaw_admin.tools.results import Result, ToolError
-from phpclaw_admin.tools.woocommerce.base import equals_any_case, has_any
+from phpclaw_admin.tools.woocommerce.base import equals_any_case
 from phpclaw_admin.tools.woocommerce.order_store import NUMBER_KEYS, REFUND, Condition
 from phpclaw_admin.tools.woocommerce.shop import Shop
 

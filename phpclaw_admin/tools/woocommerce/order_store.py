@@ -238,6 +238,10 @@ def item_value(items: FromClause, key: str) -> Expression:
     return _first_value(meta, "order_item_id", items.c.order_item_id, key)
 
 
+def item_number(items: FromClause, key: str) -> Expression:
+    return cast(func.coalesce(item_value(items, key), 0), Integer)
+
+
 def within(value: Expression, start: object, end: object) -> Condition:
     """From `start` and before `end`. Either may be None."""
     lower = value.is_not(None) if start is None else value >= start

@@ -1,20 +1,15 @@
 """WPML and Polylang keep a copy of a product or category for each language. It is still one thing."""
 
-from typing import Any, Literal
+from collections.abc import Collection
+from typing import Any
 
-from sqlalchemy import Select, Subquery, case, func, select, true
+from sqlalchemy import Select, Subquery, case, func, select
 
 from phpclaw_admin.sites.reader import SiteReader
-from phpclaw_admin.sites.tables import site_table
-from phpclaw_admin.sites.wordpress_tables import term_relationships, term_taxonomy
-from phpclaw_admin.tools.tabletool import AnySelect
-from phpclaw_admin.tools.woocommerce.base import has_any
+from phpclaw_admin.tools.translations import Subject, languages
 from phpclaw_admin.tools.woocommerce.order_store import Expression
 
-Subject = Literal["post", "term"]
-
-_WPML = site_table("icl_translations", "element_type element_id trid source_language_code")
-_WPML_TYPES = {"post": ("post_product", "post_product_variation"), "term": ("tax_product_cat",)}
+_KINDS = {"post": ("product", "product_variation"), "term": ("product_cat",)}
 
 
 def copies(db: SiteReader, subject: Subject = "post", among: Select[Any] | None = None) -> Subquery | None:
@@ -22,7 +17,7 @@ def copies(db: SiteReader, subject: Subject = "post", among: Select[Any] | None 
 
     With `among`, only those ids are looked at, so that one of each set stays even if its original does not.
     """
-    if (members := _members(db, subject)) is None:
+    if (members := languages(db, subject, _KINDS[subject])) is None:
         return None
     if among is not None:
         members = members.where(members.selected_columns.id.in_(among.correlate(None)))
@@ -40,32 +35,16 @@ def once_each(db: SiteReader, rows: Select[Any], key: Expression, subject: Subje
 
 
 def in_every_language(db: SiteReader, post_id: int) -> list[int]:
-    if (members := _members(db, "post")) is None:
+    if (members := languages(db, "post", _KINDS["post"])) is None:
         return [post_id]
     one, other = members.subquery().c, members.subquery().c
     found = db.rows(select(other.id).where(one.id == post_id, other.family == one.family))
     return sorted({post_id, *(row["id"] for row in found)})
 
 
-def _members(db: SiteReader, subject: Subject) -> AnySelect | None:
-    """A row for each language of each thing: id, family, is_source."""
-    has_wpml = db.has_table("icl_translations")
-    # A site that has moved from one plugin to the other keeps the data of both.
-    if not (
-        has_wpml and "sitepress-multilingual-cms/" in db.options("active_plugins").get("active_plugins", "")
-    ):
-        link, group = term_relationships.alias().c, term_taxonomy.alias().c
-        # Polylang names no original, so the oldest is taken for it.
-        grouped = select(
-            link.object_id.label("id"), link.term_taxonomy_id.label("family"), true().label("is_source")
-        ).where(link.term_taxonomy_id == group.term_taxonomy_id, group.taxonomy == f"{subject}_translations")
-        if has_any(db, f"{subject}_translations", grouped):
-            return grouped
-    if not has_wpml:
-        return None
-    tie, term = _WPML.c, term_taxonomy.alias().c
-    is_source = func.coalesce(tie.source_language_code, "") == ""
-    own_id = tie.element_id if subject == "post" else term.term_id
-    tied = select(own_id.label("id"), tie.trid.label("family"), is_source.label("is_source"))
-    tied = tied.where(tie.element_type.in_(_WPML_TYPES[subject]), tie.element_id.is_not(None))
-    return tied if subject == "post" else tied.where(term.term_taxonomy_id == tie.element_id)
+def originals(db: SiteReader, ids: Collection[int], subject: Subject = "post") -> dict[int, int]:
+    """For each id, that of the one which it translates, or its own."""
+    found = {each: each for each in ids}
+    if (copy := copies(db, subject)) is not None:
+        found |= {row["id"]: row["original_id"] for row in db.rows(select(copy).where(copy.c.id.in_(ids)))}
+    return found

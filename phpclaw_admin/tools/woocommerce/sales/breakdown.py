@@ -13,11 +13,11 @@ from phpclaw_admin.sites.wordpress_tables import posts, term_taxonomy, terms
 from phpclaw_admin.tools.listing import Row
 from phpclaw_admin.tools.results import JsonObject
 from phpclaw_admin.tools.woocommerce.order_details import order_details
-from phpclaw_admin.tools.woocommerce.order_store import item_value, shown_status
+from phpclaw_admin.tools.woocommerce.order_store import item_number, shown_status
 from phpclaw_admin.tools.woocommerce.sales.calendar import SERIES, TIMES
 from phpclaw_admin.tools.woocommerce.sales.dimensions import NONE
 from phpclaw_admin.tools.woocommerce.sales.figures import Figures, Sums, add_up, figures
-from phpclaw_admin.tools.woocommerce.sales.query import Key, Side, sums_by, total_sums
+from phpclaw_admin.tools.woocommerce.sales.query import Key, Side, has_several_lost, sums_by, total_sums
 from phpclaw_admin.tools.woocommerce.shop import Shop
 from phpclaw_admin.tools.woocommerce.tables import order_items, tax_rates
 
@@ -94,7 +94,10 @@ class Breakdown:
     def _columns(self, name: str, samples: Mapping[Any, Sums], public_only: bool) -> Mapping[Any, JsonObject]:
         shop = self.ledger.shop
         if name in ("product", "variation"):
-            return _products(shop, name, samples, public_only)
+            products = _products(shop, name, samples, public_only)
+            if 0 in products and any(has_several_lost(*side) for side in self.sides):
+                products[0][name] = "Several products (Deleted)"
+            return products
         if name == "customer":
             return _customers(shop, samples)
         if name == "state":
@@ -175,6 +178,19 @@ def title_of(post: Row) -> str:
     return " - ".join(filter(None, (post["post_title"], post["post_excerpt"] if is_bare else "")))
 
 
+def sold_lines() -> Select[Any]:
+    """Each order line's name, product_id and is_variation."""
+    product, variation = (item_number(order_items, key) for key in ("_product_id", "_variation_id"))
+    name = order_items.c.order_item_name.label("name")
+    lines = select(name, product.label("product_id"), (variation != 0).label("is_variation"))
+    return lines.where(order_items.c.order_item_type == "line_item")
+
+
+def product_name(line: Row) -> str:
+    """A variation's line has its attributes after the product's name."""
+    return str(line["name"].rsplit(" - ", 1)[0] if line["is_variation"] else line["name"])
+
+
 def _products(shop: Shop, kind: str, samples: Mapping[int, Sums], public_only: bool) -> dict[int, JsonObject]:
     """Each with its current name or, once deleted, the name on its latest order line."""
     named = {
@@ -185,15 +201,10 @@ def _products(shop: Shop, kind: str, samples: Mapping[int, Sums], public_only: b
         for post in shop.db.rows(catalogue().where(posts.c.ID.in_(samples)))
     }
     if deleted := {int(sums["last_item"]): key for key, sums in samples.items() if key not in named}:
-        item = order_items.c
-        lines = select(
-            item.order_item_id, item.order_item_name, item_value(order_items, "_product_id").label("of")
-        )
-        for line in shop.db.rows(lines.where(item.order_item_id.in_(deleted))):
-            named[deleted[line["order_item_id"]]] = (
-                f"{line['order_item_name']} (Deleted)",
-                int(as_decimal(line["of"])),
-            )
+        item_id = order_items.c.order_item_id
+        for line in shop.db.rows(sold_lines().add_columns(item_id).where(item_id.in_(deleted))):
+            name = product_name(line) if kind == "product" else line["name"]
+            named[deleted[line["order_item_id"]]] = (f"{name} (Deleted)", line["product_id"])
     columns = {}
     for key in samples:
         name, parent = named.get(key, ("(Deleted)", 0))

@@ -50,6 +50,8 @@ _MEANINGS = {
     "coupon": "A coupon's figures are those of the orders that used it, but Coupons is its own discount.",
     "country": "The country is the billing address's.",
     "state": "The state is the billing address's.",
+    "source": "The source is WooCommerce's: typein is a direct visit, organic a search engine, referral a "
+    "link, utm a tagged link, and admin an order entered by staff. Unknown was not recorded.",
     "shipping_method": "An order with several shipping methods counts under its first.",
     "bought_with": "Only orders that hold the product they were bought with count.",
 }

@@ -26,6 +26,7 @@ from phpclaw_admin.tools.woocommerce import tables
 from phpclaw_admin.tools.woocommerce.order_store import Condition, Expression, OrderRows
 from phpclaw_admin.tools.woocommerce.sales.calendar import TIMES, Calendar
 from phpclaw_admin.tools.woocommerce.sales.ledger import FACTS, CouponUses, Grain, Ledger
+from phpclaw_admin.tools.woocommerce.translations import copies
 
 NONE = "(none)"
 # Grouping by a TEXT column makes the server keep its table on disk.
@@ -130,8 +131,12 @@ class Facts:
             return self.coupons().key
         if name == "category":
             return self._categories()
-        if name in ("customer", "variation"):
-            return func.nullif(self[_COLUMNS[name]], self.ledger.nobody if name == "customer" else 0)
+        if name == "product":
+            return self._original(name)
+        if name == "variation":
+            return func.nullif(self._original(name), 0)
+        if name == "customer":
+            return func.nullif(self["customer"], self.ledger.nobody)
         if name in _COLUMNS:
             return self[_COLUMNS[name]]
         text = func.coalesce(_tidied(self._text(name)), DIMENSIONS[name].empty)
@@ -155,7 +160,23 @@ class Facts:
             filed, product = filing(self.ledger, subcategories=True).c, self["product_id"]
             unfiled = product.not_in(select(filed.product_id)) if 0 in keys else false()
             return product.in_(select(filed.product_id).where(filed.category_id.in_(keys))) | unfiled
+        if name == "product" and (lost := [key for key in keys if isinstance(key, str)]):
+            ids = [key for key in keys if key not in lost]
+            return self["product_id"].in_(ids) | ((self["product_id"] == 0) & self.line_name().in_(lost))
         return (self[_COLUMNS[name]] if name in _COLUMNS else self.key(name)).in_(keys)
+
+    def line_name(self) -> Expression:
+        """All that tells deleted products apart, once WooCommerce has replaced their ids with 0."""
+        item = tables.order_items.alias("named").c
+        return select(item.order_item_name).where(item.order_item_id == self["item_id"]).scalar_subquery()
+
+    def _original(self, name: str) -> Expression:
+        own_id = self[_COLUMNS[name]]
+        if name not in self._joins:
+            if (translated := copies(self.shop.db)) is None:
+                return own_id
+            self._joins[name] = (translated, translated.c.id == own_id, True)
+        return func.coalesce(self._joins[name][0].c.original_id, own_id)
 
     def _categories(self) -> Expression:
         if self._category is None:
@@ -217,4 +238,9 @@ def filing(ledger: Ledger, *, subcategories: bool) -> Subquery:
         rows = rows.join(parent, (parent.c.term_id == term.c.parent) & (parent.c.taxonomy == "product_cat"))
         term = parent
         levels.append(rows.add_columns(term.c.term_id))
-    return union(*levels).subquery("filed")
+    if (translated := copies(ledger.shop.db, "term")) is None:
+        return union(*levels).subquery("filed")
+    each = union(*levels).subquery("in_any_language")
+    original = func.coalesce(translated.c.original_id, each.c.category_id).label("category_id")
+    merged = each.outerjoin(translated, translated.c.id == each.c.category_id)
+    return select(each.c.product_id, original).select_from(merged).distinct().subquery("filed")

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from phpclaw_admin.tools.woocommerce.sales.calendar import TIMES, Calendar
 from phpclaw_admin.tools.woocommerce.sales.dimensions import DIMENSIONS, Facts
 from phpclaw_admin.tools.woocommerce.sales.ledger import FACTS, Ledger, StoredLedger
 from phpclaw_admin.tools.woocommerce.tables import coupon_uses, order_item_meta, order_items, product_lookup
+from phpclaw_admin.tools.woocommerce.translations import in_every_language, originals
 
 _MOST_CANDIDATES = 20
 _MOST_SEARCHED = 500
@@ -57,7 +59,7 @@ class Finder:
         if name == "coupon":
             return self._coupons(text)
         if name in ("product", "bought_with", "variation"):
-            return [self._product(name, text)]
+            return self._products(name, text)
         if name in ("category", "tax_rate"):
             return [self._labelled(name, text)]
         if name == "customer_type":
@@ -69,6 +71,32 @@ class Finder:
         if name == "status":
             return self._status(text)
         return [self._customer(text) if name == "customer" else self._stored_text(name, text)]
+
+    def _products(self, name: str, text: str) -> list[Match]:
+        try:
+            match = self._product(name, text)
+        except ToolError as error:
+            if name == "product" and error.code == "UNKNOWN_NAME" and (deleted := self._deleted(text)):
+                return deleted
+            raise
+        return [match._replace(key=key) for key in in_every_language(self.db, match.key)]
+
+    def _deleted(self, text: str) -> list[Match]:
+        """By the name on its order lines. That name is a key too, for the lines that have lost their id."""
+        text = text.removesuffix("(Deleted)").strip()
+        if not (words := _words(text)):
+            return []
+        named = (contains(order_items.c.order_item_name, word) for word in words)
+        sold = breakdown.sold_lines().where(*named).distinct().subquery("sold").c
+        gone = select(*sold).where(sold.product_id.not_in(select(posts.c.ID)))
+        keys: dict[str, set[int | str]] = defaultdict(set)
+        for line in self.db.rows(gone.limit(_MOST_SEARCHED)):
+            if {*words} <= {*_words(name := breakdown.product_name(line))}:
+                keys[f"{name} (Deleted)"] |= {line["product_id"] or line["name"], line["name"]}
+        if not keys:
+            return []
+        match = _pick("product", f"{text} (Deleted)", [Match(name, name, name) for name in keys], partly=True)
+        return [match._replace(key=key) for key in keys[match.name]]
 
     def _product(self, name: str, text: str) -> Match:
         kind, post = "variation" if name == "variation" else "product", posts.c
@@ -89,7 +117,11 @@ class Finder:
 
         def matching(condition: Condition) -> list[Match]:
             found = self.db.rows(rows.where(condition).limit(_MOST_SEARCHED))
-            return [Match(row["ID"], row["ID"], breakdown.title_of(row), [row["sku"] or ""]) for row in found]
+            ids = originals(self.db, [row["ID"] for row in found])
+            return [
+                Match(ids[row["ID"]], ids[row["ID"]], breakdown.title_of(row), [row["sku"] or ""])
+                for row in found
+            ]
 
         def has(word: str) -> Condition:
             in_title = contains(post.post_title, word)
@@ -103,12 +135,13 @@ class Finder:
 
     def _labelled(self, name: str, text: str) -> Match:
         labels = (breakdown.category_names if name == "category" else breakdown.rate_labels)(self.shop)
-        number = _id_in(text)
+        ids = originals(self.db, labels, "term") if name == "category" else {key: key for key in labels}
+        known, number = {key: Match(ids[key], ids[key], label) for key, label in labels.items()}, _id_in(text)
         if number is not None and (
             number in labels or (name == "tax_rate" and self._was_sold("rate_id", number))
         ):
-            return Match(number, number, labels.get(number, f"(Deleted) #{number}"))
-        return _pick(name, text, [Match(key, key, label) for key, label in labels.items()], partly=True)
+            return known.get(number, Match(number, number, f"(Deleted) #{number}"))
+        return _pick(name, text, list(known.values()), partly=True)
 
     def _coupons(self, text: str) -> list[Match]:
         post, is_stored = posts.c, isinstance(self.ledger, StoredLedger)
@@ -202,7 +235,8 @@ class Finder:
         for row in self.db.rows(values.distinct().limit(_MOST_SEARCHED)):
             country = Locale("en").territories.get(row["value"], "") if name == "country" else ""
             state = row["value"].partition("-")[2] if name == "state" else ""
-            also.setdefault(row["value"], []).append(row.get("title") or country or state)
+            direct = "Direct" if (name, row["value"]) == ("source", "typein") else ""
+            also.setdefault(row["value"], []).append(row.get("title") or country or state or direct)
         return _pick(name, text, [Match(value, value, value, names) for value, names in also.items()])
 
     def _was_sold(self, meta_key: str, number: int) -> bool:
@@ -227,7 +261,7 @@ def _pick(name: str, text: str, known: Sequence[Match], *, partly: bool = False)
     if words:
         found = found or [match for match in known if words in map(_words, (match.name, *match.also))]
         found = found or [match for match in known if partly and {*words} <= {*_words(match.name)}]
-    if len(found) == 1:
+    if len({match.key for match in found}) == 1:
         return found[0]
     raise _refusal(name, text, found or known, is_ambiguous=bool(found))
 

@@ -103,6 +103,14 @@ def order_ids_of(ledger: Ledger, query: Query) -> Select[Any]:
     return facts.select(rows, facts["order_id"].label("id")).where(*conditions)
 
 
+def has_several_lost(ledger: Ledger, query: Query) -> bool:
+    """The lines whose product id is 0 are of more than one product."""
+    facts = Facts(ledger, query.calendar(ledger))
+    conditions, name = [*_conditions(facts, query), facts["product_id"] == 0], facts.line_name()
+    rows = partial(ledger.rows, "lines", query.span, query.date_basis)
+    return len(ledger.shop.db.rows(facts.select(rows, name).where(*conditions).distinct().limit(2))) > 1
+
+
 class Ranking:
     """Groups that the server sorts and pages, since there may be as many as there are orders."""
 

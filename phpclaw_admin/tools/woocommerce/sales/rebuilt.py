@@ -25,6 +25,7 @@ from phpclaw_admin.tools.woocommerce.order_store import (
     Condition,
     Expression,
     OrderRows,
+    item_number,
     item_value,
     order_rows,
 )
@@ -83,7 +84,7 @@ class RebuiltLedger(Ledger):
     def holds(self, order_id: Expression, product_ids: Sequence[int]) -> Condition:
         item = order_items.alias("held")
         held = select(item.c.order_id).where(item.c.order_id == order_id)
-        return held.where(_id_in(item, "_product_id").in_(product_ids)).exists()
+        return held.where(item_number(item, "_product_id").in_(product_ids)).exists()
 
     def customers_of(self, order_ids: Select[Any] | Sequence[int]) -> Select[Any]:
         order = self.shop.orders("theirs")
@@ -128,8 +129,8 @@ class RebuiltLedger(Ledger):
         quantity, net = money(item_value(item, "_qty")), self._line_net(item)
         line = {
             "item_id": item.c.order_item_id,
-            "product_id": _id_in(item, "_product_id"),
-            "variation_id": _id_in(item, "_variation_id"),
+            "product_id": item_number(item, "_product_id"),
+            "variation_id": item_number(item, "_variation_id"),
             "quantity": quantity,
             "net": net,
             "discount": literal(0),
@@ -156,7 +157,7 @@ class RebuiltLedger(Ledger):
     def _taxes(self, sales: _Side, returns: _Side) -> list[_Side]:
         item = order_items.alias("tax")
         charge = {
-            "tax_rate_id": _id_in(item, "rate_id"),
+            "tax_rate_id": item_number(item, "rate_id"),
             "order_tax": money(func.coalesce(item_value(item, "tax_amount"), 0)),
             "shipping_tax": money(func.coalesce(item_value(item, "shipping_tax_amount"), 0)),
         }
@@ -222,10 +223,6 @@ class RebuiltLedger(Ledger):
             cast(item_value(returned, "_refunded_item_id"), Integer) == item.c.order_item_id,
         )
         return rows.correlate(item).scalar_subquery()
-
-
-def _id_in(item: FromClause, key: str) -> Expression:
-    return cast(func.coalesce(item_value(item, key), 0), Integer)
 
 
 def comparable(text: Expression) -> Expression:

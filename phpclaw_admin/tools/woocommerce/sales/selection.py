@@ -23,6 +23,7 @@ from phpclaw_admin.tools.woocommerce.sales.periods import DAY, PERIODS, Span, na
 from phpclaw_admin.tools.woocommerce.sales.query import Query, Side, order_ids_of
 from phpclaw_admin.tools.woocommerce.sales.rebuilt import RebuiltLedger
 from phpclaw_admin.tools.woocommerce.shop import Shop
+from phpclaw_admin.tools.woocommerce.translations import copies
 
 COMPARISONS = ("previous_period", "previous_year")
 #: The word for each of WooCommerce's date columns.
@@ -87,7 +88,9 @@ class Selection:
     def __init__(self, arguments: Arguments, context: ToolContext) -> None:
         self.arguments, self.context = arguments, context
         self.shop = Shop(context.db)
-        context.db.prefetch(lambda: self.shop.analytics_columns, self.shop.statuses)
+        context.db.prefetch(
+            lambda: self.shop.analytics_columns, self.shop.statuses, partial(copies, context.db)
+        )
         self.public_only = not context.caller.can(READ_UNPUBLISHED)
         self.where: Mapping[str, Sequence[int | str]] = arguments.get("where") or {}
         chosen = [column for column, word in DATED.items() if word == arguments.get("date_basis")]

@@ -100,7 +100,7 @@ class Report:
         """Through a connector the parts then share round trips."""
         books, sides = self.books[0], () if self._groups_hold_totals else range(len(self.books))
         self.shop.db.prefetch(
-            self._breakdowns,
+            lambda: [self._names(each, self._largest(self._rows(each))) for each in self._breakdowns()],
             self._best_sellers,
             *(partial(self._total_sums, side) for side in sides),
             *(partial(total_sums, ledger, self.query) for ledger in books.by_currency),
@@ -174,9 +174,7 @@ class Report:
         is_plain = len(self.breakdowns) == 1 and not self.books[0].is_mixed
         for breakdown in self.breakdowns:
             rows = self._rows(breakdown)
-            keys = list(rows)
-            if self.grouping not in SERIES:
-                keys = sorted(rows, key=lambda key: -rows[key][lead])[: self.limit]
+            keys = self._largest(rows)
             currency = {} if is_plain else {"currency": breakdown.ledger.currency}
             shown += [names | rows[key] | currency for key, names in self._names(breakdown, keys).items()]
             count += len(rows)
@@ -189,6 +187,12 @@ class Report:
             self.result.warn("RESULT_TRUNCATED", message)
         if is_plain and self.grouping in ("product", "coupon", "tax_rate"):
             self._set_against_totals(sum(row[lead] for row in rows.values()), totals)
+
+    def _largest(self, rows: dict[Key, Figures]) -> list[Key]:
+        if self.grouping in SERIES:
+            return list(rows)
+        lead = GROUPINGS[self.grouping].lead
+        return sorted(rows, key=lambda key: -rows[key][lead])[: self.limit]
 
     def _rows(self, breakdown: Breakdown) -> dict[Key, Figures]:
         """With those that only the earlier period has."""

@@ -144,6 +144,7 @@ def test_orders_by_each_dimension_equal_sql(shop, sql):
             FROM {ORDERS} WHERE {IN_YEAR} GROUP BY 1""")
         answer = analyze(shop, by=[name], measures=measures, limit=1000, **YEAR)
         column = "email" if name == "customer" else name
+        assert answer["meta"]["total"] == answer["meta"]["count"], name
         assert found(answer, column, measures) == exactly(row for row in expected if any(row[1:])), name
 
 

@@ -199,6 +199,7 @@ class Analysis:
             keys, count = ordered[offset : offset + limit], len(ordered)
             others = ordered[:offset] + ordered[offset + limit :]
         sums = [groups.total_sums(side) for side in range(len(sides))]
+        count = int(sums[0]["customer_rows"]) if count is None else count
         totals = [figures(ledger, self.measures, own) for (ledger, _), own in zip(sides, sums, strict=True)]
         names, lead = groups.names(keys, public_only=self.selection.public_only), self.measures[0]
         rows = [names[key] | self._figures(groups, key) for key in keys]
@@ -254,7 +255,10 @@ class Analysis:
         ranked = sorted(known, key=values.__getitem__, reverse=order.descending)
         return ranked + [key for key in keys if values[key] is None]
 
-    def _ranked(self, sides: Sequence[Side], order: Order, offset: int, limit: int) -> tuple[list[Key], int]:
+    def _ranked(
+        self, sides: Sequence[Side], order: Order, offset: int, limit: int
+    ) -> tuple[list[Key], int | None]:
+        """A page of keys, and how many there are, unless the totals will say."""
         column = order.column or ("change" if self.is_compared else self.measures[0])
         if not self._is_figure(column) and column not in TIMES:
             raise ToolError(
@@ -269,6 +273,8 @@ class Analysis:
         if part == "change_percent":
             value = (value * 1.0).op("/")(func.nullif(func.abs(ranking.value(1)), 0))
         keys = ranking.page(value, order.descending, offset, limit)
+        if self.by == ("customer",) and not self.is_compared:
+            return keys, None
         return keys, offset + len(keys) if 0 < len(keys) < limit else ranking.count()
 
     def _reasons(self, groups: Breakdown, entries: Sequence[Decimal], *, is_whole: bool) -> dict[str, str]:

@@ -65,6 +65,7 @@ OFFERED = TEN | {
 }
 MEASURES = OFFERED | {
     "cost_coverage": Measure(PERCENT(N_("Sales with a cost"), good="up"), "costed", "line_net", _SOLD),
+    "customer_rows": Measure(COUNT(N_("Customers")), "customer_rows", grains=_ANY),
     "order_tax": Measure(MONEY(N_("Order tax")), "order_tax", grains=("taxes",)),
     "shipping_tax": Measure(MONEY(N_("Shipping tax")), "shipping_tax", grains=("taxes",)),
 }

@@ -88,10 +88,14 @@ def sums_by(ledger: Ledger, query: Query) -> dict[Key, Sums]:
 
 
 def total_sums(ledger: Ledger, query: Query, groups: Mapping[Key, Sums] | None = None) -> Sums:
-    """Where every row is in just one of the groups, their sums save another pass over the orders."""
+    """Where every row is in just one of the groups, their sums save another pass over the orders.
+
+    Customers are read a page at a time, so this pass also counts their rows.
+    """
     is_repeated = {"coupon", "category"} & {*query.by} or query.splits_orders or "customers" in query.measures
     if groups is None or (query.by and is_repeated):
-        groups = sums_by(ledger, query.whole)
+        counted = ("customer_rows",) if query.by == ("customer",) else ()
+        groups = sums_by(ledger, replace(query.whole, measures=(*query.measures, *counted)))
     return add_up(groups.values())
 
 
@@ -141,11 +145,8 @@ class Ranking:
         ]
 
     def count(self) -> int:
-        if len(self._sides) == len(self._query.by) == 1:
-            statement = _statement(self._ledger, self._query, self._query.grain, [], counting=True)
-        else:
-            keys = self._grouped([]).c
-            statement = select(func.count()).where(*(key.is_not(None) for key in keys))
+        keys = self._grouped([]).c
+        statement = select(func.count()).where(*(key.is_not(None) for key in keys))
         return int(self._ledger.shop.db.scalar(statement))
 
     def _grouped(self, wanted: Iterable[str]) -> Subquery:
@@ -192,10 +193,7 @@ def _parts(ledger: Ledger, query: Query) -> dict[str, list[str]]:
     return parts
 
 
-def _statement(
-    ledger: Ledger, query: Query, part: str, names: Sequence[str], *, counting: bool = False
-) -> Select[Any]:
-    """With `counting`, only how many keys the one dimension has."""
+def _statement(ledger: Ledger, query: Query, part: str, names: Sequence[str]) -> Select[Any]:
     grain: Grain = "lines" if part == "lines" else query.grain
     facts = Facts(ledger, query.calendar(ledger), subcategories=query.subcategories)
     if part == "discounts":
@@ -204,8 +202,6 @@ def _statement(
     sums = [_SUMS[grain][name](facts).label(name) for name in names]
     conditions = _conditions(facts, query)
     rows = partial(ledger.rows, grain, query.span, query.date_basis)
-    if counting:
-        return facts.select(rows, func.count(distinct(keys[0].element))).where(*conditions)
     return (
         facts.select(rows, *keys, *sums)
         .where(*conditions)
@@ -271,6 +267,7 @@ _ANY: _Sums = {
     "entries": lambda facts: func.count(),
     "last_order": lambda facts: func.max(facts["order_id"]),
     "customers": lambda facts: func.count(distinct(_of_orders(facts, facts.key("customer")))),
+    "customer_rows": lambda facts: func.count(distinct(facts.key("customer"))),
     "orders": lambda facts: func.count(distinct(facts["sold_in"])),
     "first_orders": lambda facts: func.count(distinct(_first_order(facts))),
 }

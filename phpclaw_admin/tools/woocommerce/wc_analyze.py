@@ -118,6 +118,17 @@ class WcAnalyze(ShopTool):
             by=["month"],
             measures=["days_to_complete", "orders_count"],
         ),
+        Example(
+            "compare this month's daily sales with last month's",
+            {"period": "this_month", "compare": "previous_period", "by": ["day"]},
+            also=("how is this month going against last month?",),
+        ),
+        _of_this_year(
+            "show a breakdown by category and month this year",
+            "sales by category and month this year",
+            by=["category", "month"],
+            measures=["net_revenue"],
+        ),
     )
     keywords = (
         "why did sales", "breakdown", "bought together", "bought with", "most refunded", "refund rate",

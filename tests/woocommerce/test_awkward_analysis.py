@@ -290,3 +290,10 @@ def test_a_product_in_two_categories_counts_in_each_and_once_in_the_totals(make)
     answer = analyze(shop, by="category", where={"category": ["Tea", "Gifts"]})
     assert columns(answer["data"]["rows"], "category", "net_revenue") == [("Tea", 10), ("Gifts", 10)]
     assert (answer["data"]["totals"]["net_revenue"], "ROWS_OVERLAP" in warning_codes(answer)) == (10, True)
+
+
+def test_an_address_finds_a_guest_and_the_account_that_they_later_made(make):
+    shop = make([order_of(10), order_of(4)], "UPDATE wp_wc_order_stats SET customer_id = order_id")
+    answer = analyze(shop, where={"customer": customer(1).who.email})
+    assert answer["data"]["totals"] == {"net_revenue": 14, "orders_count": 2}
+    assert analyze(shop, where=answer["meta"]["where"])["data"]["totals"] == answer["data"]["totals"]

@@ -108,3 +108,45 @@ def test_cost_of_goods(woo):
     """)
     (row,) = our(woo, "product", ["cost", "profit"], ("2027-01-01", "2027-01-31"))
     assert (row["cost"], row["profit"]) == (order, 19.5)
+
+
+def test_a_guest_who_later_registers(woo):
+    """Analytics takes them for two people, until it imports their orders afresh."""
+    woo.php("""
+        $buy = function (string $date, int $user): void {
+            $order = wc_create_order(['status' => 'completed', 'customer_id' => $user]);
+            $order->add_product(wc_get_product(45), 1);
+            $order->set_props(['date_created' => $date, 'billing_email' => 'later@example.com']);
+            $order->calculate_totals();
+            Automattic\\WooCommerce\\Internal\\Admin\\Schedulers\\OrdersScheduler::import($order->get_id());
+        };
+        $buy('2027-02-03 12:00:00', 0);
+        $buy('2027-02-10 12:00:00', wc_create_new_customer('later@example.com', 'later', 'A-long-Pa55word'));
+        $buy('2027-02-17 12:00:00', 0);
+    """)
+    february = ("2027-02-01", "2027-02-28")
+
+    def theirs():
+        kinds = ("new", "returning")
+        rows = [their(woo, "orders/stats", february, customer_type=kind)["totals"] for kind in kinds]
+        return [(row["orders_count"], row["total_customers"]) for row in rows]
+
+    def ours():
+        rows = our(woo, "customer_type", ["orders_count", "customers"], february)
+        rows.sort(key=lambda row: row["customer_type"])
+        return [(row["orders_count"], row["customers"]) for row in rows]
+
+    assert ours() == theirs() == [(2, 2), (1, 1)]
+    woo.php("""
+        global $wpdb;
+        $wpdb->query("DELETE FROM wp_wc_order_stats WHERE date_created >= '2027-02-01'");
+        $wpdb->query("DELETE FROM wp_wc_customer_lookup WHERE email = 'later@example.com'");
+    """)
+    from_orders = ours()
+    woo.php("""
+        $theirs = ['billing_email' => 'later@example.com', 'orderby' => 'date', 'order' => 'ASC'];
+        foreach (wc_get_orders($theirs) as $order) {
+            Automattic\\WooCommerce\\Internal\\Admin\\Schedulers\\OrdersScheduler::import($order->get_id());
+        }
+    """)
+    assert from_orders == theirs()

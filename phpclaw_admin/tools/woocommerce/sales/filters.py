@@ -70,7 +70,7 @@ class Finder:
             ]
         if name == "status":
             return self._status(text)
-        return [self._customer(text) if name == "customer" else self._stored_text(name, text)]
+        return self._customer(text) if name == "customer" else [self._stored_text(name, text)]
 
     def _products(self, name: str, text: str) -> list[Match]:
         try:
@@ -177,7 +177,7 @@ class Finder:
         # A plugin may store its status without the prefix.
         return [status, status._replace(key=status.name)]
 
-    def _customer(self, text: str) -> Match:
+    def _customer(self, text: str) -> list[Match]:
         """The candidates hold no personal detail, for an error is not given stand-ins."""
         shop, order = self.shop, self.shop.orders()
         ids = order.select(order.id)
@@ -205,8 +205,9 @@ class Finder:
         matches = [
             Match(row["customer"], ref := breakdown.customer_ref(row["order_id"]), ref) for row in found
         ]
-        if len(matches) == 1:
-            return matches[0]
+        # Analytics keeps two customers for a guest who later registers. An address means both.
+        if len(matches) == 1 or ("@" in text and 0 < len(matches) < _MOST_CANDIDATES):
+            return matches
         advice = "Send a WordPress user id, an email address, or 'customer of order N'."
         message = (
             f"{'Several customers match' if matches else 'No customer matches'} where.customer. {advice}"

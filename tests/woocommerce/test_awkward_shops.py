@@ -251,6 +251,10 @@ def test_translations_count_once(shop, plugin):
             every_row(shop, "wc_stock", filter="lowstock"),
             every_row(shop, "wc_stock", orderby="days_of_cover", days=1000),
             every_row(shop, "wc_stock", filter="unsold"),
+            *(
+                ask(shop, "wc_analyze", by=name, period="all_time", where={name: text})["data"]
+                for name, text in (("product", "Hand Grinder"), ("variation", "Coral"), ("category", "Gifts"))
+            ),
             ids(shop, "wc_get_orders", product_id=grinder),
             ids(shop, "wc_reviews", product_id=grinder),
         ]

@@ -145,3 +145,14 @@ def test_ids_are_whole_numbers(shared_site, grouping):
     for name in ("shop-hpos", "shop-legacy"):
         groups = report(shared_site(name), group_by=grouping)["data"]["groups"]
         assert {type(row[f"{grouping}_id"]) for row in groups} == {int}
+
+
+@pytest.mark.parametrize("name", ["shop-hpos", "shop-hpos+snapshot"])
+def test_a_deleted_products_name_finds_all_its_lines(shared_site, name):
+    expected = shared_site("shop-hpos").sql(f"""SELECT SUM(product_net_revenue) FROM wp_wc_order_stats s
+        JOIN wp_wc_order_product_lookup USING (order_id) JOIN wp_woocommerce_order_items USING (order_item_id)
+        WHERE {COUNTED} AND date_paid IS NOT NULL AND order_item_name LIKE 'Limited Winter Box%'""")
+    question = {"by": "product", "where": {"product": "limited winter box"}, "period": "all_time"}
+    data = ask(shared_site(name), "wc_analyze", **question)["data"]
+    assert [row["product_id"] for row in data["rows"]] == [94, 0]
+    assert cents(data["totals"]["net_revenue"]) == cents(expected)

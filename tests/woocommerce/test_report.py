@@ -103,6 +103,16 @@ def test_rebuilding_follows_the_newer_refund_rules(emptied):
             assert product.items() <= groups[product["product_id"]].items()
 
 
+def test_a_deleted_product_keeps_the_returns_made_after_it_went(emptied):
+    expected = emptied.sql("""SELECT SUM(meta_value) FROM wp_woocommerce_order_items i
+        JOIN wp_woocommerce_order_itemmeta USING (order_item_id) JOIN wp_wc_orders o ON o.id = i.order_id
+        WHERE meta_key = '_line_total' AND order_item_name LIKE 'Limited Winter Box%'
+        AND status IN ('wc-completed', 'wc-refunded')""")
+    groups = report(emptied, group_by="product")["data"]["groups"]
+    deleted = [(row["product_id"], cents(row["net_revenue"])) for row in groups if "Deleted" in row["name"]]
+    assert deleted == [(94, cents(expected))]
+
+
 def test_from_11_1_a_full_refund_takes_only_what_is_left(emptied):
     before = report(emptied, reconcile=True)["data"]
     set_option(emptied, "woocommerce_version", "11.1.0")

@@ -178,7 +178,7 @@ def title_of(post: Row) -> str:
     return " - ".join(filter(None, (post["post_title"], post["post_excerpt"] if is_bare else "")))
 
 
-def sold_lines() -> Select[Any]:
+def sold_lines() -> Select[Any, Any, bool]:
     """Each order line's name, product_id and is_variation."""
     product, variation = (item_number(order_items, key) for key in ("_product_id", "_variation_id"))
     name = order_items.c.order_item_name.label("name")

@@ -142,7 +142,8 @@ class RebuiltLedger(Ledger):
 
         discount = money(item_value(item, "_line_subtotal")) - money(item_value(item, "_line_total"))
         is_kept = (quantity != 0) | (net < 0) if self.shop.version >= (10, 2) else quantity != 0
-        parts = [lines_of(sales, order, discount=discount), lines_of(returns, refund, is_kept)]
+        returned = {f"{kind}_id": _returned_id(item, f"_{kind}_id") for kind in ("product", "variation")}
+        parts = [lines_of(sales, order, discount=discount), lines_of(returns, refund, is_kept, **returned)]
         if self.shop.splits_full_refunds:
             # A full refund that lists no items takes back what is left of each of the order's lines.
             own = order_items.alias("own")
@@ -223,6 +224,16 @@ class RebuiltLedger(Ledger):
             cast(item_value(returned, "_refunded_item_id"), Integer) == item.c.order_item_id,
         )
         return rows.correlate(item).scalar_subquery()
+
+
+def _returned_id(item: FromClause, key: str) -> Expression:
+    """A return after its product was deleted has 0 for it. The line that sold it still has the id."""
+    sold = order_items.alias("sold")
+    original = select(item_number(sold, key)).where(
+        sold.c.order_item_id == item_number(item, "_refunded_item_id")
+    )
+    own = item_number(item, key)
+    return case((own != 0, own), else_=func.coalesce(original.correlate(item).scalar_subquery(), 0))
 
 
 def comparable(text: Expression) -> Expression:

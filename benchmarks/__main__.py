@@ -9,6 +9,7 @@ NAMES = (
     "turn",
     "connector",
     "large_shop",
+    "shop_analysis",
     "streams",
     "many_sites",
     "cold_start",

@@ -1,6 +1,7 @@
 """Approval in the browser: a run pauses, and any worker takes it up again on its owner's word."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -21,7 +22,14 @@ from phpclaw_admin.store.approvals import take_approval, waiting_approval
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.models import Conversation
 from phpclaw_admin.store.vault import vault
-from phpclaw_admin.tools.approval import ApprovalRequest, Approver, Decision
+from phpclaw_admin.tools.approval import (
+    Answer,
+    ApprovalPendingError,
+    ApprovalRequest,
+    Approver,
+    Decision,
+    yes_to,
+)
 from phpclaw_admin.tools.base import Proposal
 
 _APPROVED = (
@@ -58,8 +66,15 @@ def pending_approval(conversation: Conversation) -> Pending | None:
 
 
 def resume_turn(
-    caller: Caller, door: Door, conversation_id: str, approval_id: str, *, approved: bool
+    caller: Caller,
+    door: Door,
+    conversation_id: str,
+    approval_id: str,
+    *,
+    approved: bool,
+    ticked: Collection[str] = (),
 ) -> Turn:
+    """For an edit of a site, a yes covers only the items whose keys are `ticked`."""
     conversation = open_to_continue(caller, conversation_id)
     if not caller.can(APPROVE_CHANGES):
         raise RefusedError("forbidden", "Your role does not allow approving changes.")
@@ -77,12 +92,13 @@ def resume_turn(
         raise RefusedError("forbidden", "Someone else was asked.")
     take_approval(conversation.id)
     db.session.commit()
+    shown = _request(run)
+    approved = approved and yes_to(shown.keys, ticked) is not Decision.DENY
     # Not in the conversation, which may store nothing, and has no entry until the call has run.
     console().state.set(_key(conversation, approval_id), "yes" if approved else "no", _REMEMBERED_SECONDS)
     recorder = Recorder(scope, conversation.id, turn_id, Progress(**run["progress"]))
-    return Turn(
-        recorder, partial(resume_agent, run["state"], _once(_request(run), approved)), conversation.title
-    )
+    approver = answer_once(shown.fingerprint, shown.keys, ticked if approved else None)
+    return Turn(recorder, partial(resume_agent, run["state"], approver), conversation.title)
 
 
 def _key(conversation: Conversation, approval_id: str) -> str:
@@ -98,18 +114,24 @@ def _stale(conversation: Conversation, approval_id: str) -> RefusedError:
 
 def _request(run: dict[str, Any]) -> ApprovalRequest:
     request = run["request"]
-    return ApprovalRequest(request["tool"], request["arguments"], Proposal(**request["proposal"]))
+    return replace(ApprovalRequest(**request), proposal=Proposal(**request["proposal"]))
 
 
-def _once(shown: ApprovalRequest, approved: bool) -> Approver:
-    """The answer covers the waiting call only. If that would now do something else, it is shown again."""
-    unused = [approved]
+def answer_once(fingerprint: str, offered: Collection[str], ticked: Collection[str] | None) -> Approver:
+    """The answer covers the waiting call only. If that would now do something else, it is shown again.
 
-    def decide(request: ApprovalRequest) -> Decision:
+    `ticked` are those of the `offered` items that the yes is for. None is a no.
+    """
+    unused = [True]
+
+    def decide(request: ApprovalRequest) -> Answer:
         if not unused:
             return Decision.LATER
-        if not unused.pop():
+        unused.pop()
+        if ticked is None or yes_to(offered, ticked) is Decision.DENY:
             return Decision.DENY
-        return Decision.APPROVE if request.fingerprint == shown.fingerprint else Decision.LATER
+        if request.fingerprint == fingerprint:
+            return yes_to(request.keys, ticked)
+        raise ApprovalPendingError(replace(request, is_repeat=True, unticked=sorted({*offered} - {*ticked})))
 
     return decide

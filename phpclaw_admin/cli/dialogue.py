@@ -21,7 +21,7 @@ from phpclaw_admin.cli.inputs import ask_to_approve
 from phpclaw_admin.cli.output import note, one_line, warn
 from phpclaw_admin.cli.screen import Screen
 from phpclaw_admin.errors import RefusedError
-from phpclaw_admin.tools.approval import ApprovalRequest, Decision
+from phpclaw_admin.tools.approval import Answer, ApprovalRequest, Decision
 
 conv_id_option = click.option("--conv-id", metavar="ID", help="Continue this conversation.")
 continue_option = click.option(
@@ -67,7 +67,7 @@ class Dialogue:
     def ask(self, message: str, screen: Screen) -> Finished | Failed:
         caller = self.caller
 
-        def approver(request: ApprovalRequest) -> Decision:
+        def approver(request: ApprovalRequest) -> Answer:
             screen.clear()
             try:
                 with _on_ctrl_c(signal.default_int_handler):

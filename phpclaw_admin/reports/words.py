@@ -26,11 +26,11 @@ DEFAULT_LABELS = (
 _STATES = {
     "success": {
         "ok": _("OK"), "publish": _("Published"), "published": _("Published"), "approved": _("Approved"),
-        "completed": _("Completed"), "instock": _("In stock"), "live": _("Live"),
+        "completed": _("Completed"), "instock": _("In stock"), "live": _("Live"), "saved": _("Saved"),
     },
     "warning": {
         "warning": _("Warning"), "pending": _("Pending"), "on-hold": _("On hold"),
-        "onbackorder": _("On backorder"), "expired": _("Expired"),
+        "onbackorder": _("On backorder"), "expired": _("Expired"), "altered": _("Saved differently"),
     },
     "error": {
         "problem": _("Problem"), "failed": _("Failed"), "spam": _("Spam"), "outofstock": _("Out of stock"),
@@ -40,6 +40,7 @@ _STATES = {
         "draft": _("Draft"), "future": _("Scheduled"), "scheduled": _("Scheduled"), "private": _("Private"),
         "trash": _("Trash"), "trashed": _("Trash"), "archived": _("Archived"), "unknown": _("Unknown"),
         "unpublished": _("Unpublished"), "restricted": _("Restricted"), "checkout-draft": _("Checkout draft"),
+        "skipped": _("Left alone"),
     },
 }  # fmt: skip
 _CODES = {

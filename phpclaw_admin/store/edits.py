@@ -1,5 +1,6 @@
 """The record of each write to a site. Values are encrypted: they are kept even with Store Messages off."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
 
 from sqlalchemy import select, update
@@ -67,3 +68,21 @@ def _columns(attempt: Attempt) -> dict[str, str]:
         "item_id": attempt.item_id,
         "sealed_attempt": vault().seal(asdict(attempt)),
     }
+
+
+def latest_edit_ids(site: str, before: str, limit: int) -> list[str]:
+    """Newest first. Their ids sort by time."""
+    earlier = [SiteEdit.edit_id < before] if before else []
+    found = select(SiteEdit.edit_id).distinct().where(SiteEdit.site == site, *earlier)
+    return list(db.session.scalars(found.order_by(SiteEdit.edit_id.desc()).limit(limit)))
+
+
+def records_of(edit_ids: Collection[str]) -> list[SiteEdit]:
+    found = select(SiteEdit).where(SiteEdit.edit_id.in_(edit_ids)).order_by(SiteEdit.id)
+    return list(db.session.scalars(found.execution_options(populate_existing=True)))
+
+
+def undo_states(records: Collection[SiteEdit]) -> dict[int | None, str]:
+    """By the number of each that has an undo."""
+    found = select(SiteEdit.undoes, SiteEdit.state).where(SiteEdit.undoes.in_([each.id for each in records]))
+    return dict(db.session.execute(found).tuples().all()) if records else {}

@@ -75,6 +75,7 @@ def add_tool_call(
         "conversation_id": conversation_id,
         "personal": entry.personal,
         "all_sites": all_sites,
+        "edit_id": entry.edit_id,
     }
     connection = db.session.connection()
     connection.execute(insert(AuditRecord), shared | record)

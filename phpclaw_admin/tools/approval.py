@@ -20,6 +20,10 @@ class ApprovalRequest:
     unticked: list[str] = field(default_factory=list)
 
     @property
+    def keys(self) -> list[str]:
+        return [item["key"] for item in self.proposal.items]
+
+    @property
     def fingerprint(self) -> str:
         """Differs if the call, or what it would now do, differs."""
         shown = [self.tool, self.arguments, asdict(self.proposal)]
@@ -46,12 +50,11 @@ Answer = Decision | AllBut
 Approver = Callable[[ApprovalRequest], Answer]
 
 
-def yes_to(proposal: Proposal, ticked: Collection[str]) -> Answer:
-    """A yes with nothing ticked is a no."""
-    keys = {item["key"] for item in proposal.items}
-    if not (unticked := keys.difference(ticked)):
+def yes_to(offered: Collection[str], ticked: Collection[str]) -> Answer:
+    """Both are keys of a proposal's items. A yes with none of them ticked is a no."""
+    if not (unticked := set(offered).difference(ticked)):
         return Decision.APPROVE
-    return Decision.DENY if unticked == keys else AllBut(frozenset(unticked))
+    return Decision.DENY if unticked == set(offered) else AllBut(frozenset(unticked))
 
 
 def nobody_to_ask(request: ApprovalRequest) -> Decision:

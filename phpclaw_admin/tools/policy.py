@@ -4,13 +4,15 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from phpclaw_admin.caller import EVERY, USE_CHAT, Caller
+from phpclaw_admin.caller import APPROVE_CHANGES, EVERY, READ_UNPUBLISHED, USE_ADMIN_CHAT, USE_CHAT, Caller
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.tools.base import Tool
 
 if TYPE_CHECKING:
     from phpclaw_admin.tools.edits.journal import Journal
 
+EDIT_GROUP = "edit"
+NEEDED_TO_EDIT = (APPROVE_CHANGES, READ_UNPUBLISHED)
 _PARTS = {"db": "database", "files": "files", "api": "API"}
 
 
@@ -68,4 +70,16 @@ def _role_allows(tool: Tool, groups: Collection[str], caller: Caller) -> bool:
         return True
     if caller.site_data_only and not tool.reads_site:
         return False
-    return not caller.tool_groups.isdisjoint((EVERY, *groups))
+    return any(_has_group(caller, group) for group in groups)
+
+
+def may_edit(caller: Caller) -> bool:
+    """Whether their role allows edits, on those of their sites that have a grant."""
+    is_able = caller.capabilities.issuperset((USE_CHAT, *NEEDED_TO_EDIT)) and not caller.site_data_only
+    return is_able and _has_group(caller, EDIT_GROUP)
+
+
+def _has_group(caller: Caller, group: str) -> bool:
+    # A role that was given every group to read with must not gain the right to write.
+    is_implied = group != EDIT_GROUP or caller.can(USE_ADMIN_CHAT)
+    return group in caller.tool_groups or (is_implied and EVERY in caller.tool_groups)

@@ -145,7 +145,10 @@ class Toolbox:
         place = "*" if self.all_sites or not self.sites else self.sites[0].site.name
         results = (by_site or {place: outcome}).items()
         statuses = {site: (one.error_code, _is_personal(tool, arguments, one)) for site, one in results}
-        self._log(call.name, arguments, started, statuses)
+        edited = outcome.envelope["meta"] if tool and tool.edits_site else {}
+        if "problem" in edited:
+            statuses = {place: (edited["problem"], False)}
+        self._log(call.name, arguments, started, statuses, edited.get("edit_id"))
         return outcome
 
     def pages(self, name: str, arguments: JsonObject, window: Window) -> Iterator[Outcome]:
@@ -196,11 +199,12 @@ class Toolbox:
         arguments: JsonObject,
         started: tuple[datetime, float],
         statuses: Mapping[str, Status],
+        edit_id: str | None = None,
     ) -> None:
         logged, elapsed = scrub_value(arguments), round((time.perf_counter() - started[1]) * 1000)
         self.audit(
             [
-                AuditEntry(site, name, logged, started[0], elapsed, code or "ok", personal)
+                AuditEntry(site, name, logged, started[0], elapsed, code or "ok", personal, edit_id)
                 for site, (code, personal) in statuses.items()
             ]
         )
@@ -232,11 +236,11 @@ class Toolbox:
     ) -> Outcome:
         try:
             outcome = self._execute(self._permitted(granted, tool, name), sent, granted, approver)
+            return fit_outcome(outcome, MAX_RESULT_BYTES)
         except ApprovalPendingError:
             raise
         except Exception as error:
-            outcome = _failure(error, name, granted.site)
-        return fit_outcome(outcome, MAX_RESULT_BYTES)
+            return fit_outcome(_failure(error, name, granted.site), MAX_RESULT_BYTES)
 
     def _permitted(self, granted: GrantedSite, tool: Tool | None, name: str) -> Tool:
         if tool is None or tool.kind not in (None, granted.site.kind):

@@ -14,7 +14,7 @@ from phpclaw_admin.sites.urls import describe_database
 from phpclaw_admin.store.models import SiteRecord
 from phpclaw_admin.store.pairings import list_pending
 from phpclaw_admin.store.sites import get_site, list_sites, set_default_site, spec_of
-from phpclaw_admin.web import connectors, places
+from phpclaw_admin.web import connectors, edit_grants, places
 from phpclaw_admin.web.access import manages_console
 from phpclaw_admin.web.forms import Errors, done, errors_of, load
 from phpclaw_admin.web.site_form import field_at_fault, fields_of, in_form_terms, request_from
@@ -23,6 +23,7 @@ from phpclaw_admin.web.stale import StaleFormError, Values, refuse_if_stale
 blueprint = Blueprint("sites", __name__, url_prefix="/sites")
 blueprint.register_blueprint(places.blueprint)
 blueprint.register_blueprint(connectors.blueprint)
+blueprint.register_blueprint(edit_grants.blueprint)
 
 
 @blueprint.get("")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from phpclaw_admin.agent.skills.skill import LoadSkill
-from phpclaw_admin.tools import builder, health, joomla, sql, woocommerce, wordpress, workspace
+from phpclaw_admin.tools import builder, edits, health, joomla, sql, woocommerce, wordpress, workspace
 from phpclaw_admin.tools.listing import ListTool
 from phpclaw_admin.tools.params import Moment
 from phpclaw_admin.tools.results import to_json
@@ -15,6 +15,7 @@ SECTIONS = {
     "WooCommerce": woocommerce.TOOLS,
     "Joomla": joomla.TOOLS,
     "SQL and health": [*sql.TOOLS, *health.TOOLS],
+    "Edits": edits.TOOLS,
     "Workspace": workspace.TOOLS,
     "Building": [*builder.TOOLS, LoadSkill(())],
 }
@@ -56,6 +57,8 @@ def conditions(tool):
         yield f"Modes: {code(modes)}."
     if tool.changes:
         yield "A change needs approval."
+    if tool.edits_site:
+        yield "Absent until [edits are granted](edits.md)."
     if tool.opt_in:
         yield "Off until `opt_in_tools` names it."
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from phpclaw_admin.cli.commands import edits
 from phpclaw_admin.cli.context import in_console
 from phpclaw_admin.cli.inputs import read_secret, require_yes, someone_is_there, yes_option
 from phpclaw_admin.cli.output import note, say_table, warn
@@ -31,6 +32,10 @@ _basic_auth_option = click.option(
 @click.group()
 def site() -> None:
     """Manage the sites that can be asked."""
+
+
+site.add_command(edits.edits)
+site.add_command(edits.undo)
 
 
 @site.command()

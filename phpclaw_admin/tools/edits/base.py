@@ -7,16 +7,17 @@ from typing import Any
 
 from ulid import ULID
 
-from phpclaw_admin.caller import APPROVE_CHANGES, READ_UNPUBLISHED
 from phpclaw_admin.plurals import counted
 from phpclaw_admin.sites.errors import SiteError
 from phpclaw_admin.sites.secrets.places import Places
 from phpclaw_admin.tools import results as t
 from phpclaw_admin.tools.base import Proposal, Tool, ToolContext
+from phpclaw_admin.tools.cleaning import map_strings
 from phpclaw_admin.tools.edits.items import Change, Item, ItemKind, LeftOut
 from phpclaw_admin.tools.edits.journal import Attempt
 from phpclaw_admin.tools.edits.showing import as_text, card_item, rows_of
 from phpclaw_admin.tools.params import Arguments, Integer, Param
+from phpclaw_admin.tools.policy import EDIT_GROUP, NEEDED_TO_EDIT
 from phpclaw_admin.tools.results import N_, JsonObject, Result, ToolError
 
 MAX_ITEMS = 50
@@ -54,8 +55,8 @@ class EditTool(Tool):
     target = "site"
     effect = "change"
     needs = ("db", "api")
-    groups: Sequence[str] = ("edit",)
-    requires: Sequence[str] = (APPROVE_CHANGES, READ_UNPUBLISHED)
+    groups: Sequence[str] = (EDIT_GROUP,)
+    requires: Sequence[str] = NEEDED_TO_EDIT
     title = N_("Edits")
     rows_key = "items"
     fields = {
@@ -63,7 +64,7 @@ class EditTool(Tool):
             {
                 "item": t.TEXT(N_("Item")),
                 "id": t.HIDDEN,
-                "outcome": t.STATE(N_("Outcome"), codes=OUTCOMES),
+                "outcome": t.STATE(N_("Outcome")),
                 "before": t.TEXT(N_("Before")),
                 "now": t.TEXT(N_("Now")),
                 "note": t.TEXT(N_("Note")),
@@ -97,7 +98,7 @@ class EditTool(Tool):
         for change in changes:
             if (change.kind, change.id) in in_doubt:
                 change.notes.cautions.append(_STILL_UNKNOWN)
-        items = [card_item(self.kind_named(change.kind), change) for change in changes]
+        items = [card_item(self.kind_named(change.kind), change, changes) for change in changes]
         detail = "\n".join([as_text(items), *(f"Left out: {label}. {reason}" for label, reason in left_out)])
         summary = f"{self._heading(len(items))} on {context.site.spec.api_url}"
         return Proposal(summary, detail, items=items, left_out=left_out)
@@ -116,6 +117,10 @@ class EditTool(Tool):
         outcomes = [row["outcome"] for row in rows]
         counts = {outcome: outcomes.count(outcome) for outcome in OUTCOMES if outcome in outcomes}
         result = Result({"items": rows, "counts": counts}, {"mode": "edit", "edit_id": edit_id})
+        if problem := next((state for state in ("unknown", "failed") if state in counts), None):
+            result.meta["problem"] = f"EDIT_{problem.upper()}"
+        elif set(counts) == {"skipped"}:
+            result.meta["problem"] = "NOTHING_TO_CHANGE"
         if "unknown" in counts:
             result.warn(
                 "EDIT_UNKNOWN",
@@ -123,7 +128,7 @@ class EditTool(Tool):
                 "of edits can check.",
             )
         if "altered" in counts:
-            result.warn("EDIT_ALTERED", "The site saved something other than what was sent. Say what.")
+            result.warn("EDIT_ALTERED", "The site saved something other than what was sent. Say so.")
         return result
 
     def _write_each(self, proposal: Proposal, edit_id: str, context: ToolContext) -> Iterator[JsonObject]:
@@ -135,12 +140,12 @@ class EditTool(Tool):
             change = Change.from_json(item["change"])
             if stopped or item["key"] in context.unticked:
                 is_unticked = item["key"] in context.unticked
-                yield _skipped(change.label, change.id, "The person unticked it." if is_unticked else stopped)
+                yield _skipped(change.label, change.id, "It was unticked." if is_unticked else stopped)
                 continue
             kind, failure = self.kind_named(change.kind), None
             try:
                 attempt, failure = write_once(kind, change, edit_id, self.name, context)
-                yield _reported(kind, attempt)
+                yield _reported(kind, attempt, context)
             except ToolError as refusal:
                 yield _skipped(change.label, change.id, str(refusal))
             except SiteError as error:
@@ -181,9 +186,10 @@ def _skipped(label: str, item_id: str, reason: str) -> JsonObject:
     return {"item": label, "id": item_id, "outcome": "skipped", "before": "", "now": "", "note": reason}
 
 
-def _reported(kind: ItemKind, attempt: Attempt) -> JsonObject:
+def _reported(kind: ItemKind, attempt: Attempt, context: ToolContext) -> JsonObject:
     change = attempt.change
-    rows = rows_of(kind, change.before, attempt.saved or change.after)
+    # Scrubbed while they are whole, for half a secret would not be recognised.
+    rows = rows_of(kind, *map_strings([change.before, attempt.saved or change.after], context.site.scrub))
     before, now = ("; ".join(f"{row[0]}: {_cut(row[side])}" for row in rows) for side in (1, 2))
     return {
         "item": change.label,
@@ -191,7 +197,9 @@ def _reported(kind: ItemKind, attempt: Attempt) -> JsonObject:
         "outcome": attempt.state,
         "before": before if change.before else "",
         "now": now if attempt.saved else "",
-        "note": "It was read back after an error." if attempt.saved and attempt.message else attempt.message,
+        "note": "It was read back after an error."
+        if attempt.state == "saved" and attempt.message
+        else attempt.message,
     }
 
 

@@ -25,6 +25,7 @@ _SHOWN_CHARACTERS = 1000
 class Comment(ItemKind):
     name = "wp_comment"
     labels: Mapping[str, str] = {"status": N_("Status"), "content": N_("Reply")}
+    watched = ("content",)
 
     def read(self, item_id: str, context: ToolContext) -> Item | None:
         found = context.site.api().find(f"{_ROUTE}/{item_id}", context="edit")

@@ -37,6 +37,8 @@ class Notes:
     lasting: list[str] = field(default_factory=list)
     #: What may be a mistake: "The price changes by more than half."
     cautions: list[str] = field(default_factory=list)
+    #: For an undo: what was `lasting` about the edit that it takes back.
+    stands: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,8 @@ class ItemKind(ABC):
     labels: Mapping[str, str]
     #: Fields that move by themselves, as stock does with a sale. They count only when they are edited.
     volatile: Collection[str] = ()
+    #: Fields that the site may filter at any save. If one changes though it was not edited, that is reported.
+    watched: Collection[str] = ()
 
     @abstractmethod
     def read(self, item_id: str, context: ToolContext) -> Item | None:
@@ -145,4 +149,11 @@ class ItemKind(ABC):
         counted = {
             name: value for name, value in item.values.items() if name in edited or name not in self.volatile
         }
-        return hashlib.sha256(json.dumps(counted, sort_keys=True).encode()).hexdigest()
+        return _digest(counted)
+
+    def untouched(self, item: Item, edited: Collection[str]) -> dict[str, str]:
+        return {name: _digest(item.values.get(name)) for name in self.watched if name not in edited}
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

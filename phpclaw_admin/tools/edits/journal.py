@@ -23,6 +23,8 @@ class Attempt:
     message: str = ""
     #: For a new item: those like it that were there before.
     lookalikes: list[str] = field(default_factory=list)
+    #: A digest of each watched field that was not edited, from before the write.
+    untouched: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def from_json(cls, stored: JsonObject) -> "Attempt":

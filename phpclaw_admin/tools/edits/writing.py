@@ -20,7 +20,8 @@ def write_once(
         raise ToolError("CHANGED", "It changed after the preview. Ask again to see it as it is now.")
     known = [] if item else sorted(kind.lookalikes(change.after, context))
     kept = replace(change, notes=replace(change.notes, about=""))
-    attempt, failure = Attempt(kept, item_id=change.id, lookalikes=known), None
+    untouched = kind.untouched(item, change.after) if item else {}
+    attempt, failure = Attempt(kept, item_id=change.id, lookalikes=known, untouched=untouched), None
     # The site's database must not wait while its PHP works.
     context.db.close()
     number = context.journal.begin(edit_id, tool, attempt)
@@ -33,10 +34,14 @@ def write_once(
             attempt = replace(attempt, item_id=kind.create(change.after, context))
     except SiteError as error:
         failure = error
+    except (LookupError, TypeError):
+        failure = NoAnswerError("The site's answer made no sense.")
     is_over = not isinstance(failure, NoAnswerError)
     attempt = replace(attempt, message=str(failure or ""))
     try:
         attempt = read_back(kind, attempt, context, is_over=is_over)
+    except (LookupError, TypeError):
+        attempt = replace(attempt, message="The site's answer made no sense, so it could not be read back.")
     except (SiteError, ToolError) as error:
         if failure and is_over and _was_turned_away(failure):
             attempt = replace(attempt, state="failed")
@@ -58,15 +63,18 @@ def read_back(kind: ItemKind, attempt: Attempt, context: ToolContext, *, is_over
     item = kind.read(item_id, context) if item_id else None
     if item_id and item is None:
         return replace(attempt, message="The site no longer has this item.")
-    saved = {name: item.values[name] for name in change.after} if item else {}
+    saved = {name: item.values.get(name) for name in change.after} if item else {}
     if item is None or saved == change.before:
         unchanged = attempt.message or "The site accepted the request, but changed nothing."
         return replace(attempt, state="failed" if is_over else "unknown", message=unchanged)
     is_exact = all(kind.agrees(name, change.after[name], value) for name, value in saved.items())
-    if not (is_exact or is_over):
+    if change.id and not (is_exact or is_over):
         return attempt
     version = kind.version(item, change.after)
     done = replace(attempt, item_id=item_id, saved=saved, version=version)
+    now = kind.untouched(item, change.after)
+    if also := [name for name, digest in attempt.untouched.items() if now[name] != digest]:
+        return replace(done, state="altered", message=f"The site also changed its {' and '.join(also)}.")
     return replace(done, state="saved" if is_exact else "altered")
 
 

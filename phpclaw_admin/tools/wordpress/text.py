@@ -6,7 +6,7 @@ from phpclaw_admin.sites.secrets.values import scrub_content
 
 ELLIPSIS = "…"
 # Like PHP's strip_tags, this lets an unclosed tag run to the end, which also keeps matching linear.
-_MARKUP = re.compile(
+MARKUP = re.compile(
     r"""<(script|style)\b.*?(?:</\1\s*>|\Z)
       | <!--.*?(?:-->|\Z)
       | <(?=\S)(?:[^>"']++|"[^"]*+"?|'[^']*+'?)*+(?:>|\Z)""",
@@ -24,7 +24,7 @@ _SIZE_UNITS = ("B", "KB", "MB", "GB", "TB")
 def plain_text(html: str | None, max_chars: int | None = None, more: str = "") -> str:
     """One line without tags or credentials. Past `max_chars` it is cut, and `more` follows."""
     # Scrubbed while it still has its lines, and before half a secret would no longer be recognised.
-    text = _MARKUP.sub(_line_break, html or "").strip()[: max_chars and max_chars + _LONGEST_SECRET]
+    text = MARKUP.sub(_line_break, html or "").strip()[: max_chars and max_chars + _LONGEST_SECRET]
     text = _WHITE_SPACE.sub(" ", scrub_content(text).replace(_BREAK, "")).strip(" ")
     if max_chars is None or len(text) <= max_chars:
         return text
@@ -33,7 +33,7 @@ def plain_text(html: str | None, max_chars: int | None = None, more: str = "") -
 
 def whole_text(html: str | None) -> str:
     """Without tags or credentials, and with a line for each paragraph."""
-    text = scrub_content(_MARKUP.sub(_line_break, html or "")).replace(_BREAK, "\n")
+    text = scrub_content(MARKUP.sub(_line_break, html or "")).replace(_BREAK, "\n")
     return "\n".join(filter(None, (_WHITE_SPACE.sub(" ", line).strip() for line in text.split("\n"))))
 
 

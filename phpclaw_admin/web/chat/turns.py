@@ -53,9 +53,11 @@ def retry(conversation_id: str) -> Response:
 @blueprint.post("/<conversation_id>/approvals/<approval_id>")
 @needs_chat
 def decide(conversation_id: str, approval_id: str) -> Response:
-    approved = request.form.get("decision") == "approve"
+    approved, ticked = request.form.get("decision") == "approve", request.form.getlist("item")
     with _catching_up(conversation_id):
-        turn = resume_turn(current_caller(), "web", conversation_id, approval_id, approved=approved)
+        turn = resume_turn(
+            current_caller(), "web", conversation_id, approval_id, approved=approved, ticked=ticked
+        )
     return stream_turn(turn, last_seen())
 
 

@@ -240,3 +240,5 @@ class AuditEntry:
     status: str
     #: The call returned personal data.
     personal: bool = False
+    #: Under which its writes to the site are recorded.
+    edit_id: str | None = None

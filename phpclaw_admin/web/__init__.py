@@ -18,6 +18,7 @@ _PAGES = (
     "consent",
     "dashboard",
     "destinations",
+    "edits",
     "guide",
     "health",
     "liveness",

@@ -8,7 +8,7 @@ from flask import current_app
 from flask.ctx import AppContext
 
 from phpclaw_admin.store.site_history import claim_check, release_check
-from phpclaw_admin.watch.readings import read_site
+from phpclaw_admin.watch.checks import check_site
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ def start_checks(site_ids: Iterable[int]) -> None:
 def _check(context: AppContext, site_id: int) -> None:
     with _AT_ONCE, context:
         try:
-            read_site(site_id)
+            check_site(site_id)
         except Exception:
             logger.exception("The check of a site failed", extra={"site_id": site_id})
         finally:

@@ -179,6 +179,9 @@ def check(site: str) -> ResponseReturnValue:
         start_checks([record.id])
     if _is_checking(record) or request.method == "POST":
         return render_template("overview/check.html", name=record.name, is_checking=True)
+    # Reloading a page that has no result would start the same check again, for ever.
+    if reading_for(access.current_caller(), record.id) is None:
+        return render_template("overview/check.html", name=record.name, has_failed=True)
     return "", 200, {"HX-Refresh": "true"}
 
 

@@ -142,6 +142,26 @@ def test_with_store_messages_off_the_page_reads_the_site_itself(cast, blog):
     assert "stats-cdn.example is in 7 posts" in visitor(cast.app, "admin").get("/overview/demo-blog").text
 
 
+@pytest.mark.parametrize(
+    ("statement", "shown"),
+    [
+        ("UPDATE #_wc_orders SET currency = 'EUR' WHERE id % 3 = 0", "€"),
+        (
+            "DELETE FROM #_wc_orders; DELETE FROM #_wc_order_stats; DELETE FROM #_wc_order_product_lookup",
+            "£0.00",
+        ),
+        ("DROP TABLE #_wc_orders; DROP TABLE #_wc_order_stats", "unknown, not zero"),
+    ],
+)
+def test_sales_in_two_currencies_none_at_all_and_unreadable(cast, shop, statement, shown):
+    for part in statement.split(";"):
+        shop.sql(part)
+    shop.read()
+    manager = visitor(cast.app, "manager")
+    assert shown in manager.get("/overview/demo-shop").text
+    assert ("Net sales" in manager.get("/").text) == (shown == "£0.00")
+
+
 def test_a_second_click_starts_no_second_check(cast, blog):
     with cast.app.app_context():
         assert [claim_check(blog.id, 60), claim_check(blog.id, 60), claim_check(999, 60)] == [

@@ -15,6 +15,7 @@ NAMES = (
     "cold_start",
     "prompt_tokens",
     "pages_at_scale",
+    "dashboard",
     "dump_import",
     "text_search",
     "whole_csv",

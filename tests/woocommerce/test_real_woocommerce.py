@@ -111,7 +111,7 @@ def test_cost_of_goods(woo):
 
 
 def test_a_guest_who_later_registers(woo):
-    """Analytics takes them for two people, until it imports their orders afresh."""
+    """Analytics takes them for two people, until it imports the history afresh: accounts, then orders."""
     woo.php("""
         $buy = function (string $date, int $user): void {
             $order = wc_create_order(['status' => 'completed', 'customer_id' => $user]);
@@ -144,6 +144,8 @@ def test_a_guest_who_later_registers(woo):
     """)
     from_orders = ours()
     woo.php("""
+        $account = get_user_by('login', 'later')->ID;
+        Automattic\\WooCommerce\\Internal\\Admin\\Schedulers\\CustomersScheduler::import($account);
         $theirs = ['billing_email' => 'later@example.com', 'orderby' => 'date', 'order' => 'ASC'];
         foreach (wc_get_orders($theirs) as $order) {
             Automattic\\WooCommerce\\Internal\\Admin\\Schedulers\\OrdersScheduler::import($order->get_id());

@@ -18,6 +18,7 @@ from urllib.request import urlopen
 
 from benchmarks.harness import Row
 from phpclaw_admin.sites.connector.pairing import Pairing
+from phpclaw_admin.tools.woocommerce.order_store import STATUSES
 from tests.support.connectors import OPCACHE, activate_in_wordpress, connected, envelope_of, proxied
 from tests.support.real_cms import real_site
 from tests.support.servers import MariaDB
@@ -26,7 +27,11 @@ from tests.support.wordpress import WordPress
 
 TARGET = "≤ 1.5×"
 DELAY_SECONDS = 0.05
-_ROUTE = "/?rest_route=/wc/v3/orders&per_page=10&_fields=id,status,total,currency,date_created&offset="
+#: WooCommerce's own default leaves out the drafts, which our list has.
+_ROUTE = (
+    f"/?rest_route=/wc/v3/orders&status={','.join(STATUSES)}&per_page=10"
+    "&_fields=id,status,total,currency,date_created&offset="
+)
 
 
 def run(quick: bool) -> list[Row]:

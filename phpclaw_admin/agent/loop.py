@@ -31,13 +31,17 @@ from phpclaw_admin.agent.skills import LoadSkill, Skill, named_in
 from phpclaw_admin.agent.stand_ins import EXPLANATION, StandIns
 from phpclaw_admin.agent.state import Run, Transcript
 from phpclaw_admin.net.cancellation import Cancellation
-from phpclaw_admin.providers.types import Message, Provider
+from phpclaw_admin.providers.types import Message, Provider, size_of
 from phpclaw_admin.tools.approval import Approver, nobody_to_ask
 from phpclaw_admin.tools.toolbox import Toolbox
 
 _EXCERPT = 200
 _MAX_BLANK_REPLIES = 3
 _NO_ANSWER_YET = "I have no answer yet. What I found so far is in the tool results."
+_NO_ROOM_TO_ANSWER = (
+    "The model used up its output limit, most likely on thinking, before it wrote an answer. "
+    "Ask a narrower question, or try another model."
+)
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,7 @@ class Agent:
     def run(
         self, history: Sequence[Message], text: str, memories: Sequence[tuple[str, str]] = ()
     ) -> Iterator[Event]:
-        allowance = allowance_for(self.provider.slug, self.provider.model)
+        allowance = allowance_for(self.provider.slug, self.provider.model, size_of(self.provider))
         named = named_in(text, self.skills)
         transcript = Transcript(
             list(history),
@@ -177,10 +181,15 @@ class Agent:
             yield CallsRequested(replace(reply.message, content=run.restored(reply.message.content)), figures)
             return None
         if not run.reply.strip():
+            # The same request would end in the same way, and be billed again.
+            if reply.declined or reply.truncated:
+                return Failed("provider", reply.declined or _NO_ROOM_TO_ANSWER, run.totals)
             return (yield from self._after_blank_reply(run))
         if self.stand_ins and (unknown := self.stand_ins.unknown_in(run.reply)):
             yield Notice("unknown_stand_in", f"The model made up {unknown[0]}: it stands for no real value.")
-        if reply.truncated:
+        if reply.declined:
+            yield Notice("declined", f"The reply is cut short. {reply.declined}")
+        elif reply.truncated:
             yield Notice("truncated", "The model reached its output limit, so the reply is cut short.")
         return Finished(run.reply, run.totals)
 

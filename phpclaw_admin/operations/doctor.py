@@ -27,7 +27,7 @@ _RESTORE_KEY = N_("Put back the key that it was saved with, from a backup.")
 
 
 def diagnose(caller: Caller = CONSOLE, *, ask_provider: bool = False) -> list[Check]:
-    """`ask_provider` sends each provider one short prompt. Nothing else here costs anything."""
+    """`ask_provider` puts a short turn to each provider. Nothing else here costs anything."""
     return [*check_providers(caller, ask=ask_provider), *check_machine(caller), *check_sites(caller)]
 
 

@@ -10,7 +10,8 @@ from phpclaw_admin.auth.access import granted_sites
 from phpclaw_admin.caller import Caller
 from phpclaw_admin.errors import ConsoleError
 from phpclaw_admin.operations.checks import N_, Check, Text
-from phpclaw_admin.providers.outcomes import LastCall, Watched, check_connection
+from phpclaw_admin.providers.outcomes import LastCall, Watched
+from phpclaw_admin.providers.probe import check_connection
 from phpclaw_admin.providers.types import ProviderError
 from phpclaw_admin.settings.endpoints import Endpoint, Slot, endpoint_of
 from phpclaw_admin.settings.in_force import Settings, settings_for

@@ -96,7 +96,7 @@ DEFINITIONS: tuple[ProviderDefinition, ...] = (
     _hosted("openai", "OpenAI", "responses:Responses", "https://api.openai.com/v1", "gpt-6.2-sol"),
     _hosted("groq", "Groq", "dialects:Groq", "https://api.groq.com/openai/v1", "openai/gpt-oss-120b"),
     _hosted("gemini", "Gemini", "dialects:Gemini", _GEMINI, "gemini-flash-latest"),
-    _hosted("mistral", "Mistral", "dialects:Mistral", "https://api.mistral.ai/v1", "mistral-large-latest"),
+    _hosted("mistral", "Mistral", "dialects:Mistral", "https://api.mistral.ai/v1", "mistral-small-latest"),
     _hosted("deepseek", "DeepSeek", "dialects:DeepSeek", "https://api.deepseek.com", "deepseek-flash"),
     _define(
         "ollama",
@@ -110,7 +110,7 @@ DEFINITIONS: tuple[ProviderDefinition, ...] = (
     _define(
         "custom",
         "Custom",
-        "chat:ChatCompletions",
+        "custom:Custom",
         custom_base,
         "",
         key_variable="OPENAI_API_KEY",

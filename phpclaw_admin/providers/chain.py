@@ -48,7 +48,7 @@ class Caching(Wrapper):
 def _is_worth_keeping(reply: Reply) -> bool:
     """A model's slip must not be repeated to everyone who asks again."""
     message = reply.message
-    if reply.truncated or any(call.problem for call in message.tool_calls):
+    if reply.truncated or reply.declined or any(call.problem for call in message.tool_calls):
         return False
     return bool(message.content.strip() or message.tool_calls)
 
@@ -59,7 +59,7 @@ def _load(stored: str | None) -> Reply | None:
     try:
         reply = json.loads(stored)
         calls = tuple(ToolCall(**call) for call in reply["message"]["tool_calls"])
-        message = Message(**reply["message"] | {"tool_calls": calls})
+        message = Message(**reply["message"] | {"tool_calls": calls, "evidence": ()})
         return Reply(message, Usage(), reply["provider"], reply["model"], cached=True)
     except (ValueError, TypeError, KeyError):
         return None  # Written by another version.

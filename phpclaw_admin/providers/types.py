@@ -104,6 +104,8 @@ class Reply:
     cached: bool = False
     #: The model stopped at its output cap.
     truncated: bool = False
+    #: Why the model or its provider's filter would not go on. Asking again would only be billed again.
+    declined: str | None = None
 
 
 StreamItem = TextDelta | ProviderNotice | Reply
@@ -156,6 +158,29 @@ class ProviderConfig:
     base_url: str = ""
     #: Seconds that one call may take, if not the provider's default.
     deadline: float | None = None
+    #: Anthropic's, for a key that is not tied to one.
+    workspace_id: str = ""
+    #: These two are 0 for the provider's default.
+    context_tokens: int = 0
+    output_tokens: int = 0
+    #: Where an adapter keeps what it learns about its server.
+    state: "SharedState | None" = field(default=None, repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class ModelSize:
+    """0 is unknown."""
+
+    context_tokens: int = 0
+    parameters: int = 0
+    #: The context size is the user's own choice.
+    is_chosen: bool = False
+
+
+def size_of(provider: Provider) -> ModelSize:
+    """An extension's provider need not know it."""
+    size = getattr(provider, "model_size", None)
+    return size() if size else ModelSize()
 
 
 @dataclass(frozen=True)

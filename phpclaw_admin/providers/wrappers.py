@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
 from phpclaw_admin.providers.types import (
+    ModelSize,
     Provider,
     ProviderError,
     ProviderNotice,
@@ -13,6 +14,7 @@ from phpclaw_admin.providers.types import (
     SharedState,
     StreamItem,
     TextDelta,
+    size_of,
 )
 
 MAX_WAIT_SECONDS = 30
@@ -31,6 +33,9 @@ class Wrapper:
     @property
     def model(self) -> str:
         return self.inner.model
+
+    def model_size(self) -> ModelSize:
+        return size_of(self.inner)
 
     def notice(self, event: str, **context: object) -> ProviderNotice:
         return ProviderNotice(event, {"provider": self.slug, "model": self.model, **context})

@@ -12,7 +12,7 @@ from typing import Any, get_args
 from phpclaw_admin.caller import CONSOLE, Caller
 from phpclaw_admin.core.console import console
 from phpclaw_admin.errors import InvalidError, refuse_unknown
-from phpclaw_admin.providers.outcomes import check_connection
+from phpclaw_admin.providers.probe import check_connection
 from phpclaw_admin.providers.types import ProviderError
 from phpclaw_admin.settings.endpoints import (
     CUSTOM,
@@ -40,7 +40,7 @@ from phpclaw_admin.store.database import db
 Typed = Mapping[str, object]
 SLOTS: tuple[Slot, ...] = get_args(Slot)
 #: These mean something to one provider only.
-PER_PROVIDER = ("model", "base_url")
+PER_PROVIDER = ("model", "base_url", "workspace_id", "context_size")
 _PER_PROVIDER_KEYS = {slot + name for slot in SLOTS for name in PER_PROVIDER}
 _CHOICE_KEYS = {*_PER_PROVIDER_KEYS, *(f"{slot}provider" for slot in SLOTS)}
 _MASK_OR_BLANK = re.compile(r"[*•\s]*")

@@ -34,10 +34,22 @@ class Endpoint:
     stale_key_for: str | None
     #: A site's administrator chose what the console's key may not be used for, and did not get it.
     is_overruled: bool = False
+    workspace_id: str = ""
+    #: These two are 0 for the provider's default.
+    context_tokens: int = 0
+    output_tokens: int = 0
 
     @property
     def config(self) -> ProviderConfig:
-        return ProviderConfig(self.model, self.api_key, self.base_url)
+        return ProviderConfig(
+            self.model,
+            self.api_key,
+            self.base_url,
+            workspace_id=self.workspace_id,
+            context_tokens=self.context_tokens,
+            output_tokens=self.output_tokens,
+            state=console().state,
+        )
 
     @property
     def wants_key_again(self) -> bool:
@@ -65,7 +77,7 @@ class Endpoint:
         """Each call's outcome is remembered, for Health."""
         if self.problem:
             raise ProviderError("not_configured", self.problem)
-        facts = repr((self.definition.slug, self.model, self.base_url, self.api_key))
+        facts = repr((self.definition.slug, self.model, self.base_url, self.api_key + self.workspace_id))
         digest = hmac.new(vault().session_key(), facts.encode(), "sha256").hexdigest()
         return Watched(self.definition.build(self.config), console().state, f"outcome:{digest}")
 
@@ -109,8 +121,20 @@ def _as_chosen(settings: Settings, slot: Slot) -> Endpoint:
     address = _address(settings, slot, definition)
     key, stale_key_for = _saved_key(settings, slot)
     return Endpoint(
-        definition, model, address, key or _key_from_environment(definition, address), stale_key_for
+        definition,
+        model,
+        address,
+        key or _key_from_environment(definition, address),
+        stale_key_for,
+        workspace_id=_workspace(settings, slot),
+        context_tokens=int(value_for_provider(settings, slot, "context_size") or 0),
     )
+
+
+def _workspace(settings: Settings, slot: Slot) -> str:
+    """It belongs to a key, so a site with a key of its own does not inherit it."""
+    key_depth, depth = (len(settings.down_to(slot + name).layers) for name in ("api_key", "workspace_id"))
+    return value_for_provider(settings, slot, "workspace_id") if depth >= key_depth else ""
 
 
 def provider_problem(settings: Settings) -> str | None:

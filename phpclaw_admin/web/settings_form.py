@@ -15,7 +15,7 @@ from werkzeug.datastructures import MultiDict
 from phpclaw_admin.core.console import console
 from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.settings.changes import PER_PROVIDER, SLOTS, not_in_force
-from phpclaw_admin.settings.endpoints import CUSTOM, Slot, is_key_held_back, value_for_provider
+from phpclaw_admin.settings.endpoints import CUSTOM, Slot, is_key_held_back, provider_of, value_for_provider
 from phpclaw_admin.settings.in_force import DENIED, Settings, settings_for
 from phpclaw_admin.settings.table import SETTINGS, Setting
 from phpclaw_admin.store.vault import vault
@@ -156,9 +156,15 @@ def _show_if(setting: Setting, settings: Settings) -> str | None:
     keyed = [slug for slug, provider in providers.items() if provider.needs_key or provider.key_variable]
     addressed = [slug for slug, provider in providers.items() if provider.url_variable]
     is_inherited = len(settings.layers) > 1 and settings.console_wide["provider"] in addressed
+    # What an empty choice comes to: the console's provider, or the environment's.
+    unchosen = Settings(settings.layers[:-1] or ({},))
+    is_on_anthropic = provider_of(unchosen, "") == "anthropic"
     return {
         "api_key": f"provider=,{','.join(keyed)}",
         "base_url": f"provider={',' if is_inherited else ''}{','.join(addressed)}",
+        "workspace_id": f"provider={',' if is_on_anthropic else ''}anthropic",
+        "fallback_workspace_id": "fallback_provider=anthropic",
+        "fallback_context_size": "fallback_provider=ollama",
         "fallback_api_key": f"fallback_provider={','.join(keyed)}",
         "fallback_base_url": f"fallback_provider={','.join(addressed)}",
     }.get(setting.key, setting.depends_on)

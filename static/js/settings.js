@@ -14,12 +14,12 @@ function showDefaultModels() {
   }
 }
 
-// The saved model belongs to the saved provider. One that was typed since is left alone.
+// The saved model and its context size belong to the saved provider. What was typed since is left alone.
 function followProvider(provider) {
-  const model = modelOf(provider);
+  const size = provider.form.elements[provider.name.replace("provider", "context_size")];
   const saved = provider.querySelector("[selected]");
-  if (saved?.value && ["", model.defaultValue].includes(model.value)) {
-    fill(model, saved.selected ? model.defaultValue : "");
+  for (const field of saved?.value ? [modelOf(provider), size] : []) {
+    if (["", field.defaultValue].includes(field.value)) fill(field, saved.selected ? field.defaultValue : "");
   }
   for (const answer of provider.closest("section").querySelectorAll("[aria-live]")) answer.replaceChildren();
   showDefaultModels();

@@ -15,7 +15,7 @@ from phpclaw_admin.operations.doctor import (
     diagnose_startup,
 )
 from phpclaw_admin.operations.doctor_providers import check_providers
-from phpclaw_admin.providers import outcomes as probe
+from phpclaw_admin.providers import probe
 from phpclaw_admin.store.errors import StoreError
 from tests.support.model_server import HANG, Error
 from tests.support.servers import free_port

@@ -3,9 +3,7 @@ from email.utils import formatdate
 
 import pytest
 
-from phpclaw_admin.providers.outcomes import check_connection
-from phpclaw_admin.providers.types import ProviderError
-from tests.support.model_server import CUT, HANG, Call, Error
+from tests.support.model_server import CUT, HANG, Call
 from tests.support.provider_calls import BY_SLUG, FORMATS, KEY, ask, chat_delta, failure, provider, sse
 
 
@@ -41,7 +39,6 @@ def test_a_provider_that_is_down_is_named(model_server, slug):
         ("openai", 429, saying("Quota", code="insufficient_quota"), "rate_limited", False, "no credit"),
         ("mistral", 429, {"message": "Slow down"}, "rate_limited", True, "Slow down"),
         ("mistral", 422, {"detail": [{"msg": "Extra inputs"}]}, "bad_request", False, "Extra inputs"),
-        ("groq", 400, saying("Failed", code="tool_use_failed"), "bad_request", True, "tool call"),
         ("groq", 413, saying("Request too large"), "context_overflow", False, "too long"),
         ("anthropic", 400, saying("prompt is too long: 9 tokens"), "context_overflow", False, "9 tokens"),
         ("anthropic", 529, saying("Overloaded"), "unavailable", True, "HTTP 529"),
@@ -73,20 +70,24 @@ def test_a_refusal_names_its_cause(answered, slug, status, body, kind, retryable
         ("custom", sse(saying("went wrong", code=429)), "rate_limited"),
         ("gemini", sse([saying("went wrong", code=503)]), "unavailable"),
         ("groq", sse({"choices": [], "x_groq": {"error": "went wrong"}}), "unavailable"),
-        ("groq", sse(saying("went wrong", code="tool_use_failed")), "bad_request"),
         ("anthropic", sse({"type": "error", **saying("went wrong", type="overloaded_error")}), "unavailable"),
         (
             "openai",
             sse({"type": "error", "code": "rate_limit_exceeded", "message": "went wrong"}),
             "rate_limited",
         ),
-        ("openai", sse({"type": "response.failed", "response": saying("went wrong")}), "unavailable"),
+        (
+            "openai",
+            sse({"type": "response.failed", "response": saying("went wrong", code="server_error")}),
+            "unavailable",
+        ),
         ("ollama", b'{"error":"went wrong"}\n', "unavailable"),
     ],
 )
 def test_an_error_after_a_200(answered, slug, body, kind):
     error = answered(slug, body)
-    assert (error.kind, error.retryable) == (kind, True)
+    is_unknown = slug in ("groq", "ollama")
+    assert (error.kind, error.retryable) == (kind, not is_unknown)
     assert str(error).endswith(": went wrong")
 
 
@@ -157,12 +158,3 @@ def test_missing_settings_are_named(model_server):
     assert "Groq needs an API key" in str(failure(provider("groq", model_server.url, api_key="")))
     assert "needs a base URL" in str(failure(provider("custom", "")))
     assert "cannot use its base URL" in str(failure(provider("custom", "ftp://127.0.0.1")))
-
-
-def test_the_connection_check_asks_once_with_no_tools(model_server):
-    model = provider("custom", model_server.url)
-    model_server.script(" OK\n", Error(503))
-    assert check_connection(model) == "OK"
-    with pytest.raises(ProviderError, match="HTTP 503"):
-        check_connection(model)
-    assert ["tools" in body for body in model_server.requests] == [False, False]

@@ -113,7 +113,7 @@ def test_a_model_chosen_on_the_sites_own_key_ends_with_that_key(core, model, ten
 
     sent = [
         (each.headers["Authorization"], body["model"])
-        for each, body in zip(model.received, model.requests, strict=True)
+        for each, body in zip(model.posts, model.requests, strict=True)
     ]
     assert sent == [("Bearer its-own", "dear"), (f"Bearer {KEY}", "scripted")]
 
@@ -154,3 +154,18 @@ def test_the_first_releases_overrides_are_confined_where_a_site_has_an_administr
         return endpoint_of(settings).model, settings["max_token_budget"], settings["max_iterations"]
 
     assert (in_force(SITE), in_force("demo-blog")) == (("cheap", 100, 3), ("dear", 0, 3))
+
+
+def test_a_workspace_goes_with_its_key_and_a_site_cannot_change_the_consoles(core, set_own):
+    core.set(provider="anthropic", api_key=KEY, workspace_id="wrkspc_ours", context_size="50,000")
+
+    def sent():
+        config = endpoint_of(settings_for(SITE)).config
+        return config.workspace_id, config.context_tokens
+
+    set_own(workspace_id="wrkspc_theirs", context_size="900000")
+    assert sent() == ("wrkspc_ours", 50_000)
+    set_own(api_key="its-own")
+    assert sent() == ("wrkspc_theirs", 900_000)
+    set_own(workspace_id=None)
+    assert sent() == ("", 900_000)

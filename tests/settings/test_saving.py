@@ -18,7 +18,7 @@ KEY = "sk-typed-for-one-place"
 
 
 def keys_seen(server):
-    return [request.headers.get("Authorization") for request in server.received]
+    return [request.headers.get("Authorization") for request in server.posts]
 
 
 def endpoint(site=""):

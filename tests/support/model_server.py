@@ -16,7 +16,8 @@ request's JSON and returns either. A step is one of:
     Tokens(10, 5)      the usage to report
     b"data: ..."       raw bytes
 
-Once the script runs out, `server.default` answers. To serve from a process of its own:
+Once the script runs out, `server.default` answers, and Test Connection is passed.
+To serve from a process of its own:
 
     python -m tests.support.model_server --tool wp_query --pieces 20 --pause 0.5
 """
@@ -42,6 +43,14 @@ class Call:
     arguments: dict | str = field(default_factory=dict)
     id: str | None = None
     extra_content: dict | None = None
+
+
+#: The two replies that pass Test Connection.
+DOOR = Call("get_door_code", {"door": "front"})
+
+
+def door_code(request):
+    return f"The code is {json.loads(request['messages'][-1]['content'])['code']}."
 
 
 @dataclass
@@ -73,9 +82,13 @@ class ModelServer(LocalServer):
         self._script.extend(replies)
 
     @property
+    def posts(self):
+        """Each chat request so far. `received` also has those for the list of models."""
+        return [each for each in self.received if each.method == "POST" and each.path != "/api/show"]
+
+    @property
     def requests(self):
-        """The JSON of each chat request so far. `received` has headers and paths too."""
-        return [request.json for request in self.received if request.method == "POST"]
+        return [request.json for request in self.posts]
 
     @property
     def settings(self):
@@ -94,10 +107,15 @@ class ModelServer(LocalServer):
         try:
             reply = self._script.popleft()
         except IndexError:
-            reply = self.default
+            reply = self._unscripted(received.json)
         if callable(reply):
             reply = reply(received.json)
         return reply if isinstance(reply, list | tuple) else [reply]
+
+    def _unscripted(self, request):
+        if not isinstance(self.default, str) or DOOR.name not in json.dumps(request.get("tools")):
+            return self.default
+        return door_code if request["messages"][-1]["role"] == "tool" else DOOR
 
     def _play(self, exchange, steps):
         started, calls, tokens = False, itertools.count(), Tokens()

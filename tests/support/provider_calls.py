@@ -31,8 +31,8 @@ BY_SLUG = {definition.slug: definition for definition in DEFINITIONS}
 FORMATS = ("custom", "openai", "anthropic", "ollama")
 
 
-def provider(slug, base_url, *, model="", api_key=KEY, deadline=20):
-    return BY_SLUG[slug].build(ProviderConfig(model, api_key, base_url, deadline))
+def provider(slug, base_url, *, model="", api_key=KEY, deadline=20, **config):
+    return BY_SLUG[slug].build(ProviderConfig(model, api_key, base_url, deadline, **config))
 
 
 def request(*messages, **options):

@@ -35,7 +35,7 @@ class StrictProvider:
         _chat(received, body, {"max_tokens", "stream_options"})
 
     def groq(self, received, body):
-        _chat(received, body, {"max_completion_tokens"})
+        _chat(received, body, {"max_completion_tokens", "disable_tool_validation"})
         assert body["max_completion_tokens"] <= 4000
 
     def deepseek(self, received, body):

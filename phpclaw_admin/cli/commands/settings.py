@@ -73,7 +73,7 @@ def show(key: str | None, site: str | None) -> None:
 @_site_option
 @in_console
 def test(site: str | None) -> None:
-    """Send the provider one short prompt, as Test Connection does."""
+    """Put a short turn with one tool call to the provider, as Test Connection does."""
     endpoint, answer = try_connection(_layer(site), {})
     say(f"{endpoint.definition.label} · {endpoint.model} answered: {one_line(answer, 100)}")
 

@@ -1,9 +1,23 @@
 """Chat Completions: the format of Gemini, Groq, Mistral, DeepSeek and most local servers."""
 
+import json
+import re
+from contextlib import suppress
+
 from phpclaw_admin.providers.adapters.base import EventStreamAdapter, Json, checked
-from phpclaw_admin.providers.adapters.draft import Draft, PartialCall, ReportedError, count
+from phpclaw_admin.providers.adapters.draft import (
+    FILTERED,
+    MODEL_FAILED,
+    Draft,
+    PartialCall,
+    ReportedError,
+    count,
+)
+from phpclaw_admin.providers.adapters.reasoning import keep_reasoning, read_reasoning, reasoning_of
 from phpclaw_admin.providers.adapters.replay import ReplayRules, arguments_text, tidy
 from phpclaw_admin.providers.types import Message, Request, ToolCall, ToolSpec, Usage
+
+_REJECTED_TOOL = re.compile(r"(?:call tool '|for tool |<function=)([\w.-]+)")
 
 
 class ChatCompletions(EventStreamAdapter):
@@ -11,13 +25,15 @@ class ChatCompletions(EventStreamAdapter):
 
     chat_path = "/chat/completions"
     history_rules = ReplayRules(id_pattern=None)
-    options: Json = {"max_tokens": 4096, "stream_options": {"include_usage": True}}
+    options: Json = {"stream_options": {"include_usage": True}}
+    cap_field = "max_tokens"
     names_tool_results = False
 
     def encode(self, request: Request) -> Json:
         system = [{"role": "system", "content": request.system}] if request.system else []
         history = [self.encode_message(message) for message in tidy(request.messages, self.history_rules)]
         body = {"model": self.model, "messages": system + history, "stream": True, **self.options}
+        body[self.cap_field] = self.output_tokens
         if request.tools:
             body["tools"] = [self.encode_tool(tool) for tool in request.tools]
             if not request.allow_tool_calls:
@@ -35,13 +51,29 @@ class ChatCompletions(EventStreamAdapter):
                 encoded["name"] = message.tool_name
         if message.tool_calls:
             encoded["tool_calls"] = [self._encode_call(call) for call in message.tool_calls]
-            if reasoning := self.replay_of(message):
-                encoded["reasoning_content"] = "".join(piece["text"] for piece in reasoning)
+            encoded |= reasoning_of(message, self._author)
         return encoded
 
     def _encode_call(self, call: ToolCall) -> Json:
         function = {"name": call.name, "arguments": arguments_text(call)}
         return {"id": call.id, "type": "function", "function": function, **call.extra.get(self.slug, {})}
+
+    def read_rejected_call(self, refusal: str, draft: Draft) -> bool:
+        """Groq checks calls itself. Only a model that hears what was wrong can do better."""
+        if "tool_use_failed" not in refusal:
+            return False
+        call = PartialCall(problem=self._failures.detail_in(refusal) or "The provider rejected it.")
+        if named := _REJECTED_TOOL.search(refusal):
+            call.name = named[1]
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
+            written = json.loads(json.loads(refusal)["error"]["failed_generation"])
+            call.name = str(written["name"])
+            call.add_arguments(written["arguments"])
+        draft.calls.append(call)
+        return True
+
+    def finish(self, draft: Draft) -> None:
+        keep_reasoning(draft, self._author)
 
     def read_data(self, data: str, draft: Draft) -> None:
         if data == "[DONE]":
@@ -62,15 +94,16 @@ class ChatCompletions(EventStreamAdapter):
         for choice in event.get("choices") or ():
             delta = checked(choice).get("delta") or {}
             draft.add_text(_text(delta.get("content") or delta.get("refusal")))
-            if reasoning := delta.get("reasoning_content"):
-                draft.replay.append({"text": str(reasoning)})
+            read_reasoning(delta, draft)
             for piece in delta.get("tool_calls") or ():
                 self._read_call_piece(piece, draft)
             match choice.get("finish_reason"):
-                case "length" | "model_length" | "content_filter":
+                case "length" | "model_length":
                     draft.truncated = True
+                case "content_filter":
+                    draft.declined = FILTERED
                 case "error" | "insufficient_system_resource":
-                    raise ReportedError({"error": "the model failed while writing its reply"})
+                    raise ReportedError(MODEL_FAILED)
 
     def _read_call_piece(self, piece: Json, draft: Draft) -> None:
         function = piece.get("function") or {}

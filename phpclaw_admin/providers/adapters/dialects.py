@@ -12,13 +12,19 @@ from phpclaw_admin.providers.types import Message, ToolSpec
 class Groq(ChatCompletions):
     history_rules = ReplayRules()
     # The cap counts toward tokens per minute, of which a free account has 8,000.
-    options = {"max_completion_tokens": 2048}
+    default_output_tokens = 2048
+    cap_field = "max_completion_tokens"
+    # A model may call a tool that the prompt only names.
+    options = {"disable_tool_validation": True}
+
+    def encode_tool(self, tool: ToolSpec) -> Json:
+        return super().encode_tool(replace(tool, parameters=_with_nulls(tool.parameters)))
 
 
 class Mistral(ChatCompletions):
     history_rules = ReplayRules(id_pattern=r"[A-Za-z0-9]{9}", user_may_follow_tool=False)
     # `stream_options` is refused, and usage comes unasked.
-    options = {"max_tokens": 4096}
+    options = {}
     names_tool_results = True
 
 
@@ -30,7 +36,7 @@ class DeepSeek(ChatCompletions):
 
 class Gemini(ChatCompletions):
     history_rules = ReplayRules()
-    options = ChatCompletions.options | {"max_tokens": 8192}
+    default_output_tokens = 8192
     names_tool_results = True
 
     def encode_message(self, message: Message) -> Json:
@@ -47,6 +53,26 @@ class Gemini(ChatCompletions):
 
     def model_ids(self, listing: Json) -> list[str]:
         return [model.removeprefix("models/") for model in super().model_ids(listing)]
+
+
+def _with_nulls(schema: Json) -> Json:
+    """Groq holds a call to its schema, and its models write null for an option that they do not want."""
+    properties = {}
+    for name, each in schema.get("properties", {}).items():
+        inner = _with_nulls(each) if isinstance(each, dict) else each
+        properties[name] = inner if name in schema.get("required", ()) else _or_null(inner)
+    return schema | {"properties": properties} if properties else schema
+
+
+def _or_null(schema: Any) -> Any:
+    if not isinstance(schema, dict) or schema.keys() & {"anyOf", "oneOf", "const", "$ref"}:
+        return {"anyOf": [schema, {"type": "null"}]}
+    widened = dict(schema)
+    for key, null in (("type", "null"), ("enum", None)):
+        if (allowed := schema.get(key)) is not None:
+            allowed = allowed if isinstance(allowed, list) else [allowed]
+            widened[key] = allowed if null in allowed else [*allowed, null]
+    return widened
 
 
 def _openapi_subset(schema: Any) -> Any:

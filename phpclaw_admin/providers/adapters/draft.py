@@ -10,6 +10,8 @@ from phpclaw_admin.providers.types import Message, Reply, ToolCall, Usage
 
 _BROKEN = "The arguments were not a valid JSON object, so the call did not run. Send it again."
 _CUT_OFF = "The reply reached its length limit, so the call did not run. Send it again, more briefly."
+FILTERED = "its content filter stopped the reply"
+MODEL_FAILED = {"error": {"message": "the model failed while writing its reply", "type": "server_error"}}
 
 
 class ReportedError(Exception):
@@ -27,6 +29,8 @@ class PartialCall:
     #: Where the wire format says that further pieces belong.
     index: int | None = None
     extra: dict[str, Any] = field(default_factory=dict)
+    #: The provider's own reason for rejecting it.
+    problem: str | None = None
 
     def add_arguments(self, piece: object) -> None:
         """Arguments come as pieces of JSON text, or already parsed."""
@@ -55,7 +59,10 @@ class Draft:
         self.usage = Usage()
         #: The parts of the reply that the provider wants back within this run.
         self.replay: list[dict[str, Any]] = []
+        self.reasoning = ""
         self.truncated = False
+        #: The provider's reason for withholding the rest, or "" if it gave none.
+        self.declined: str | None = None
         self.ended = False
         self.text = ""
         self._taken = 0
@@ -77,12 +84,12 @@ class Draft:
 
     def reply(self, provider: str, model: str, author: str) -> Reply:
         calls: dict[str, ToolCall] = {}
-        for call in self.calls:
+        for call in self.calls if self.declined is None else ():
             call_id = call.id if call.id and call.id not in calls else f"call_{secrets.token_hex(8)}"
             arguments = call.parsed_arguments()
-            problem = _CUT_OFF if self.truncated else _BROKEN if arguments is None else None
+            problem = call.problem or (_CUT_OFF if self.truncated else _BROKEN if arguments is None else None)
             calls[call_id] = ToolCall(call_id, call.name, arguments or {}, problem, call.extra)
-        replay = {author: self.replay} if self.replay else {}
+        replay = {author: self.replay} if self.replay and self.declined is None else {}
         message = Message("assistant", self.text, tuple(calls.values()), replay=replay)
         return Reply(message, self.usage, provider, model, truncated=self.truncated)
 

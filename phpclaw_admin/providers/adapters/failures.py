@@ -17,18 +17,45 @@ _KEY_PART = 8
 _NUMBER = re.compile(r"\s*\d{1,12}(\.\d+)?\s*")
 _RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|pass a valid API key|API key expired")
-_NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low")
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low|billing_(error|hard_limit|not_active)")
+#: By their words, refusals whose status alone would blame the wrong thing.
+_SETTINGS_AT_FAULT: tuple[tuple[str, ErrorKind, str], ...] = (
+    ("anthropic-workspace-id", "auth", "needs the right Workspace ID in Settings for this API key"),
+    ("tier_not_allowed", "bad_request", "does not offer this model on the account's plan; choose another"),
+    (
+        "model_decommissioned|model .{0,80}has been deprecated",
+        "bad_request",
+        "has retired this model; choose another",
+    ),
+)
+#: For an error inside a stream that has neither a status nor a type that we know.
+_PASSING = re.compile(r"overloaded|try again|temporar|internal (server )?error|timed? ?out|unavailable", re.I)
 _OVERFLOW = re.compile(
     r"context[ _](length|size|window)|prompt (is )?too long|exceeds the maximum number of tokens", re.I
 )
 #: The status that an error inside a stream would have had, by its type or code.
 _STATUS_OF = {
+    "api_error": 500,
     "authentication_error": 401,
+    "billing_error": 402,
+    "bio_policy": 400,
+    "content_filter": 400,
     "context_length_exceeded": 400,
+    "data_residency_mismatch": 400,
+    "internal_server_error": 500,
+    "invalid_api_key": 401,
     "invalid_prompt": 400,
     "invalid_request_error": 400,
+    "misalignment_policy_violation": 400,
+    "model_not_found": 404,
+    "not_found_error": 404,
+    "overloaded_error": 529,
+    "permission_error": 403,
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
+    "request_too_large": 413,
+    "server_error": 500,
+    "timeout_error": 504,
 }
 
 
@@ -62,13 +89,16 @@ class Failures:
         message = f"{self._label} is unavailable: {error}."
         return ProviderError("unavailable", message, retryable=error.kind == "unreachable")
 
+    def declined(self, reason: str) -> str:
+        detail = self._one_safe_line(reason).rstrip(".")
+        return f"{self._label} declined to answer{f': {detail}' if detail else ''}. Reword the question."
+
+    def detail_in(self, text: str) -> str:
+        return self._one_safe_line(_detail_in(text))
+
     def refusal(self, fetched: Fetched) -> ProviderError:
         text = fetched.body.decode(errors="replace")
-        try:
-            detail = _message_in(json.loads(text))
-        except (ValueError, RecursionError):
-            detail = "" if "<" in text else text
-        error = self._explain(fetched.status, text, detail, f" (HTTP {fetched.status})")
+        error = self._explain(fetched.status, text, f" (HTTP {fetched.status})")
         error.retry_after = _retry_after(fetched.headers, text)
         if (advice := fetched.headers.get("x-should-retry")) in ("true", "false"):
             error.retryable = advice == "true"
@@ -79,12 +109,13 @@ class Failures:
         error = body["error"] if isinstance(body.get("error"), dict) else body
         marks = [str(error.get(key)) for key in ("status_code", "code", "type")]
         statuses = [int(mark) if re.fullmatch(r"[45]\d\d", mark) else _STATUS_OF.get(mark) for mark in marks]
-        return self._explain(next(filter(None, statuses), 500), json.dumps(body), _message_in(body), "")
+        status = next(filter(None, statuses), 503 if _PASSING.search(_message_in(body)) else None)
+        return self._explain(status, json.dumps(body), "")
 
-    def _explain(self, status: int, text: str, detail: str, shown_status: str) -> ProviderError:
+    def _explain(self, status: int | None, text: str, shown_status: str) -> ProviderError:
         kind, cause, retryable = _classify(status, text)
         # A refused key is often quoted back in part, and the cause is plain without it.
-        detail = "Check the key in Settings." if status == 401 else self._one_safe_line(detail)
+        detail = "Check the key in Settings." if status == 401 else self.detail_in(text)
         message = f"{self._label} {cause}{shown_status}{f': {detail}' if detail else '.'}"
         return ProviderError(kind, message, status=status, retryable=retryable)
 
@@ -99,10 +130,11 @@ class Failures:
         return self._key[:_KEY_PART] in word or self._key[-_KEY_PART:] in word
 
 
-def _classify(status: int, text: str) -> tuple[ErrorKind, str, bool]:
+def _classify(status: int | None, text: str) -> tuple[ErrorKind, str, bool]:
     """The kind of failure, its cause in words, and whether asking again may help."""
-    if "tool_use_failed" in text:
-        return "bad_request", "could not use the model's tool call", True
+    for words, kind, cause in _SETTINGS_AT_FAULT:
+        if re.search(words, text):
+            return kind, cause, False
     if status == 402 or _NO_CREDIT.search(text):
         return "rate_limited" if status == 429 else "auth", "says that the account has no credit left", False
     if status == 401 or _BAD_KEY.search(text):
@@ -113,6 +145,9 @@ def _classify(status: int, text: str) -> tuple[ErrorKind, str, bool]:
         return "rate_limited", "is over its rate limit", True
     if status == 413 or _OVERFLOW.search(text):
         return "context_overflow", "says that the conversation is too long for this model", False
+    if status is None:
+        # The same request may well fail in the same way, but a fallback may answer it.
+        return "unavailable", "reported an error", False
     if status in (408, 409) or status >= 500:
         return "unavailable", "is unavailable", True
     if status == 404:
@@ -122,12 +157,23 @@ def _classify(status: int, text: str) -> tuple[ErrorKind, str, bool]:
     return "bad_request", "refused the request", False
 
 
+def _detail_in(text: str) -> str:
+    try:
+        return _message_in(json.loads(text))
+    except (ValueError, RecursionError):
+        return "" if "<" in text else text
+
+
 def _message_in(body: object) -> str:
     """Providers nest their message in different ways, and Gemini may wrap it in a list."""
     if isinstance(body, list) and body:
         return _message_in(body[0])
     if isinstance(body, dict):
-        return _message_in(next(filter(None, map(body.get, ("message", "error", "detail", "msg"))), ""))
+        message = _message_in(next(filter(None, map(body.get, ("message", "error", "detail", "msg"))), ""))
+        # OpenRouter's own message is only "Provider returned error".
+        raw = metadata.get("raw") if isinstance(metadata := body.get("metadata"), dict) else None
+        reason = _detail_in(raw) if isinstance(raw, str) else _message_in(raw)
+        return f"{message}: {reason}" if message and reason else message or reason
     return body if isinstance(body, str) else ""
 
 

@@ -8,8 +8,7 @@ from phpclaw_admin.providers.adapters.replay import ReplayRules, tidy, with_call
 from phpclaw_admin.providers.types import Message, Request, Usage
 
 _VERSION = "2026-10-21"
-_MAX_OUTPUT_TOKENS = 8192
-_CUT_SHORT = ("max_tokens", "model_context_window_exceeded", "refusal")
+_CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
 #: The field of a block that each kind of delta adds to.
 _GROWING_FIELD = {"text_delta": "text", "thinking_delta": "thinking", "signature_delta": "signature"}
 
@@ -17,10 +16,18 @@ _GROWING_FIELD = {"text_delta": "text", "thinking_delta": "thinking", "signature
 class Messages(EventStreamAdapter):
     chat_path = "/messages"
     models_path = "/models?limit=1000"
+    default_output_tokens = 8192
 
     def headers(self) -> dict[str, str]:
         # Anthropic takes the key in either header; a gateway in front of it may know only one.
-        return super().headers() | {"x-api-key": self._key, "anthropic-version": _VERSION}
+        headers = super().headers() | {"x-api-key": self._key, "anthropic-version": _VERSION}
+        if workspace := self._config.workspace_id:
+            if not workspace.isascii():
+                raise self._failures.not_configured(
+                    "cannot use the Workspace ID in Settings. Paste it again."
+                )
+            headers["anthropic-workspace-id"] = workspace
+        return headers
 
     def encode(self, request: Request) -> Json:
         # All the results of one reply's calls must share one user message.
@@ -31,7 +38,7 @@ class Messages(EventStreamAdapter):
                 {"role": role, "content": [block for message in messages for block in self._blocks(message)]}
                 for role, messages in turns
             ],
-            "max_tokens": _MAX_OUTPUT_TOKENS,
+            "max_tokens": self.output_tokens,
             "stream": True,
             "cache_control": {"type": "ephemeral"},
         }
@@ -60,18 +67,18 @@ class Messages(EventStreamAdapter):
     def read_whole(self, body: Json, draft: Draft) -> None:
         for index, block in enumerate(body["content"]):
             _start_block(block, index, draft)
-        _read_totals(body.get("stop_reason"), body.get("usage"), draft)
+        _read_totals(body, body.get("usage"), draft)
 
     def read_event(self, event: Json, draft: Draft) -> None:
         match event.get("type"):
             case "message_start":
-                _read_totals(None, event["message"].get("usage"), draft)
+                _read_totals({}, event["message"].get("usage"), draft)
             case "content_block_start":
                 _start_block(event["content_block"], event["index"], draft)
             case "content_block_delta":
                 _grow_block(event["delta"], event["index"], draft)
             case "message_delta":
-                _read_totals(event["delta"].get("stop_reason"), event.get("usage"), draft)
+                _read_totals(event["delta"], event.get("usage"), draft)
             case "message_stop":
                 draft.ended = True
 
@@ -106,7 +113,7 @@ def _grow_block(delta: Json, index: int, draft: Draft) -> None:
             draft.add_text(delta[field])
 
 
-def _read_totals(stop_reason: str | None, usage: Json | None, draft: Draft) -> None:
+def _read_totals(ending: Json, usage: Json | None, draft: Draft) -> None:
     """Each count that is given replaces the earlier one. Anthropic's input count leaves out the cache."""
     before = draft.usage
     counts = {
@@ -117,4 +124,7 @@ def _read_totals(stop_reason: str | None, usage: Json | None, draft: Draft) -> N
     }
     fresh, output, read, written = (count(usage, key) or earlier for key, earlier in counts.items())
     draft.usage = Usage(fresh + read + written, output, read, written)
-    draft.truncated = draft.truncated or stop_reason in _CUT_SHORT
+    draft.truncated = draft.truncated or ending.get("stop_reason") in _CUT_SHORT
+    if ending.get("stop_reason") == "refusal":
+        details = ending.get("stop_details") or {}
+        draft.declined = str(details.get("explanation") or details.get("category") or "")

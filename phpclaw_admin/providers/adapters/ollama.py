@@ -3,14 +3,14 @@
 import json
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 
-from phpclaw_admin.providers.adapters.base import Adapter, Json, checked
+from phpclaw_admin.providers.adapters.base import SIZE_SECONDS, Adapter, Json, checked
 from phpclaw_admin.providers.adapters.draft import Draft, count
 from phpclaw_admin.providers.adapters.replay import ReplayRules, tidy
-from phpclaw_admin.providers.types import Message, Request, Usage
+from phpclaw_admin.providers.types import Message, ModelSize, Request, Usage
 
 _CONTEXT_TOKENS = 16_384
-_MAX_OUTPUT_TOKENS = 4096
 
 
 class Ollama(Adapter):
@@ -18,6 +18,7 @@ class Ollama(Adapter):
     models_path = "/api/tags"
     # On a CPU, loading the model and reading the prompt can take minutes.
     default_deadline = 600.0
+    tells_size = True
 
     def encode(self, request: Request) -> Json:
         system = [{"role": "system", "content": request.system}] if request.system else []
@@ -27,7 +28,7 @@ class Ollama(Adapter):
             "messages": system + history,
             "stream": True,
             "truncate": False,
-            "options": {"num_ctx": _context_tokens(), "num_predict": _MAX_OUTPUT_TOKENS},
+            "options": {"num_ctx": self._context_tokens(), "num_predict": self.output_tokens},
         }
         # There is no tool choice: the only way to ask for words is to offer no tools.
         if request.tools and request.allow_tool_calls:
@@ -68,10 +69,23 @@ class Ollama(Adapter):
     def model_ids(self, listing: Json) -> list[str]:
         return [model["name"] for model in listing["models"]]
 
+    def ask_size(self) -> ModelSize:
+        return self._look_up("/api/show", _size_in, SIZE_SECONDS, {"model": self.model})
 
-def _context_tokens() -> int:
-    wanted = os.environ.get("OLLAMA_CONTEXT_LENGTH", "").strip()
-    return (int(wanted) if wanted.isdecimal() else 0) or _CONTEXT_TOKENS
+    def model_size(self) -> ModelSize:
+        """Ollama gives the context that we ask for, up to the model's own."""
+        size, asked = super().model_size(), self._context_tokens()
+        return replace(size, context_tokens=min(asked, size.context_tokens or asked))
+
+    def _context_tokens(self) -> int:
+        wanted = os.environ.get("OLLAMA_CONTEXT_LENGTH", "").strip()
+        return self._config.context_tokens or (int(wanted) if wanted.isdecimal() else 0) or _CONTEXT_TOKENS
+
+
+def _size_in(shown: Json) -> ModelSize:
+    facts = shown["model_info"]
+    context = count(facts, f"{facts.get('general.architecture')}.context_length")
+    return ModelSize(context, count(facts, "general.parameter_count"))
 
 
 def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:

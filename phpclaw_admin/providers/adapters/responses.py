@@ -1,23 +1,23 @@
 """OpenAI's Responses format. Its newer models refuse tools on Chat Completions."""
 
 from phpclaw_admin.providers.adapters.base import EventStreamAdapter, Json, checked
-from phpclaw_admin.providers.adapters.draft import Draft, ReportedError, count
+from phpclaw_admin.providers.adapters.draft import FILTERED, MODEL_FAILED, Draft, ReportedError, count
 from phpclaw_admin.providers.adapters.replay import ReplayRules, arguments_text, tidy, with_calls
 from phpclaw_admin.providers.types import Message, Request, Usage
 
-_MAX_OUTPUT_TOKENS = 8192
 _MODELS_THAT_DO_NOT_REASON = ("gpt-3", "gpt-4", "ft:gpt-3", "ft:gpt-4")
 
 
 class Responses(EventStreamAdapter):
     chat_path = "/responses"
+    default_output_tokens = 8192
 
     def encode(self, request: Request) -> Json:
         history = tidy(request.messages, ReplayRules())
         body: Json = {
             "model": self.model,
             "input": [item for message in history for item in self._items(message)],
-            "max_output_tokens": _MAX_OUTPUT_TOKENS,
+            "max_output_tokens": self.output_tokens,
             "stream": True,
             # By default OpenAI would keep the site's data for 30 days or more.
             "store": False,
@@ -69,7 +69,7 @@ class Responses(EventStreamAdapter):
                 self._read_ending(response, [] if draft.replay else response.get("output") or [], draft)
             case "response.failed":
                 checked(event["response"])
-                raise ReportedError({"error": "the model failed while writing its reply"})
+                raise ReportedError(MODEL_FAILED)
 
     def _read_ending(self, response: Json, unread_items: list[Json], draft: Draft) -> None:
         for item in unread_items:
@@ -86,7 +86,10 @@ class Responses(EventStreamAdapter):
             count(details, "cached_tokens"),
             count(details, "cache_write_tokens"),
         )
-        draft.truncated = response.get("status") == "incomplete"
+        if (response.get("incomplete_details") or {}).get("reason") == "content_filter":
+            draft.declined = FILTERED
+        else:
+            draft.truncated = response.get("status") == "incomplete"
         draft.ended = True
 
 

@@ -47,9 +47,9 @@ class Watched(Wrapper):
         try:
             for item in self.inner.stream(request):
                 if isinstance(item, Reply) and not request.cancellation.cancelled:
-                    has_answered = item.message.content.strip() or item.message.tool_calls
+                    said = item.message.content.strip() or item.message.tool_calls
                     # A refusal or a spent output limit comes of the question.
-                    has_answered = has_answered or item.declined or item.truncated
+                    has_answered = said or item.declined or item.truncated
                     self.remember(None if has_answered else EMPTY_REPLY)
                 yield item
         except ProviderError as error:

@@ -31,6 +31,7 @@ _COMMANDS = {
     "alert": "watch:alert",
     "destination": "watch:destination",
     "doctor": "upkeep:doctor",
+    "eval": "evaluate:evaluate",
     "language": "language:language",
     "backup": "upkeep:backup",
     "restore": "upkeep:restore",

@@ -113,8 +113,8 @@ def csv_files(digest: Digest) -> dict[str, bytes]:
         ]
         total = sum(its.total or len(its.rows) for its in own.values())
         tables[name] = Table("", rows, total=total, site_notes=list(_gaps(digest.sites)))
-    pinned = (file for section in digest.pinned for file in section.files.items())
-    tables |= {f"{place}-{name}": rows for place, (name, rows) in enumerate(pinned, 1)}
+    for place, section in enumerate(digest.pinned, 1):
+        tables |= {f"{place}-{name}": rows for name, rows in section.files.items()}
     period = digest.period
     stamp = str(period.last)[: 7 if period.is_month else 10] if period else str(digest.day)
     return {f"{stamp}-{name}.csv": csv_bytes(rows) for name, rows in tables.items() if rows.keys}

@@ -236,12 +236,14 @@ class SiteSections:
             section.blocks.append(replace(listed, total=total, page_rows=LISTED_ROWS))
             section.files["changes"] = Table("", rows, total=total)
             section.in_brief = f"{counted(total, 'change')} to the site."
+        elif since < self._period.first:
+            section.blocks.append(Remark("No change was seen in this period."))
         else:
-            section.blocks.append(Remark("No change was seen in what is recorded of this site."))
+            section.blocks.append(Remark("No change was seen in the days that were recorded."))
         if any(warning["code"] == "ROLE_LIMITED" for warning in outcome.envelope["warnings"]):
             section.notes.append("This report does not cover changes to plugins, accounts or settings.")
         if since >= self._period.first:
-            section.notes.append(f"Recording began on {spelled(since)}, so earlier changes are not known.")
+            section.subtitle = f"Recorded since {spelled(since)}. Earlier changes are not known."
 
     def _health(self, section: Section) -> None:
         if "site_health" not in self._tools:

@@ -72,8 +72,20 @@ class KeptPeriod:
         return self.whole or self.named.startswith(("last", "yesterday"))
 
     @property
+    def is_running(self) -> bool:
+        """It goes up to today, as "this month" does."""
+        has_days = self.named or (self.lower and self.unit != "hour")
+        return bool(has_days) and not self.is_over
+
+    @property
     def label(self) -> str:
-        if self.moves:
+        return self.label_in("pins")
+
+    def label_in(self, kind: str) -> str:
+        """In a report of that kind."""
+        if self.is_running and kind != "pins":
+            text = gettext("%(period)s, counted from the report's last day", period=self._name)
+        elif self.moves:
             text = gettext("%(period)s, counted from the day it runs", period=self._name)
         elif self.fixed:
             first, last = (day and period_in_words((day, day)) for day in self.fixed)

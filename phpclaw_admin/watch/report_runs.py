@@ -13,7 +13,7 @@ from phpclaw_admin.reports.all_sites import on_one_line, with_site
 from phpclaw_admin.reports.card import Card
 from phpclaw_admin.reports.digest import Digest, app_with_words, build_digest, on_each_site
 from phpclaw_admin.reports.digest_letterhead import read_letterhead
-from phpclaw_admin.reports.digest_sections import LISTED_ROWS, Columns, Period, Section, layout_of
+from phpclaw_admin.reports.digest_sections import LISTED_ROWS, Columns, Period, Section, layout_of, spelled
 from phpclaw_admin.reports.layout import Block, Remark
 from phpclaw_admin.reports.tables import Row, Table
 from phpclaw_admin.reports.words import find_tool
@@ -24,6 +24,7 @@ from phpclaw_admin.tools.base import Window
 from phpclaw_admin.tools.params import Arguments
 from phpclaw_admin.tools.results import JsonObject, Outcome, ToolError
 from phpclaw_admin.tools.toolbox import MAX_RESULT_BYTES, Toolbox
+from phpclaw_admin.watch.pin_periods import KeptPeriod
 from phpclaw_admin.watch.pins import Question
 
 #: For each site. A mail has to carry them.
@@ -55,28 +56,34 @@ def run_report(
         digest = build_digest(scope, kind, Period.before_day(kind, day).last if day else None)
     silent = {site.name for site in digest.sites if site.period is None}
     asked = replace(scope, sites=[site for site in scope.sites if site.spec.name not in silent])
-    answers = on_each_site(asked, partial(_answers, questions, day, moment)) if questions else {}
+    ends = {site.name: site.period.last for site in digest.sites if site.period}
+    answers = on_each_site(asked, partial(_answers, questions, day, moment, ends)) if questions else {}
     sections = []
     app_with_words()
     with force_locale("en"):
         for place, question in enumerate(questions):
             sites = [site.spec.name for site in scope.sites if question.site_id in (None, site.id)]
             none = _Answer(_SILENT, question.arguments)
-            if own := {site: (answers.get(site) or {}).get(place, none) for site in sites}:
+            own = {site: (answers.get(site) or {}).get(place, none) for site in sites}
+            if question.site_id is None:
+                own = {site: its for site, its in own.items() if its.outcome.error_code != "UNKNOWN_TOOL"}
+            if own:
                 sections.append(_section(question, own, is_named=len(scope.sites) > 1))
     return replace(digest, name=name, pinned=sections, day=day or digest.day)
 
 
 def _answers(
-    questions: list[Question], day: date | None, moment: datetime | None, scope: Scope
+    questions: list[Question], day: date | None, moment: datetime | None, ends: dict[str, date], scope: Scope
 ) -> dict[int, _Answer]:
     """One site's, by the pin's place. A site that falls silent is not asked the rest."""
     found = {}
     for place, question in enumerate(questions):
         if question.site_id not in (None, scope.sites[0].id):
             continue
+        # November's report is sent in December, and its "this month" must still be November.
+        its_day = ends.get(scope.site, day) if question.period.is_running else day
         try:
-            toolbox, arguments = question.prepared(scope, day, moment)
+            toolbox, arguments = question.prepared(scope, its_day, moment)
         except SiteError:
             break
         outcome = toolbox.run(question.tool, arguments)
@@ -103,13 +110,13 @@ def _all_rows(toolbox: Toolbox, name: str, arguments: JsonObject, outcome: Outco
 
 def _section(question: Question, answers: dict[str, _Answer], *, is_named: bool) -> Section:
     """`is_named` says which site a lone answer is from."""
-    fitting = {site: own for site, own in answers.items() if own.outcome.error_code != "UNKNOWN_TOOL"}
-    answers = fitting or answers
     outcomes = {site: own.outcome for site, own in answers.items()}
     site, first = next(iter(answers.items()))
     outcome = combine(outcomes, [], MAX_RESULT_BYTES) if len(answers) > 1 else first.outcome
     card = Card("", question.tool, first.arguments, outcome, has_charts=False)
-    subtitle = " · ".join(filter(None, (site * (is_named and len(answers) == 1), card.subtitle)))
+    is_dated = question.period != KeptPeriod() or any(shape.period for shape in card.shapes.values())
+    as_on = "" if is_dated or card.ran_at is None else f"As read on {spelled(card.ran_at)}"
+    subtitle = " · ".join(filter(None, (site * (is_named and len(answers) == 1), card.subtitle, as_on)))
     section = Section(question.title, subtitle, failed=not all(each.success for each in outcomes.values()))
     if all(each.error_code == "FORBIDDEN" for each in outcomes.values()):
         return replace(
@@ -135,6 +142,7 @@ def _shown(block: Block) -> list[Block | Columns]:
     if not isinstance(block, Table) or not block.rows:
         return [block]
     field, measure = block.rows[0].source.field, block.rows[0].source.field.measure
+    block = replace(block, title="") if field.totals else block
     is_series = len(field.by) == 1 and field.part(field.by[0]).type == "date" and not block.is_sample
     if not is_series:
         return [replace(block, page_rows=max(LISTED_ROWS, block.page_rows))]
@@ -164,8 +172,9 @@ def _in_full(table: Table, answers: dict[str, _Answer]) -> Table:
 
 
 def _as_rows(blocks: list[Block], answers: dict[str, _Answer]) -> Table | None:
-    """The figures that a lone site's card shows as tiles."""
-    if len(answers) > 1 or not any(block.kind == "tiles" for block in blocks):
+    """The figures that a lone site's card shows as tiles, unless they only sum up its list."""
+    has_list = any(isinstance(block, Table) and block.is_live for block in blocks)
+    if len(answers) > 1 or has_list or not any(block.kind == "tiles" for block in blocks):
         return None
     [(site, own)] = answers.items()
     row = on_one_line(layout_of(own.outcome))

@@ -13,6 +13,7 @@ from phpclaw_admin.caller import EVERY, Caller
 from phpclaw_admin.errors import InvalidError, RefusedError
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.report_models import ReportSite, SavedReport
+from phpclaw_admin.watch.outbox import cancel_pending
 from phpclaw_admin.watch.owners import caller_of, user_id_of
 
 KINDS = ("monthly", "weekly", "pins")
@@ -54,6 +55,8 @@ def change_report(report: SavedReport, owner: Caller, name: str, sites: Collecti
         raise InvalidError(gettext("Choose at least one site."), "sites")
     ids = set() if EVERY in sites else {open_site(owner, site).id for site in sites}
     had = {row.site_id: row for row in report.sites}
+    if report.id and EVERY not in sites and (report.all_sites or had.keys() - ids):
+        cancel_pending("A site was taken out of its report.", source=source_of(report))
     report.name, report.all_sites = name, EVERY in sites
     report.sites = [had.get(site_id) or ReportSite(site_id=site_id) for site_id in ids]
     db.session.add(report)

@@ -115,6 +115,10 @@ def add_schedule(report_id: int) -> ResponseReturnValue:
 def change_schedule(report_id: int, schedule_id: int, action: str) -> ResponseReturnValue:
     schedule = _among(reports.open_report(current_caller(), report_id).schedules, schedule_id)
     if action == "remove":
+        source = reports.source_of(schedule.report)
+        outbox.cancel_pending(
+            "Its schedule was removed.", source=source, destination_id=schedule.destination_id
+        )
         db.session.delete(schedule)
         db.session.commit()
         return done(_("The schedule is removed."), _settings_url(report_id))
@@ -174,7 +178,7 @@ def _page(report: SavedReport, shown: Values, errors: Errors, schedule_errors: E
         errors=errors,
         sites=granted_sites(owner) if owner else [],
         covered={site.id: site.name for site in list_sites() if site.name in covered},
-        periods={pin.id: KeptPeriod(**pin.period).label for pin in report.pins},
+        periods={pin.id: KeptPeriod(**pin.period).label_in(report.kind) for pin in report.pins},
         destinations=usable_by(owner) if owner else [],
         intervals=schedules.INTERVALS[report.kind],
         weekdays={number + 1: name for number, name in sorted(get_day_names(locale=locale()).items())},

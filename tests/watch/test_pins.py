@@ -56,6 +56,19 @@ def test_a_late_this_month_is_compared_as_it_would_have_been_on_its_day(admin):
     assert "Net sales: £100.00 (was £40.00)" in as_text(run(report, date(2025, 3, 10)))
 
 
+def test_in_a_client_report_this_month_is_the_reports_month(admin):
+    report = saved_report(admin, "monthly", "ours")
+    for title, card in (
+        ("Named", card_of(admin, "ours", "wc_report", period="this_month")),
+        ("Dated", card_of(admin, "ours", "wc_report", "2025-02-14", date_from="2025-02-01")),
+        ("Joomla only", card_of(admin, "*", "joomla_articles")),
+    ):
+        pin(report, admin, card, title)
+    found = run(report, date(2025, 4, 1))
+    assert [part.blocks[0].tiles[0].value for part in found.pinned] == ["£133.00", "£133.00"]
+    assert found.complete
+
+
 @pytest.mark.parametrize("kind", ["pins", "monthly"])
 def test_a_clients_report_holds_nothing_of_another_site(admin, kind):
     report = saved_report(admin, kind, "ours")

@@ -5,4 +5,5 @@ from phpclaw_admin.tools.pack import ToolPack
 TOOLS = ToolPack(
     __name__,
     wp_moderate_comments="comments.WpModerateComments",
+    wp_edit_post="posts.WpEditPost",
 )

@@ -16,6 +16,13 @@ NEW_ACCOUNT_AGE = timedelta(days=30)
 #: The most items that are kept of one finding.
 MOST_ITEMS = 200
 
+_TRACES = {
+    "script": "Script",
+    "disguised": "Disguised script",
+    "redirect": "Redirect",
+    "frame": "Hidden frame",
+}
+_TITLES = _TRACES | {"password": "Program access", "unsupported": "Old version"}
 _MOST_NAMES = 3
 _LONGEST_NAME = 60
 
@@ -47,6 +54,13 @@ class Sign:
     items: Sequence[Item] = ()
     #: The history tells of it too.
     from_change: bool = False
+
+    @property
+    def title(self) -> str:
+        """A few words, to tell its rows from those of other signs."""
+        kind, _, subject = self.key.partition(":")
+        title = _TITLES.get(kind) or kind.replace("_", " ").capitalize()
+        return f"{title}: {subject}" if kind in _TRACES and "." in subject else title
 
     @property
     def stored_key(self) -> str:

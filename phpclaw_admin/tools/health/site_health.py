@@ -61,7 +61,7 @@ def _evidence(
     groups: list[tuple[str, Iterable[Item]]] = []
     for name, finding in found.items():
         if finding:
-            groups += [(sign.summary, sign.items) for sign in finding.signs if sign.status != "ok"]
+            groups += [(sign.title, sign.items) for sign in finding.signs if sign.status != "ok"]
             groups += [(LABELS[name], finding.items)] if is_alone else []
     shown = [
         (title, [item for item in items if not item.requires or context.caller.can(item.requires)])
@@ -110,7 +110,6 @@ class SiteHealth(SiteTool):
             yield Personal("name", ("data", "evidence", "account"))
             yield Personal("email", ("data", "evidence", "detail"), part=EMAIL_PATTERN)
             if names := any_of(row.get("account") for row in evidence):
-                yield Personal("name", ("data", "evidence", "finding"), part=names)
                 yield Personal(
                     "name", ("data", "checks", len(envelope["data"]["checks"]) - 1, "summary"), part=names
                 )

@@ -23,7 +23,7 @@ _CAPABILITIES = {
     caller.USE_CHAT: (N_("Chat"), N_("Ask questions and run tools, here and through the API.")),
     caller.READ_UNPUBLISHED: (N_("Unpublished content"), N_("See drafts, and private and pending content.")),
     caller.READ_PERSONAL_DATA: (N_("Personal data"), N_("See and search emails, addresses and the like.")),
-    caller.APPROVE_CHANGES: (N_("Approve changes"), N_("Let a tool change the console's workspace.")),
+    caller.APPROVE_CHANGES: (N_("Approve changes"), N_("Say yes to a change of the workspace or a site.")),
     caller.MANAGE_ALL_CONVERSATIONS: (N_("All conversations"), N_("See everyone's conversations and usage.")),
     caller.USE_ADMIN_CHAT: (N_("Administer"), N_("Change settings. With all sites: manage users and sites.")),
 }
@@ -34,6 +34,7 @@ _GROUPS = {
     "admin": N_("Users, plugins, options and site health."),
     "system": N_("SQL, logs, files and commands."),
     "builder": N_("Packaging plugins and extensions."),
+    "edit": N_("Editing a site that has a grant. It also needs Approve changes and Unpublished content."),
 }
 
 

@@ -1,5 +1,7 @@
 """Setting up a second factor, from Your account or, where a role requires one, while signing in."""
 
+import time
+
 from flask import Blueprint, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
@@ -19,6 +21,9 @@ from phpclaw_admin.web.sign_in import next_page, sign_in_again
 
 blueprint = Blueprint("second_factor", __name__)
 
+#: For this long, a reload or a lost reply does not lose new recovery codes.
+_CODES_SHOWN_SECONDS = 600
+
 
 @blueprint.route("/login/second-factor", methods=["GET", "POST"])
 def required() -> ResponseReturnValue:
@@ -34,7 +39,7 @@ def required() -> ResponseReturnValue:
         else:
             note_sign_in(user)
             start_session(user)
-            return render_template("sign_in/recovery_codes.html", codes=codes, onwards=next_page())
+            return _show_codes(codes, next_page())
     return _set_up_page("sign_in/second_factor.html", user, secret, errors)
 
 
@@ -74,6 +79,17 @@ def manage() -> ResponseReturnValue:
     return render_template("users/second_factor.html", user=user, codes_left=left, errors=errors)
 
 
+@blueprint.route("/account/second-factor/codes", methods=["GET", "POST"])
+@signed_in
+def recovery_codes() -> ResponseReturnValue:
+    sealed = session.get("recovery_codes")
+    made_at, codes = vault().unseal(sealed) if sealed else (0, [])
+    if request.method != "POST" and time.time() - made_at < _CODES_SHOWN_SECONDS:
+        return render_template("users/recovery_codes.html", codes=codes)
+    session.pop("recovery_codes", None)
+    return redirect(next_page() if "next" in request.args else url_for("account.show"), 303)
+
+
 def _switch_off(user: User) -> ResponseReturnValue:
     if user.role.needs_second_factor:
         raise InvalidError(_("Your role requires a second factor, so it stays on."))
@@ -83,7 +99,7 @@ def _switch_off(user: User) -> ResponseReturnValue:
     return done(_("Your second factor is off."), url_for("account.show"))
 
 
-def _renew_codes(user: User) -> str:
+def _renew_codes(user: User) -> ResponseReturnValue:
     _prove_identity(user)
     return _show_codes(renew_recovery_codes(user))
 
@@ -110,5 +126,6 @@ def _set_up_page(template: str, user: User, secret: NewSecret, errors: Errors) -
     return render_template(template, user=user, key=secret.key, qr_code=Markup(picture), errors=errors)
 
 
-def _show_codes(codes: list[str]) -> str:
-    return render_template("users/recovery_codes.html", codes=codes, onwards=url_for("account.show"))
+def _show_codes(codes: list[str], onwards: str | None = None) -> ResponseReturnValue:
+    session["recovery_codes"] = vault().seal([time.time(), codes])
+    return redirect(url_for(".recovery_codes", next=onwards), 303)

@@ -113,7 +113,7 @@ def test_a_client_with_a_document_gets_the_chosen_sites_until_it_is_disconnected
         page.keyboard.press("Enter")
         expect(page.get_by_role("heading")).to_have_text("Connect Notes?")
         expect(page.locator(".facts")).to_contain_text(
-            f"Made by public.test Returns to 127.0.0.1 {callback}", use_inner_text=True
+            f"Published by public.test Returns to 127.0.0.1 {callback}", use_inner_text=True
         )
         assert_accessible(page)
         assert_fits_a_phone(page)

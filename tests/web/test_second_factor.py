@@ -55,7 +55,8 @@ def key_on(page):
     return re.search(r'id="secret-key">([^<]+)', page.text)[1]
 
 
-def codes_on(page):
+def codes_after(client, reply):
+    page = client.get(reply.location)
     return re.search(r'id="recovery-codes"[^>]*><code>([^<]+)', page.text)[1].split()
 
 
@@ -120,7 +121,7 @@ def test_switching_on_needs_the_password_and_a_code_and_ends_other_sessions(cast
     assert "not your current password" in here.post(page, data=form | {"current_password": "x"}).text
     assert "not the code for this key" in here.post(page, data=form | {"new_code": code_of(key, 5)}).text
     assert is_signed_in(elsewhere)
-    codes = codes_on(here.post(page, data=form))
+    codes = codes_after(here, here.post(page, data=form))
     assert (len(set(codes)), is_signed_in(here), is_signed_in(elsewhere)) == (10, True, False)
     assert app.test_client().get("/api/v1/sites", headers=token).status_code == 401
     assert WRONG in with_code(app, code_of(key), "editor").reply.text
@@ -221,9 +222,11 @@ def test_changing_it_needs_the_password_and_a_code(app, wait):
         )
     assert "not your current password" in editor.post(page, data={"change": "off", "code": code_of()}).text
     wait(60)
-    new = codes_on(editor.post(page, data=proof | {"code": code_of()}))
+    new = codes_after(editor, editor.post(page, data=proof | {"code": code_of()}))
     assert not is_signed_in(with_code(app, old[1], "editor"))
-    codes_on(editor.post(f"{page}/new", data=proof | {"code": new[0], "new_code": code_of(key)}))
+    wait(601)
+    assert editor.get(f"{page}/codes").location == "/account"
+    codes_after(editor, editor.post(f"{page}/new", data=proof | {"code": new[0], "new_code": code_of(key)}))
     wait(60)
     assert not is_signed_in(with_code(app, code_of(), "editor"))
     editor.fetch_token().post(page, data=proof | {"change": "off", "code": code_of(key)})
@@ -241,7 +244,9 @@ def test_a_role_can_require_it(cast):
     first, second = after_password(app, "editor"), after_password(app, "editor")
     key, late = key_on(first.get(first.step)), key_on(second.get(second.step))
     done = first.post(f"{first.step}?next=/chat", data={"new_code": code_of(key)})
-    assert (len(codes_on(done)), 'href="/chat"' in done.text, is_signed_in(first)) == (10, True, True)
+    assert (len(codes_after(first, done)), is_signed_in(first)) == (10, True)
+    assert first.fetch_token().post(done.location).location == "/chat"
+    assert first.get(done.location).location == "/chat"
     assert second.post(second.step, data={"new_code": code_of(late)}).location == "/login"
     assert not is_signed_in(editor)
 

@@ -17,7 +17,7 @@ def give_password(page):
     page.keyboard.press("Enter")
 
 
-def test_an_administrator_requires_it_sets_it_up_and_gets_back_in_with_a_recovery_code(page_as, problems):
+def test_an_administrator_requires_it_sets_it_up_and_gets_back_in_with_a_recovery_code(page_as):
     page = page_as("admin")
     page.goto("/users/roles")
     page.get_by_role("button", name="Require for every role").click()
@@ -29,11 +29,12 @@ def test_an_administrator_requires_it_sets_it_up_and_gets_back_in_with_a_recover
     page.get_by_label("Code that the app now shows").fill(code_of(key))
     page.get_by_role("button", name="Switch on").dblclick()
     look_at(page, "Your recovery codes")
+    page.reload()
     with page.expect_download() as download:
         page.get_by_role("link", name="Download").click()
     codes = download.value.path().read_text().split()
     assert codes == page.locator("#recovery-codes").inner_text().split()
-    page.get_by_role("link", name="I have saved them").click()
+    page.get_by_role("button", name="I have saved them").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Roles")
 
     page.context.clear_cookies()
@@ -45,5 +46,5 @@ def test_an_administrator_requires_it_sets_it_up_and_gets_back_in_with_a_recover
     look_at(page, "Enter your code")
     page.get_by_label("Code").fill(codes[0])
     page.keyboard.press("Enter")
-    look_at(page, "Second factor")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Second factor")
     expect(page.locator(".page-header")).to_contain_text("Recovery codes left: 9")

@@ -18,6 +18,12 @@ EVERYONE = {*SIGNED_IN, STRANGER}
 # Walked in this order, so that deleting and signing out come last.
 ROUTES = (
     (ADMINISTRATORS, "POST /chat/<conversation_id>/approvals/<approval_id>"),
+    (ADMINISTRATORS, "GET /edits/of/<name>, GET POST /edits/<edit_id>/undo, POST /edits/<edit_id>/check"),
+    (
+        {"admin"},
+        """GET POST /sites/<site_id>/edits, GET /sites/<site_id>/edits/authorized,
+        POST /sites/<site_id>/edits/off""",
+    ),
     (EVERYONE, "GET /healthz, GET POST /login, GET /setup, GET /static/<filename>, GET /api/v1/openapi.json"),
     (set(), "POST /setup"),
     (
@@ -29,7 +35,8 @@ ROUTES = (
     (
         SIGNED_IN,
         """GET POST /login/code, GET POST /login/second-factor, GET POST /account/second-factor,
-        GET POST /account/second-factor/new, POST /account/apps/<grant_id>/disconnect""",
+        GET POST /account/second-factor/new, GET POST /account/second-factor/codes,
+        POST /account/apps/<grant_id>/disconnect""",
     ),
     (MAY_CHAT, "GET POST /oauth/authorize"),
     (
@@ -109,6 +116,7 @@ WORDS = {"filename": "favicon.svg", "kind": "md", "change": "enable", "token": "
 PARTS = (
     NUMBERS | WORDS | {"tool": "wp_query", "name": "wp_query", "action": "hide", "of": "mcp", "grant_id": 99}
 )
+PARTS["edit_id"] = "0" * 26
 QUESTION = {"message": "Hello", "messages": [{"role": "user", "content": "Hello"}]}
 WRONG_CREDENTIALS = {
     "none": {},

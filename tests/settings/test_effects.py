@@ -21,13 +21,13 @@ def offered(request):
 
 def test_prompt_and_tool_settings_shape_the_request(core, model):
     core.set(
-        system_prompt="Answer in Welsh.", max_tools_per_turn=2, always_include_tools="wp_cron, joomla_users"
+        system_prompt="Answer in Welsh.", max_tools_per_turn=1, always_include_tools="wp_cron, joomla_users"
     )
 
     ask("show me the latest comments")
 
     assert "Answer in Welsh." in model.requests[0]["messages"][0]["content"]
-    assert offered(model.requests[0]) == {"wp_comments", "load_skill", "wp_cron"}
+    assert offered(model.requests[0]) == {"wp_comments", "wp_cron", "load_skill", "load_tool"}
 
 
 def test_the_iteration_limit_gives_an_answer_and_a_notice(core, model):

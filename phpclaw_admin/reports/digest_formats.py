@@ -162,9 +162,11 @@ def _fitted(table: Table) -> tuple[list[Heading], list[list[Cell]], bool]:
         by_worth = sorted(places, key=lambda place: table.headings[place].key not in named)
         places = sorted(by_worth[:_MOST_COLUMNS])
     rows = [[cells[place] for place in places] for _, cells in table.shown()]
-    shown = [table.headings[place] for place in places]
     changes = {key for row in table.rows for key in row.values if row.source.field.part(key).change_of}
-    return shown, rows, any(each not in shown and each.key not in changes for each in table.headings)
+    # A column of changes is set to the right even if none of them could be worked out.
+    headings = [replace(each, is_number=each.is_number or each.key in changes) for each in table.headings]
+    shown = [headings[place] for place in places]
+    return shown, rows, any(each not in shown and each.key not in changes for each in headings)
 
 
 def _remarks_on(table: Table) -> Iterator[str]:

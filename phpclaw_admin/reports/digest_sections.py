@@ -199,7 +199,11 @@ class SiteSections:
         if best := layout.rows("top_products"):
             section.blocks.append(_listing(best, name="Best sellers", quantity_sold="Sold"))
         section.subtitle = f"Against {self._period.before.name}"
-        section.in_brief, section.files["sales-by-day"] = section.in_brief.strip(), Table("", days)
+        section.in_brief = section.in_brief.strip()
+        named = (
+            {"day" if key == "label" else key: value for key, value in day.values.items()} for day in days
+        )
+        section.files["sales-by-day"] = Table("", [Row(values, days[0].source) for values in named])
         for name, report in zip(self._period.labels, reports, strict=True):
             shown = (warning for warning in report.envelope["warnings"] if warning["code"] in _SALES_WARNINGS)
             section.notes += [f"{name}: {warning['message']}" for warning in shown]

@@ -93,11 +93,22 @@ def latest_day(schedule: Schedule) -> date:
 def send_test(report: SavedReport, destination_id: int) -> Delivery:
     """At once, and with no retry. Raises `RefusedError`."""
     open_destination(owner_of(report), destination_id)
-    caller, source = access_of(report), source_of(report)
+    caller, source = access_of(report), _source_of_tests(report)
     site_ids = [site.id for site in granted_sites(caller)]
     message = _message(run_report(report, caller, "watch"))
     message = replace(message, subject=f"[Test] {message.subject}")
     return outbox.send_now(message, destination_id, owner=caller, site_ids=site_ids, source=source)
+
+
+def deliveries_of(report: SavedReport) -> list[Delivery]:
+    """The latest, tests among them, the newest first."""
+    found = outbox.history(source_of(report)) + outbox.history(_source_of_tests(report), 5)
+    return sorted(found, key=lambda delivery: -delivery.id)
+
+
+def _source_of_tests(report: SavedReport) -> str:
+    """A test that got through must not pass for the report's last send."""
+    return f"{source_of(report)}:test"
 
 
 def _plans() -> Mapping[str, Timing]:

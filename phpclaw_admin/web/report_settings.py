@@ -187,7 +187,7 @@ def _page(report: SavedReport, shown: Values, errors: Errors, schedule_errors: E
         schedule_errors=schedule_errors or {},
         next_time=schedules.next_time,
         latest_day=schedules.latest_day,
-        history=outbox.history(reports.source_of(report)),
+        history=schedules.deliveries_of(report),
     )
 
 

@@ -3,6 +3,7 @@ from datetime import date, timedelta
 import pytest
 from sqlalchemy import func, select
 
+from phpclaw_admin.core.console import console
 from phpclaw_admin.errors import InvalidError, RefusedError
 from phpclaw_admin.operations.sites import remove_site
 from phpclaw_admin.reports.digest_formats import as_html, as_markdown, as_text, csv_files
@@ -150,3 +151,18 @@ def test_a_pin_runs_with_its_owners_access_as_it_is_now(core):
     core.set("demo-shop", tool_deny="wc_stock")
     assert run_pin(pinned.id, manager, "demo-shop").error_code == "FORBIDDEN"
     assert run(report).is_empty
+
+
+@pytest.mark.parametrize("sites", [["demo-shop"], ["*"]])
+def test_every_tools_first_example_can_be_pinned_and_shown(core, sites, monkeypatch):
+    monkeypatch.setattr("phpclaw_admin.watch.pins.MOST_PINS", 200)
+    admin = core.caller("admin")
+    report = saved_report(admin, "pins", *sites)
+    for tool in console().registry.tools:
+        for example in tool.examples[:1] if tool.reads_site else ():
+            card = card_of(admin, sites[0], tool.name, **example.arguments)
+            if card.can_be_pinned:
+                pin(report, admin, card, tool.name)
+    found = run(report)
+    assert len(found.pinned) == len(report.pins) > 15
+    assert all(part.blocks for part in found.pinned) and "raw JSON" not in everything(found)

@@ -1,15 +1,17 @@
 """The regular check of each site: read it, store what was found, and let its alerts tell."""
 
 import time
+from collections.abc import Mapping
 from datetime import datetime
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from phpclaw_admin.settings.in_force import Settings, settings_for
 from phpclaw_admin.settings.saved import read_site_layers
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.models import SiteRecord
 from phpclaw_admin.store.site_history import SiteReading, find_reading
+from phpclaw_admin.store.watch_models import Job
 from phpclaw_admin.watch.findings import Reading
 from phpclaw_admin.watch.jobs import JobKind
 from phpclaw_admin.watch.readings import read_site
@@ -47,6 +49,12 @@ def check_site(site_id: int) -> Reading | None:
     if failures:
         raise failures[0]
     return reading
+
+
+def are_stalled(watched: Mapping[int, Settings]) -> bool:
+    """Whether no check has run for twice as long as it should, as when nothing runs the jobs."""
+    last = db.session.scalar(select(func.max(Job.ran_at)).where(Job.kind == JOB.name)) or 0
+    return any(time.time() - last > 2 * 60 * max(each["watch_minutes"], 60) for each in watched.values())
 
 
 def sites_not_answering(since: datetime) -> list[tuple[str, str]]:

@@ -134,8 +134,8 @@ class Lease:
             ended.set()
             db.session.rollback()
         free = {"holder": None, "held_until": 0, "failures": 0}
-        # A job that was planned anew meanwhile keeps its new time.
-        if not self._write(free | outcome, Job.timing == _digest(job.timing)):
+        # A job that was planned anew meanwhile, or made due, keeps its new time.
+        if not self._write(free | outcome, Job.timing == _digest(job.timing), Job.due_at == job.due_at):
             self._write(free)
         return "failures" not in outcome
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from phpclaw_admin.caller import Caller
+from phpclaw_admin.caller import EVERY, Caller
 from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.plurals import counted
 from phpclaw_admin.reports.card import Card, build_card
 from phpclaw_admin.reports.cells import Source, as_number
 from phpclaw_admin.reports.digest import app_with_words
 from phpclaw_admin.reports.layout import Layout
+from phpclaw_admin.reports.words import find_tool
 from phpclaw_admin.sites.errors import SiteUnavailableError
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.report_models import Pin
@@ -95,6 +96,13 @@ def _figures(record: JsonObject, source: Source, above: str) -> Iterator[tuple[s
             yield pointer, number, source.cell(key, record).text
 
 
+def _needs(card: Card, owner: Caller) -> list[str]:
+    """An answer may depend on any of the rights that it was read with."""
+    tool = find_tool(card.tool)
+    groups = [each for each in (tool.groups if tool else ()) if {each, EVERY} & owner.tool_groups]
+    return [card.tool, groups[0], *sorted(owner.capabilities)] if groups else []
+
+
 def observe_question(seen: Observation, rule: Rule, owner: Caller, site: str) -> None:
     """A question that cannot be answered is told of too, lest silence pass for good news."""
     title, card = ask(rule.pin, owner, site) or ("", None)
@@ -102,28 +110,17 @@ def observe_question(seen: Observation, rule: Rule, owner: Caller, site: str) ->
         return
     seen.settled.add("asking")
     if card is None or card.error or (figure := figures_of(card).get(rule.figure)) is None:
-        why = (
-            (card.error or "Its answer no longer has the chosen figure.") if card else "Its pin was removed."
-        )
-        text = f"{f'“{title}”' if title else 'The pinned question'} cannot be answered. {why}"
-        seen.found["unanswered"] = Condition(
-            QUESTION, "asking", text, "The pinned question is answered again."
-        )
+        text, ending = "The question cannot be asked. Its pin was removed.", "The question is answered again."
+        if card:
+            text = f"“{title}” cannot be answered. {card.error or 'Its answer lacks the chosen figure.'}"
+        seen.found["unanswered"] = Condition(QUESTION, "asking", text, ending)
         return
     seen.settled.add("question")
-    threshold, is_above = Decimal(rule.threshold), rule.direction == ABOVE
-    state = (
-        f"“{title}” has {figure.text}"
-        if rule.figure == ROWS
-        else f"“{title}”: {figure.label} is {figure.text}"
-    )
-    limit = (
-        ""
-        if (rule.figure, is_above, threshold) == (ROWS, True, Decimal(0))
-        else f"{rule.direction} {threshold:,}"
-    )
-    if figure.number > threshold if is_above else figure.number < threshold:
-        text = " ".join((f"{state}, which is {limit}." if limit else f"{state}.", *card.notes))
-        seen.found["question"] = Condition(QUESTION, "question", text)
+    state = f"“{title}” has" if rule.figure == ROWS else f"“{title}”: {figure.label} is"
+    threshold = Decimal(rule.threshold)
+    limit = "" if rule == Rule(rule.pin) else f"{rule.direction} {threshold:,}"
+    if figure.number > threshold if rule.direction == ABOVE else figure.number < threshold:
+        text = " ".join((f"{state} {figure.text}{limit and f', which is {limit}'}.", *card.notes))
+        seen.found["question"] = Condition(QUESTION, "question", text, needs=_needs(card, owner))
     else:
-        seen.endings["question"] = f"{state}, which is no longer {limit}." if limit else f"{state}."
+        seen.endings["question"] = f"{state} {figure.text}{limit and f', which is no longer {limit}'}."

@@ -5,6 +5,7 @@ of its own. So only the services and options named here are let through.
 """
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -23,7 +24,7 @@ from phpclaw_admin.errors import InvalidError
 
 EMAIL, SLACK, TEAMS, WEBHOOK = "Email", "Slack", "Teams", "Webhook"
 _LONGEST = 2000
-_LONGEST_WAIT_SECONDS = 15.0
+_USUAL_WAIT_SECONDS = 15.0
 
 
 @dataclass(frozen=True)
@@ -58,24 +59,26 @@ _SERVICES = (
     _Service(WEBHOOK, NotifyForm, "form forms", "method user pass", "forms://example.com/hook", ("+", "-")),
 )
 
+_MAIL, _, _, _JSON, _ = _SERVICES
+
 _heard: ContextVar[list[str] | None] = ContextVar("heard", default=None)
 
 
-class _Listener(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        if (lines := _heard.get()) is not None and "Payload" not in str(record.msg)[:30]:
-            lines.append(record.getMessage()[:1000])
+def _overhear(record: logging.LogRecord) -> bool:
+    if (lines := _heard.get()) is not None and not re.match(r"(\w+ )?(Payload|Response)", str(record.msg)):
+        lines.append(record.getMessage()[:1000])
+    return lines is None
 
 
-# Apprise quotes addresses, tokens and messages in its log, which is also where alone it says what failed.
-_log = logging.getLogger("apprise")
-_log.handlers, _log.propagate = [_Listener()], False
-_log.setLevel(logging.DEBUG)
+# These quote addresses, tokens and messages in their logs, and Apprise says nowhere else what failed.
+logging.getLogger("apprise").setLevel(logging.DEBUG)
+for _name in ("apprise", "urllib3.connectionpool"):
+    logging.getLogger(_name).addFilter(_overhear)
 
 
 @contextmanager
 def listening() -> Iterator[list[str]]:
-    """What Apprise logs meanwhile. It is for finding a cause in, never for showing."""
+    """Keeps from the log what Apprise says meanwhile. It is for finding a cause in, not for showing."""
     lines: list[str] = []
     token = _heard.set(lines)
     try:
@@ -84,6 +87,7 @@ def listening() -> Iterator[list[str]]:
         _heard.reset(token)
 
 
+@listening()
 def open_address(url: str) -> tuple[str, Any]:
     """The service's name, and Apprise's plugin for it. An `InvalidError` repeats nothing of the address."""
     if len(url) > _LONGEST or not url.isprintable():
@@ -97,13 +101,12 @@ def open_address(url: str) -> tuple[str, Any]:
     # A redirected POST arrives as an empty GET, which would pass for a delivery.
     asset = AppriseAsset(app_id="phpClaw Admin", http_redirects=False, image_url_mask="", image_url_logo="")
     try:
-        plugin: Any = service.plugin(**fields | {"asset": asset})
+        waits = {name: min(float(fields.get(name, _USUAL_WAIT_SECONDS)), 60) for name in ("cto", "rto")}
+        plugin: Any = service.plugin(**fields | waits | {"asset": asset})
     except Exception:
         raise _incomplete(service) from None
     if service.name == EMAIL and (plugin.invalid_targets or not plugin.targets or not plugin.smtp_host):
         raise _incomplete(service)
-    plugin.socket_connect_timeout = min(float(fields.get("cto") or _LONGEST_WAIT_SECONDS), 60)
-    plugin.socket_read_timeout = min(float(fields.get("rto") or _LONGEST_WAIT_SECONDS), 60)
     return service.name, plugin
 
 
@@ -115,19 +118,17 @@ def _options(fields: dict[str, Any]) -> list[str]:
 def _read(url: str) -> tuple[_Service, dict[str, Any]]:
     scheme = url.partition("://")[0].lower()
     if scheme in ("http", "https"):
-        for service in _SERVICES[1:3]:
+        for service in (each for each in _SERVICES if each.name in (SLACK, TEAMS)):
             if native := service.plugin.parse_native_url(url):
                 return service, native
-        return _SERVICES[3], _plain_webhook(url)
+        return _JSON, _plain_webhook(url)
     for service in _SERVICES:
         if scheme in service.schemes.split():
             if fields := service.plugin.parse_url(url.replace("/#", "/%23")):
                 return service, fields
             raise _incomplete(service)
     if "@" in url and "://" not in url:
-        raise InvalidError(
-            f"An email address needs the server that sends to it: {_SERVICES[0].example}", "url"
-        )
+        raise InvalidError(f"An email address needs the server that sends to it: {_MAIL.example}", "url")
     raise InvalidError(
         "An address begins with mailtos:// for email, or is the https:// address of a Slack, Teams or other "
         "webhook. Apprise's mailto, slack, workflows, json and form addresses work too.",
@@ -139,11 +140,11 @@ def _plain_webhook(url: str) -> dict[str, Any]:
     try:
         parts = urlsplit(url)
         address = f"{'jsons' if parts.scheme == 'https' else 'json'}://{parts.netloc}{parts.path}"
-        fields: dict[str, Any] | None = _SERVICES[3].plugin.parse_url(address) if parts.port != 0 else None
+        fields: dict[str, Any] | None = _JSON.plugin.parse_url(address) if parts.port != 0 else None
     except ValueError:
         fields = None
     if not fields:
-        raise _incomplete(_SERVICES[3])
+        raise _incomplete(_JSON)
     return fields | {"params": dict(parse_qsl(parts.query, keep_blank_values=True))}
 
 

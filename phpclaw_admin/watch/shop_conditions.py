@@ -30,7 +30,7 @@ from phpclaw_admin.watch.conditions import (
 #: Checkouts that were never finished, which say nothing of whether one can be.
 _UNFINISHED = [stored_status(each) for each in ("pending", "checkout-draft", "cancelled", *DISCARDED)]
 _FAILED = stored_status("failed")
-_WEEK, _USUAL_WEEKS = timedelta(weeks=1), 4
+_SECOND, _WEEK, _USUAL_WEEKS = timedelta(seconds=1), timedelta(weeks=1), 4
 #: A busy shop shows a fault within the first, and a quiet one within the second.
 _RECENT_HOURS = (3, 24)
 #: A failed order that is paid later leaves no trace, so the past always looks better than it was.
@@ -80,7 +80,9 @@ class _OrderRates(Tool):
         silence = now - last.replace(tzinfo=UTC)
         # The same weekdays and hours, by the shop's clock.
         steps = [_WEEK * (silence // _WEEK + 1) * number for number in range(1, _USUAL_WEEKS + 1)]
-        spans = [(local_to_utc(start - step, zone), local_to_utc(end - step, zone)) for step in steps]
+        spans = [
+            (local_to_utc(start - step + _SECOND, zone), local_to_utc(end - step, zone)) for step in steps
+        ]
         usual = median(count(*span)[1] for span in spans) if silence >= _SHORTEST_SILENCE else 0
         said = f"{start:%Y-%m-%d %H:%M} ({context.profile.timezone_name})"
         return Result(data | {"last": last.isoformat(), "last_in_words": said, "missed": usual})

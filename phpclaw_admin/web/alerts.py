@@ -19,7 +19,7 @@ from phpclaw_admin.store.sites import list_sites
 from phpclaw_admin.store.users import caller_for, list_users
 from phpclaw_admin.store.watch_models import Alert, AlertState, Destination
 from phpclaw_admin.watch import alerts, outbox, questions
-from phpclaw_admin.watch.checks import watched_sites
+from phpclaw_admin.watch.checks import are_stalled, watched_sites
 from phpclaw_admin.watch.conditions import KINDS, QUESTION, USUAL_KINDS
 from phpclaw_admin.watch.destinations import usable_by
 from phpclaw_admin.watch.findings import Access
@@ -46,6 +46,7 @@ def index() -> str:
         users={user.id: user.username for user in _owners()},
         sites={site.id: site.name for site in list_sites()},
         kinds=KINDS,
+        are_stalled=are_stalled(watched),
         can_add=bool(usable_by(current_caller())),
     )
 

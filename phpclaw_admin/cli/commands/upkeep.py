@@ -123,7 +123,7 @@ _INDENT = 9
 
 
 @click.command()
-@click.option("--ask-provider", is_flag=True, help="Also send the provider one short prompt.")
+@click.option("--ask-provider", is_flag=True, help="Also test the provider, with a short turn.")
 def doctor(ask_provider: bool) -> None:
     """Check the install and every site. The status is 1 if there is a problem."""
     try:

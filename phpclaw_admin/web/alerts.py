@@ -70,11 +70,11 @@ def test(alert_id: int) -> ResponseReturnValue:
     return tested(delivery, url_for(".edit", alert_id=alert_id))
 
 
-@blueprint.post("/<int:alert_id>/<any(pause, resume):change>")
+@blueprint.post("/<int:alert_id>/<any(pause, resume):switch>")
 @needs_chat
-def switch(alert_id: int, change: str) -> ResponseReturnValue:
-    alerts.set_paused(alerts.open_alert(current_caller(), alert_id), change == "pause")
-    message = _("The alert is paused.") if change == "pause" else _("The alert is on again.")
+def pause_or_resume(alert_id: int, switch: str) -> ResponseReturnValue:
+    alerts.set_paused(alerts.open_alert(current_caller(), alert_id), switch == "pause")
+    message = _("The alert is paused.") if switch == "pause" else _("The alert is on again.")
     return done(message, url_for(".edit", alert_id=alert_id))
 
 

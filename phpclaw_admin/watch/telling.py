@@ -1,5 +1,6 @@
 """After each check of a site, its alerts tell what has started and what has ended since the last."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
@@ -17,6 +18,8 @@ from phpclaw_admin.store.database import changed_rows, db
 from phpclaw_admin.store.models import SiteRecord
 from phpclaw_admin.store.site_history import SiteChange
 from phpclaw_admin.store.watch_models import Alert, AlertState
+from phpclaw_admin.tools.health.security import RECENT
+from phpclaw_admin.tools.history import Change
 from phpclaw_admin.watch import outbox
 from phpclaw_admin.watch.conditions import (
     FAILED_PAYMENTS,
@@ -31,19 +34,21 @@ from phpclaw_admin.watch.conditions import (
     Conditions,
     Observation,
 )
-from phpclaw_admin.watch.findings import Access, Reading, changes_for, reading_for
+from phpclaw_admin.watch.findings import Access, Reading, Report, changes_for, reading_for
 from phpclaw_admin.watch.messages import Message, link_to, one_line
 from phpclaw_admin.watch.owners import caller_of
 
 #: Of one kind, in one message.
 _MOST_LINES = 25
 _LONGEST_LINE = 500
+#: Signs that are about something new. That one has gone does not mean that it was put right.
+_FADING = re.compile("security:(administrator|password|email|address|payee):")
 
 
 @dataclass
 class News:
     started: list[Condition] = field(default_factory=list)
-    #: Security changes. They are events, so they have no end.
+    #: Security changes that raised no sign. They have no end.
     changes: list[str] = field(default_factory=list)
     ended: list[Condition] = field(default_factory=list)
 
@@ -82,12 +87,13 @@ def tell(alert_id: int, site_id: int, now: datetime | None = None) -> None:
         db.session.expunge(row)
     if (reading := reading_for(owner, site_id)) is None:
         return
+    changes, change_id = _changes(alert, owner, site_id, state)
     scope = open_scope(owner, "watch", site.name)
     access = Access(owner, scope.settings)
     told = told_in(state, access)
-    seen = _observe(alert, scope, access, reading, told, now, is_first=state is None)
-    news, lasting = _compare(told, seen, now)
-    news.changes, change_id = _changes(alert, owner, site_id, state)
+    news, lasting = _compare(told, _observe(alert, scope, access, reading, told, now), now)
+    new_signs = [each for each in reading.findings if each.from_change and f"check:{each.key}" not in told]
+    news.changes = [each.sentence for each in changes if not any(_restates(sign, each) for sign in new_signs)]
     if not scope.stores_messages:
         lasting = {
             key: replace(each, text=f"{KINDS[each.kind].label}.", ending="") for key, each in lasting.items()
@@ -116,21 +122,14 @@ def tell(alert_id: int, site_id: int, now: datetime | None = None) -> None:
 
 
 def _observe(
-    alert: Alert,
-    scope: Scope,
-    access: Access,
-    reading: Reading,
-    told: Conditions,
-    now: datetime,
-    *,
-    is_first: bool,
+    alert: Alert, scope: Scope, access: Access, reading: Reading, told: Conditions, now: datetime
 ) -> Observation:
     seen = Observation(settled={UNREACHABLE})
     if reading.error:
         text = f"The site could not be read. {reading.error}"
         seen.found[UNREACHABLE] = Condition(UNREACHABLE, UNREACHABLE, text, "The site answers again.")
     else:
-        _observe_findings(seen, alert.kinds, reading, told, is_first=is_first)
+        _observe_findings(seen, alert.kinds, reading, told)
         audible = [kind for kind in alert.kinds if may_hear(access, KINDS[kind].needs)]
         if {FAILED_PAYMENTS, NO_ORDERS, LOW_STOCK}.intersection(audible):
             from phpclaw_admin.watch.shop_conditions import observe_orders, observe_stock
@@ -147,9 +146,7 @@ def _observe(
     return seen
 
 
-def _observe_findings(
-    seen: Observation, kinds: Sequence[str], reading: Reading, told: Conditions, *, is_first: bool
-) -> None:
+def _observe_findings(seen: Observation, kinds: Sequence[str], reading: Reading, told: Conditions) -> None:
     unknown = {each.check for each in reading.findings if each.status == "unknown"}
     seen.settled |= {f"check:{each.check}" for each in reading.findings if each.check not in unknown}
     for each in reading.findings:
@@ -157,30 +154,35 @@ def _observe_findings(
         if each.expected_by and key in told:
             seen.endings[key] = f"Marked as expected: {each.summary}"
         elif each.status == "problem" or (is_sign and each.status == "warning"):
-            needs, level = (each.tool, each.group, *each.requires), 1 + (each.status == "problem")
-            part = f"check:{each.check}"
-            # Such a sign restates a change, which is told by itself, and it fades with time.
-            if is_sign and each.from_change:
-                if not is_first:
-                    continue
-                part = ""
             seen.found[key] = Condition(
-                SECURITY if is_sign else PROBLEM, part, each.summary, "", level, needs
+                SECURITY if is_sign else PROBLEM,
+                f"check:{each.check}",
+                each.summary,
+                f"Undone, or now over {RECENT.days} days old: {each.summary}"
+                if _FADING.match(each.key)
+                else "",
+                level=1 + (each.status == "problem"),
+                needs=(each.tool, each.group, *each.requires),
             )
+
+
+def _restates(sign: Report, change: Change) -> bool:
+    """A change that has raised a sign is told as that sign, which can later be said to have ended."""
+    is_raised = sign.status in ("problem", "warning")
+    return is_raised and (
+        change.label in sign.summary or any(change.sentence == each.detail for each in sign.items)
+    )
 
 
 def _compare(told: Conditions, seen: Observation, now: datetime) -> tuple[News, dict[str, Condition]]:
-    """The news, and what is then so. A condition of no part is told, but not followed."""
+    """The news, and what is then so."""
     news, lasting = News(), dict(told)
     for key, found in seen.found.items():
-        before = told.get(key)
-        if before is None or found.level > before.level:
+        before = told.get(key) or replace(found, level=0, since=now.isoformat())
+        if found.level > before.level:
             news.started.append(found)
-        if found.part:
-            level, since = (
-                (max(before.level, found.level), before.since) if before else (found.level, now.isoformat())
-            )
-            lasting[key] = replace(found, text=one_line(found.text, _LONGEST_LINE), level=level, since=since)
+        text, level = one_line(found.text, _LONGEST_LINE), max(before.level, found.level)
+        lasting[key] = replace(found, text=text, level=level, since=before.since)
     for key, before in told.items():
         if key not in seen.found and before.part in seen.settled:
             del lasting[key]
@@ -189,13 +191,13 @@ def _compare(told: Conditions, seen: Observation, now: datetime) -> tuple[News, 
     return news, lasting
 
 
-def _changes(alert: Alert, owner: Caller, site_id: int, state: AlertState | None) -> tuple[list[str], int]:
+def _changes(alert: Alert, owner: Caller, site_id: int, state: AlertState | None) -> tuple[list[Change], int]:
     """The security changes to tell, and the newest change that there is."""
     after = state.change_id if state else 0
     newest = db.session.scalar(select(func.max(SiteChange.id)).where(SiteChange.site_id == site_id)) or after
     changes = changes_for(owner, site_id, after) if SECURITY in alert.kinds else []
     new = (each for each in changes if each.id <= newest and (state or each.at >= alert.created_at))
-    return [each.sentence for each in new if each.is_security], newest
+    return [each for each in new if each.is_security], newest
 
 
 def _message(alert: str, site: str, news: News, now: datetime, *, is_first: bool) -> Message:

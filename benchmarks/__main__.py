@@ -12,6 +12,7 @@ NAMES = (
     "shop_analysis",
     "streams",
     "many_sites",
+    "watching",
     "cold_start",
     "prompt_tokens",
     "pages_at_scale",

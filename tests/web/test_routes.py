@@ -40,6 +40,16 @@ ROUTES = (
     ),
     (MAY_CHAT, "GET POST /oauth/authorize"),
     (
+        MAY_CHAT,
+        """GET /alerts, GET POST /alerts/new, POST /alerts/question, GET POST /alerts/<alert_id>,
+        POST /alerts/<alert_id>/test, POST /alerts/<alert_id>/<switch>, POST /alerts/<alert_id>/delete""",
+    ),
+    (
+        {"admin"},
+        """GET /destinations, GET POST /destinations/new, GET POST /destinations/<destination_id>,
+        POST /destinations/<destination_id>/test, POST /destinations/<destination_id>/delete""",
+    ),
+    (
         {"admin"},
         "POST /users/<user_id>/apps/<grant_id>/disconnect, POST /users/<user_id>/second-factor/reset",
     ),
@@ -117,6 +127,7 @@ PARTS = (
     NUMBERS | WORDS | {"tool": "wp_query", "name": "wp_query", "action": "hide", "of": "mcp", "grant_id": 99}
 )
 PARTS["edit_id"] = "0" * 26
+PARTS |= {"alert_id": 99, "destination_id": 99, "switch": "pause"}
 QUESTION = {"message": "Hello", "messages": [{"role": "user", "content": "Hello"}]}
 WRONG_CREDENTIALS = {
     "none": {},

@@ -8,6 +8,7 @@ from phpclaw_admin.providers.types import ModelSize
 _BYTES_PER_TOKEN = 4
 #: As in `qwen2.5:7b`, `Llama-3.3-70B` and `mixtral:8x7b`; not the active part, as in `30b-a3b`.
 _BILLIONS = re.compile(r"(?<![a-z\d.])(?:(\d+)x|e)?(\d+(?:\.\d+)?)b(?![a-z\d])")
+_OPEN_MODELS = ("ollama", "custom", "groq")
 _MEDIUM_BILLIONS, _LARGE_BILLIONS = 24, 100
 _FULL_DESCRIPTIONS_TOKENS = 12_000
 _TOOLS_BY_FAMILY = {
@@ -63,12 +64,12 @@ def allowance_for(provider: str, model: str, size: ModelSize | None = None) -> A
 
 
 def _by_ability(provider: str, model: str, size: ModelSize) -> Allowance:
-    billions = size.parameters / 1e9 or _billions_in(model)
+    billions = (size.parameters / 1e9 or _billions_in(model)) if provider in _OPEN_MODELS else 0
     if provider == "groq" and not size.is_chosen:
         # A free account has 8,000 tokens a minute for the largest models, however long their context.
         return _MEDIUM if _MEDIUM_BILLIONS <= billions < _LARGE_BILLIONS else _SMALL
     if billions < _MEDIUM_BILLIONS and (billions or provider == "ollama"):
-        return replace(_SMALL, easily_led=provider in ("ollama", "custom"))
+        return replace(_SMALL, easily_led=provider != "groq")
     if 0 < billions < _LARGE_BILLIONS:
         return _MEDIUM
     for family, tools in _TOOLS_BY_FAMILY.items():

@@ -10,7 +10,7 @@ def test_settings_may_be_set_in_any_order_and_a_key_is_never_printed(cli, model_
     steps = [*model_server.settings.items(), ("api_key", "-")]
     printed = "".join(cli.run("settings", "set", *steps[step], input=f"{KEY}\r\n").output for step in order)
     printed += cli.ok("settings", "show") + cli.ok("settings", "show", "api_key") + cli.ok("settings", "test")
-    assert KEY not in printed and "********" in printed and "answered: OK" in printed
+    assert KEY not in printed and "********" in printed and "answered: The code is" in printed
     assert model_server.received[-1].headers["Authorization"] == f"Bearer {KEY}"
 
 

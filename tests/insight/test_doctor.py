@@ -17,7 +17,7 @@ from phpclaw_admin.operations.doctor import (
 from phpclaw_admin.operations.doctor_providers import check_providers
 from phpclaw_admin.providers import probe
 from phpclaw_admin.store.errors import StoreError
-from tests.support.model_server import HANG, Error
+from tests.support.model_server import HANG, Error, pass_the_test
 from tests.support.servers import free_port
 from tests.support.turns import ask
 
@@ -56,7 +56,7 @@ def test_a_missing_provider_or_key_is_a_problem_and_a_broken_fallback_a_warning(
 
 def test_asking_the_provider(core, model_server):
     core.set(**model_server.settings, api_key=KEY)
-    model_server.script("OK", Error(401, f"bad key {KEY}"))
+    model_server.script(pass_the_test, pass_the_test, Error(401, f"bad key {KEY}"))
     [answered], [refused] = (check_providers(CONSOLE, ask=True) for _ in range(2))
     assert (answered.status, refused.status) == ("ok", "problem")
     assert KEY not in text_of([refused])
@@ -68,7 +68,7 @@ def verdicts(caller=CONSOLE, **options):
 
 def test_an_outcome_stays_until_the_next_call_and_holds_for_its_configuration_alone(core, model_server):
     core.set(**model_server.settings, api_key=KEY)
-    model_server.script(Error(401), "OK")
+    model_server.script(Error(401))
     assert verdicts(ask=True) == verdicts() == verdicts() == {"Provider": "problem"}
     for change in ({"api_key": "sk-another-key"}, {"model": "another"}):
         core.set(**change)
@@ -101,7 +101,7 @@ def test_providers_are_tested_together_and_a_silent_one_is_left(core, model_serv
     core.set(**model_server.settings)
     core.set("demo-shop", model="another")
     together = threading.Barrier(2, timeout=10)
-    model_server.default = lambda request: (together.wait(), "OK")[1]
+    model_server.default = lambda request: (together.wait(), pass_the_test(request))[1]
     assert verdicts(ask=True) == {"Provider": "ok", "Provider of demo-shop": "ok"}
     monkeypatch.setattr(probe, "DEADLINE_SECONDS", 0.2)
     model_server.default = ["O", HANG]

@@ -1,4 +1,4 @@
-from itertools import permutations
+from itertools import groupby, permutations
 
 import pytest
 from hypothesis import given
@@ -18,7 +18,8 @@ KEY = "sk-typed-for-one-place"
 
 
 def keys_seen(server):
-    return [request.headers.get("Authorization") for request in server.posts]
+    """Each once while it lasts, since a turn or a test is several requests."""
+    return [key for key, _ in groupby(request.headers.get("Authorization") for request in server.received)]
 
 
 def endpoint(site=""):
@@ -163,7 +164,7 @@ def test_an_address_without_a_scheme_reaches_the_server(core, model):
     core.set(base_url=model.url.removeprefix("http://"))
 
     assert try_connection("", {})[0].base_url.startswith("127.0.0.1:")
-    assert len(model.requests) == 1
+    assert len(model.requests) == 2
 
 
 def test_an_ollama_fallback_has_an_address_of_its_own(core, monkeypatch):

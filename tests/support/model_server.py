@@ -53,6 +53,10 @@ def door_code(request):
     return f"The code is {json.loads(request['messages'][-1]['content'])['code']}."
 
 
+def pass_the_test(request):
+    return door_code(request) if request["messages"][-1]["role"] == "tool" else DOOR
+
+
 @dataclass
 class Error:
     status: int = 500
@@ -113,9 +117,8 @@ class ModelServer(LocalServer):
         return reply if isinstance(reply, list | tuple) else [reply]
 
     def _unscripted(self, request):
-        if not isinstance(self.default, str) or DOOR.name not in json.dumps(request.get("tools")):
-            return self.default
-        return door_code if request["messages"][-1]["role"] == "tool" else DOOR
+        is_the_test = isinstance(self.default, str) and DOOR.name in json.dumps(request.get("tools"))
+        return pass_the_test if is_the_test else self.default
 
     def _play(self, exchange, steps):
         started, calls, tokens = False, itertools.count(), Tokens()

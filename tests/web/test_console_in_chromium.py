@@ -46,7 +46,7 @@ def test_a_key_is_masked_and_kept_and_a_reply_streams(page, live_url, model_serv
     button(page, "List models").click()
     page.get_by_label("Models that the provider offers").select_option("scripted")
     button(page, "Test Connection").click()
-    sees(page, "Connected. Custom answered with scripted")
+    sees(page, "Connected. Custom called a tool and answered from its result, with scripted")
 
     page.fill("[name=max_iterations]", "99")
     button(page, "Save settings").click()

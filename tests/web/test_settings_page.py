@@ -4,7 +4,7 @@ from phpclaw_admin.settings.in_force import MASK, settings_for
 from phpclaw_admin.settings.saved import Override
 from phpclaw_admin.settings.table import SETTINGS
 from phpclaw_admin.store.users import get_user, set_access
-from tests.support.model_server import Error, ModelServer
+from tests.support.model_server import DOOR, Error, ModelServer, door_code
 from tests.support.sessions import form_values, visitor
 
 KEY = "sk-typed-once-4711"
@@ -66,9 +66,9 @@ def test_a_changed_base_url_does_not_get_the_saved_key(cast, submit, model_serve
 
 
 def test_test_connection_uses_unsaved_values_and_saves_nothing(submit, saved, model_server):
-    model_server.script("<b>OK", Error(401, "bad key"))
+    model_server.script(DOOR, lambda request: f"<b>{door_code(request)}", Error(401, "bad key"))
     unsaved = {**model_server.settings, "api_key": KEY, "max_iterations": "lots"}
-    assert "Custom answered with scripted: “&lt;b&gt;OK”" in submit("/test", **unsaved)
+    assert "from its result, with scripted: “&lt;b&gt;The code is" in submit("/test", **unsaved)
     assert 'class="notice error"' in submit("/test", **unsaved)
     assert saved().layers == ({},)
 

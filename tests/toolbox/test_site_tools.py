@@ -53,7 +53,8 @@ def test_no_slow_library_loads_until_it_is_used():
 @pytest.mark.parametrize("site", DEMOS)
 def test_every_example_finds_something_on_the_demo(demo_specs, site):
     toolbox = toolbox_over([demo_specs[site]])
-    for tool in toolbox.available():
+    # A history is the console's, not the site's. tests/overview covers it.
+    for tool in (tool for tool in toolbox.available() if tool.name != "site_changes"):
         for example in tool.examples:
             envelope = toolbox.run(tool.name, example.arguments).envelope
             assert envelope["success"], example.prompt

@@ -31,13 +31,15 @@ def every_column(name):
     return [column.name for tool in LIST_TOOLS if tool.name == name for column in tool.columns]
 
 
-@pytest.mark.parametrize("tool", TOOLS, ids=lambda tool: tool.name)
+@pytest.mark.parametrize(
+    "tool", [tool for tool in TOOLS if tool.name != "site_changes"], ids=lambda tool: tool.name
+)
 def test_each_example_answers_by_itself_on_the_demo(blog, tool):
     for example in tool.examples:
         assert rows_of(ask(blog, tool.name, **example.arguments))
 
 
-@pytest.mark.parametrize("tool", TOOLS[:-1], ids=lambda tool: tool.name)
+@pytest.mark.parametrize("tool", [tool for tool in TOOLS if tool.kind], ids=lambda tool: tool.name)
 def test_schema_mode_describes_the_tool(blog, tool):
     envelope = ask(blog, tool.name, schema=True)
     assert envelope["meta"] == {"mode": "schema", "database_query_performed": False}

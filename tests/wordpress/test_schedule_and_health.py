@@ -58,7 +58,7 @@ def test_a_sound_site_passes_every_check(on_disk):
     on_disk.write_file("wp-content/debug.log", "[01-Dec-2026 10:00:00 UTC] PHP Fatal error:  long ago\n")
     envelope = ask(on_disk, "site_health")
     assert envelope["meta"]["status"] == "ok"
-    assert len(envelope["data"]["checks"]) == 7
+    assert len(envelope["data"]["checks"]) == 8
 
 
 def test_each_kind_of_trouble_is_found(on_disk):
@@ -81,6 +81,7 @@ def test_each_kind_of_trouble_is_found(on_disk):
         "action_scheduler": ("ok", 0),
         "fatal_errors": ("problem", 2),
         "administrators": ("warning", 2),
+        "security": ("warning", 2),
     }
     assert found["versions"]["summary"] == "WordPress 6.8.1."
     assert (found["autoload"]["status"], "bloat" in found["autoload"]["summary"]) == ("warning", True)

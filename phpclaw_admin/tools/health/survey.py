@@ -138,5 +138,5 @@ def take_survey(
         )
         for key, places in survey.traces.items()
     }
-    survey.record("scripts", entries, whole=len(survey.gaps) == gaps)
+    survey.record("scripts", entries, whole=len(survey.gaps) == gaps and "scripts" not in survey.state)
     return survey

@@ -348,8 +348,9 @@ def _posts(survey: Survey) -> None:
         )
         text = f"{row['post_excerpt'] or ''}{row['post_content'] or ''}"
         survey.scan(text, place, hosts, is_closed=bool(row["locked"]) or places.closes_type(kind))
+    # An empty table may be half-way through a restore, so no script counts as gone.
     if not survey.traces and db.scalar(select(posts.c.ID).limit(1)) is None:
-        survey.gaps.append("posts")
+        survey.record("scripts", {}, whole=False)
 
 
 def _options(survey: Survey) -> None:

@@ -16,7 +16,7 @@ from phpclaw_admin.store.database import db
 from phpclaw_admin.store.models import AuditRecord
 from tests.support.mcp_clients import MODES, over_http, post
 
-CONTENT_TOOLS = {"wp_query", "wp_taxonomy", "wp_comments", "wp_media", "wp_menus"}
+CONTENT_TOOLS = {"wp_query", "wp_taxonomy", "wp_comments", "wp_media", "wp_menus", "site_changes"}
 
 
 def audit_log(cast):
@@ -224,7 +224,11 @@ def test_the_resources_describe_the_caller_and_hold_no_secret(cast, mcp_as):
     (site,) = config["sites"]
     assert (config["user"], site["cms"], site["sql_dialect"]) == ("editor", "joomla", "sqlite")
     assert set(site) == {"name", "cms", "sql_dialect", "table_prefix"}
-    assert [tool["name"] for tool in tools["tools"]] == ["joomla_articles", "joomla_categories"]
+    assert [tool["name"] for tool in tools["tools"]] == [
+        "joomla_articles",
+        "joomla_categories",
+        "site_changes",
+    ]
     assert refusal(client.read_resource, "phpclaw://settings").code == -32002
 
 

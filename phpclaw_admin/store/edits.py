@@ -85,4 +85,4 @@ def records_of(edit_ids: Collection[str]) -> list[SiteEdit]:
 def undo_states(records: Collection[SiteEdit]) -> dict[int | None, str]:
     """By the number of each that has an undo."""
     found = select(SiteEdit.undoes, SiteEdit.state).where(SiteEdit.undoes.in_([each.id for each in records]))
-    return dict(db.session.execute(found).tuples().all()) if records else {}
+    return dict(db.session.execute(found).all()) if records else {}

@@ -30,7 +30,8 @@ def test_a_shop_manager_moderates_reviews_and_edits_a_draft(fresh_site, tmp_path
 
         assert outcomes(editor.run(moderate, {"ids": reviews, "status": "approved"})) == ["saved", "saved"]
         assert "rating is worked out again" in editor.cards[-1].proposal.detail
-        assert outcomes(editor.run(moderate, {"ids": reviews[1], "reply": "Sorry about that."})) == ["saved"]
+        replied = editor.run(moderate, {"ids": reviews[1], "reply": "Sorry about that."})
+        assert outcomes(replied) == ["saved"], replied["data"]["items"][0]["note"]
         assert site.php(f"return wc_get_product({product})->get_average_rating();") == "3.50"
         assert outcomes(editor.run(moderate, {"ids": reviews[1], "status": "trash"})) == ["saved"]
 

@@ -1,5 +1,6 @@
 """Requests to a site's REST API, and what a failure says about whether anything was written."""
 
+import html
 import json
 import re
 from abc import ABC, abstractmethod
@@ -72,6 +73,13 @@ class RestClient(ABC):
     def _refusal(self, status: int, body: Any) -> ApiError:
         """For an error that the CMS itself sent, as JSON."""
 
+    def _other_site(self) -> OtherSiteError:
+        return OtherSiteError(
+            f"{self.spec.api_url} does not use the database that this console reads for {self.spec.name}. "
+            "One may be a staging copy of the other.",
+            "url",
+        )
+
     def get(self, route: str, **query: object) -> Any:
         return self.send("GET", route, **query)
 
@@ -116,6 +124,12 @@ class RestClient(ABC):
         if page.status >= 400:
             raise self._refusal(page.status, answer)
         return answer
+
+
+def said_by(cms: str, message: object, status: int) -> ApiError:
+    """The CMS's own reason for a refusal, as one line of text."""
+    said = " ".join(html.unescape(re.sub(r"<[^>]*>", " ", str(message or "")[:2000])).split())
+    return ApiError(f"{cms} refused: {said[:300] or f'HTTP {status}'}", status=status)
 
 
 def _json_in(page: Fetched) -> Any:

@@ -1,6 +1,5 @@
 """WordPress's REST API, WooCommerce's included, with an application password."""
 
-import html
 import re
 import time
 from base64 import b64encode
@@ -12,7 +11,7 @@ from urllib.parse import urlencode
 
 from sqlalchemy import select
 
-from phpclaw_admin.sites.api.client import ApiError, CredentialError, OtherSiteError, RestClient
+from phpclaw_admin.sites.api.client import ApiError, CredentialError, OtherSiteError, RestClient, said_by
 from phpclaw_admin.sites.catalog import moved_user_tables
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.wordpress_tables import usermeta
@@ -48,11 +47,7 @@ class WordPressApi(RestClient):
             with SiteReader(self.spec) as db:
                 if mark in str(db.scalar(stored)):
                     return str(user["username"])
-        raise OtherSiteError(
-            f"{self.spec.api_url} does not use the database that this console reads for {self.spec.name}. "
-            "One may be a staging copy of the other.",
-            "url",
-        )
+        raise self._other_site()
 
     def authorization_page(self) -> str:
         """The screen on which a user makes an application password. It is asked for without a credential."""
@@ -113,8 +108,7 @@ class WordPressApi(RestClient):
         error = body if isinstance(body, dict) else {}
         if status == 401:
             return CredentialError(_REFUSED, "password", status=status)
-        said = " ".join(html.unescape(re.sub(r"<[^>]*>", " ", str(error.get("message", ""))[:2000])).split())
-        return ApiError(f"WordPress refused: {said[:300] or f'HTTP {status}'}", status=status)
+        return said_by("WordPress", error.get("message"), status)
 
 
 def _having(answer: Any, *keys: str) -> dict[str, Any]:

@@ -1,19 +1,53 @@
-"""Replace words in stored HTML as a reader would quote them, and leave every tag and block comment alone."""
+"""Text for a post or an article: new paragraphs, and words replaced with every tag left alone."""
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from phpclaw_admin.tools.cleaning import decode_entities
 from phpclaw_admin.tools.edits.showing import shared_ends
-from phpclaw_admin.tools.results import ToolError
+from phpclaw_admin.tools.params import Arguments, Text
+from phpclaw_admin.tools.results import JsonObject, ToolError
 from phpclaw_admin.tools.wordpress.text import MARKUP, whole_text
 
+PASSAGE = (
+    Text("old_text", "Words that occur once in the text, without markup", max_length=5000),
+    Text("new_text", "What replaces them", max_length=5000, verbatim=True),
+)
+#: Markup that runs or loads something.
+ACTIVE = re.compile(
+    r"<(?:script|iframe|style|form|input|svg|embed|object|link|meta|base)\b|<[^<>]{0,2000}?[\s/\"']on\w+\s*="
+    r"|=[\s\"']*javascript:",
+    re.IGNORECASE,
+)
+_TAG = re.compile(r"<(?:!-- wp:|/?(?:p|h[1-6]|ul|ol|div|table|figure|blockquote|a|strong|em|br|hr)\b)")
 _UNIT = re.compile(r"&#?\w{1,32};|.", re.DOTALL)
 _INLINE = re.compile(r"</?(?:a|abbr|b|code|del|em|i|ins|kbd|mark|s|small|span|strong|sub|sup|u)\b", re.I)
 _PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
 #: A character as it is read, and where it is stored.
 _Letter = tuple[str, int, int]
+
+
+def passage_in(arguments: Arguments) -> tuple[str, str] | None:
+    old, new = arguments["old_text"], arguments["new_text"]
+    if (new is None) if old else new:
+        raise ToolError("INVALID_ARGUMENT", "old_text and new_text go together.")
+    return (old, new) if old else None
+
+
+def as_paragraphs(text: str, form: str = "<p>{}</p>") -> str:
+    """Text that has markup already is left as it is."""
+    text = text.replace("\r\n", "\n")
+    if not text or _TAG.search(text):
+        return text
+    paragraphs = (html.escape(each.strip(), quote=False) for each in re.split(r"\n\s*\n", text))
+    return "\n\n".join(form.format(each.replace("\n", "<br>")) for each in paragraphs)
+
+
+def refuse_active_markup(before: JsonObject, after: JsonObject, names: Iterable[str]) -> None:
+    for name in names:
+        if len(ACTIVE.findall(after.get(name, ""))) > len(ACTIVE.findall(before.get(name, ""))):
+            raise ToolError("INVALID_ARGUMENT", "Scripts, frames and forms cannot be added. Send plain text.")
 
 
 def replace_passage(stored: str, old: str, new: str) -> str:

@@ -12,6 +12,7 @@ from phpclaw_admin.sites.wordpress_tables import comments, postmeta, posts, term
 from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.cleaning import decode_entities
 from phpclaw_admin.tools.edits.items import Change, Item, ItemKind, Notes
+from phpclaw_admin.tools.edits.passages import ACTIVE, refuse_active_markup
 from phpclaw_admin.tools.results import N_, JsonObject, ToolError
 from phpclaw_admin.tools.wordpress.text import ELLIPSIS, plain_text
 
@@ -20,12 +21,6 @@ TAXONOMIES = {"categories": "category", "tags": "post_tag"}
 _ROUTES = {"post": "wp/v2/posts", "page": "wp/v2/pages", "attachment": "wp/v2/media"}
 _TEXTS = ("title", "excerpt", "content")
 _STATUSES = {"publish": "published", "future": "scheduled", "pending": "pending review"}
-#: What WordPress strips from the whole post when a user without `unfiltered_html` saves it.
-_ACTIVE = re.compile(
-    r"<(?:script|iframe|style|form|input|svg|embed|object|link|meta|base)\b|<[^<>]{0,2000}?[\s/\"']on\w+\s*="
-    r"|=[\s\"']*javascript:",
-    re.IGNORECASE,
-)
 _PLAIN_PARAGRAPH = re.compile(r"<!-- wp:paragraph -->\s*<p>|</p>\s*<!-- /wp:paragraph -->")
 #: For so long after its last heartbeat, WordPress counts a post as open in the editor.
 _LOCK_SECONDS = 150
@@ -65,8 +60,7 @@ class Post(ItemKind):
 
     def notes(self, item: Item | None, after: JsonObject, context: ToolContext) -> Notes:
         before = item.values if item else {}
-        if any(_active(after[name]) > _active(before.get(name, "")) for name in _TEXTS if name in after):
-            raise ToolError("INVALID_ARGUMENT", "Scripts, frames and forms cannot be added. Send plain text.")
+        refuse_active_markup(before, after, _TEXTS)
         notes = Notes()
         if any(not term_id for term_id, _ in after.get("tags", ())):
             notes.lasting.append(N_("A new tag is created."))
@@ -74,7 +68,7 @@ class Post(ItemKind):
             notes.effects.append(N_("It is saved as a draft, which visitors do not see."))
             return notes
         is_unfiltered = "wp:action-unfiltered-html" in item.facts.get("_links", {})
-        if not is_unfiltered and any(_active(before.get(name, "")) for name in _TEXTS):
+        if not is_unfiltered and any(ACTIVE.search(before.get(name, "")) for name in _TEXTS):
             raise ToolError(
                 "FORBIDDEN",
                 "It holds a script, frame or form, which WordPress would strip if this site's user saved it.",
@@ -83,7 +77,7 @@ class Post(ItemKind):
             _note_status(notes, item, after, context)
         elif before["status"] in ("publish", "inherit"):
             notes.effects.append(N_("Visitors see this at once."))
-        _note_editors(notes, item, after, context)
+        note_editors(notes, item, after, context)
         return notes
 
     def write(self, item: Item, after: JsonObject, context: ToolContext) -> None:
@@ -155,10 +149,6 @@ def _body(values: JsonObject, context: ToolContext) -> JsonObject:
     return values | {name: [id_of(*term) for term in values[name]] for name in TAXONOMIES if name in values}
 
 
-def _active(text: str) -> int:
-    return len(_ACTIVE.findall(text))
-
-
 def _note_status(notes: Notes, item: Item, after: JsonObject, context: ToolContext) -> None:
     old, new = item.values["status"], after["status"]
     is_home = item.id in context.db.options("page_on_front", "page_for_posts").values()
@@ -189,7 +179,7 @@ def _note_status(notes: Notes, item: Item, after: JsonObject, context: ToolConte
             notes.lasting.append(N_("It is no longer stuck to the top of the blog."))
 
 
-def _note_editors(notes: Notes, item: Item, after: JsonObject, context: ToolContext) -> None:
+def note_editors(notes: Notes, item: Item, after: JsonObject, context: ToolContext) -> None:
     wanted = (
         postmeta.c.post_id == int(item.id),
         postmeta.c.meta_key.in_(("_edit_lock", "_elementor_edit_mode")),

@@ -1,7 +1,6 @@
 """wp_edit_post: save a draft, or change posts, pages and images."""
 
 import html
-import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -12,7 +11,7 @@ from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.cleaning import decode_entities
 from phpclaw_admin.tools.edits.base import EditTool, Ids, Planned, each_item
 from phpclaw_admin.tools.edits.items import Change, Item
-from phpclaw_admin.tools.edits.passages import replace_passage
+from phpclaw_admin.tools.edits.passages import PASSAGE, as_paragraphs, passage_in, replace_passage
 from phpclaw_admin.tools.edits.post_kind import POST, TAXONOMIES, is_dated_ahead
 from phpclaw_admin.tools.params import Arguments, Choice, Text, TextList
 from phpclaw_admin.tools.results import N_, JsonObject, ToolError
@@ -21,7 +20,7 @@ _AS_GIVEN = ("title", "excerpt", "status", "alt_text")
 _OF_ONE_ITEM = ("title", "excerpt", "alt_text")
 _STATUSES = ("draft", "pending", "publish", "private", "trash")
 _ALIASES = {"published": "publish", "public": "publish", "unpublish": "draft", "unpublished": "draft"}
-_TAG = re.compile(r"<(?:!-- wp:|/?(?:p|h[1-6]|ul|ol|div|table|figure|blockquote|a|strong|em|br)\b)")
+_BLOCK = "<!-- wp:paragraph -->\n<p>{}</p>\n<!-- /wp:paragraph -->"
 
 
 class WpEditPost(EditTool):
@@ -38,8 +37,7 @@ class WpEditPost(EditTool):
         Text("content", "Only for a new draft: paragraphs of text, or block markup", max_length=100_000),
         Text("excerpt", max_length=2000),
         Choice("status", values=_STATUSES, aliases=_ALIASES),
-        Text("old_text", "Words that occur once in the text, without markup", max_length=5000),
-        Text("new_text", "What replaces them", max_length=5000, verbatim=True),
+        *PASSAGE,
         *(TextList(f"{verb}_{name}", max_items=20) for name in TAXONOMIES for verb in ("add", "remove")),
         Text("alt_text", max_length=1000),
         Choice("post_type", "Of a new draft", values=("post", "page"), default="post"),
@@ -64,8 +62,6 @@ class WpEditPost(EditTool):
             return [_draft(given, arguments, context)]
         if arguments["content"]:
             raise ToolError("INVALID_ARGUMENT", "To change a text, give old_text and new_text, not content.")
-        if (arguments["new_text"] is None) if arguments["old_text"] else arguments["new_text"]:
-            raise ToolError("INVALID_ARGUMENT", "old_text and new_text go together.")
         if len(arguments["ids"]) > 1 and any(given.get(name) for name in _OF_ONE_ITEM):
             raise ToolError("INVALID_ARGUMENT", "A title, an excerpt or an alt text is for one id.")
 
@@ -83,7 +79,7 @@ def _draft(given: JsonObject, arguments: Arguments, context: ToolContext) -> Cha
     post_type = arguments["post_type"]
     values = given | {"type": post_type, "status": "draft"}
     if arguments["content"]:
-        values["content"] = _as_blocks(arguments["content"])
+        values["content"] = as_paragraphs(arguments["content"], _BLOCK)
     if (wanted := _terms({}, arguments, context)) and post_type == "page":
         raise ToolError("INVALID_ARGUMENT", "A page has no categories or tags.")
     return POST.creation(f"New {post_type}", values | wanted, context)
@@ -93,9 +89,8 @@ def _wanted(item: Item, given: JsonObject, arguments: Arguments, context: ToolCo
     wanted, values = given | _terms(item.values, arguments, context), item.values
     if values["is_protected"] and (arguments["old_text"] or "excerpt" in wanted):
         raise ToolError("FORBIDDEN", "A password protects its text.")
-    if arguments["old_text"]:
-        old, new = arguments["old_text"], arguments["new_text"]
-        wanted["content"] = replace_passage(values.get("content", ""), old, new)
+    if passage := passage_in(arguments):
+        wanted["content"] = replace_passage(values.get("content", ""), *passage)
     changeable = ("title", "alt_text") if values["type"] == "attachment" else values
     if lacking := [name for name in wanted if name not in changeable]:
         raise ToolError("INVALID_ARGUMENT", f"It has no {lacking[0]} to change.")
@@ -140,12 +135,3 @@ def _term(field: str, typed: str, context: ToolContext) -> list[Any]:
     if field == "categories":
         raise ToolError("INVALID_ARGUMENT", f"There is no category {typed}. wp_taxonomy lists them.")
     return [0, " ".join(typed.split())]
-
-
-def _as_blocks(text: str) -> str:
-    text = text.replace("\r\n", "\n")
-    if _TAG.search(text):
-        return text
-    paragraphs = (html.escape(each.strip(), quote=False) for each in re.split(r"\n\s*\n", text))
-    lines = (each.replace("\n", "<br>") for each in paragraphs)
-    return "\n\n".join(f"<!-- wp:paragraph -->\n<p>{each}</p>\n<!-- /wp:paragraph -->" for each in lines)

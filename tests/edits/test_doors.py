@@ -8,6 +8,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from sqlalchemy import select, update
@@ -200,6 +201,20 @@ def test_a_credential_is_for_https_or_loopback(core, address):
     with pytest.raises(InvalidError) as refusal:
         grant_edits("demo-blog", address, "admin", "secret")
     assert refusal.value.field == "url"
+
+
+def test_an_answer_from_wordpress_counts_only_where_it_is_awaited(console, blog):
+    client = visitor(console.app, "admin")
+    client.post("/sites/4/edits/off")
+    forged = f"/sites/4/edits/authorized?state=&user_login=admin&password={blog.spec.api_secret}"
+
+    assert "not awaited" in client.get(forged, follow_redirects=True).text
+    assert "password" not in visitor(console.app).get(forged).location
+    screen = client.post("/sites/4/edits", data={"url": blog.proxy.origin}).location
+    (back,) = parse_qs(urlsplit(screen).query)["success_url"]
+    assert "not approved in WordPress" in client.get(f"{back}&success=false", follow_redirects=True).text
+    assert not offered(console)
+    assert not any("Authorization" in each.headers for each in blog.proxy.received)
 
 
 def test_a_terminal_grants_and_approves_and_a_pipe_cannot(console, blog):

@@ -16,6 +16,7 @@ from tests.support.connectors import OPCACHE, proxied
 from tests.support.edits import Editor, outcomes, with_grant
 from tests.support.made_sites import joomla_token
 from tests.support.real_cms import real_site
+from tests.support.sessions import visitor
 
 TOOL = "joomla_edit_article"
 REAL = [pytest.param(name, marks=pytest.mark.real_joomla) for name in ("joomla-mysql", "joomla-pgsql")]
@@ -61,6 +62,30 @@ def test_the_last_visit_must_move_with_our_requests_and_only_then(made_paper, se
     monkeypatch.setattr(joomla, "sleep", visit)
     with pytest.raises(OtherSiteError):
         verify(copy)
+
+
+def test_a_token_is_granted_on_the_sites_page(made_paper, cast, serve, monkeypatch):
+    def joomla_api(exchange):
+        later = "lastvisitDate = COALESCE(lastvisitDate, NOW()) + INTERVAL 1 SECOND"
+        made_paper.sql(f"UPDATE {made_paper.spec.prefix}users SET {later}")
+        exchange.reply({"data": []})
+
+    monkeypatch.setattr(joomla, "sleep", lambda seconds: None)
+    cast.add_site(made_paper.spec)
+    client, site, token = (
+        visitor(cast.app, "admin"),
+        serve(joomla_api),
+        made_paper.made.logins["super"].secret,
+    )
+
+    refused = client.post("/sites/4/edits", data={"url": site.origin, "password": "my password"})
+    client.post("/sites/4/edits", data={"url": site.origin, "password": f" {token}\r\n"})
+    page = client.get("/sites/4/edits").text
+
+    assert "not a Joomla API token" in refused.text
+    assert "user the_super, each after" in page
+    assert token not in page
+    assert {each.headers["X-Joomla-Token"] for each in site.received} == {token}
 
 
 def test_a_preview_shows_the_stored_values_and_sends_nothing(made_paper, serve):
@@ -125,7 +150,7 @@ def paper(request, fresh_site, tmp_path_factory):
 
 def test_only_the_edited_fields_of_a_real_article_change(paper):
     article = paper.sql("""SELECT MIN(id) FROM #__content WHERE state = 1 AND publish_up IS NOT NULL
-        AND id IN (SELECT content_item_id FROM #__contentitem_tag_map WHERE type_alias = 'com_content.article')
+        AND id IN (SELECT content_item_id FROM #__contentitem_tag_map WHERE type_alias LIKE '%.article')
         AND CONCAT(id, '') IN (SELECT item_id FROM #__fields_values)""")
     text = '<p>Open from 9, see <a href="/9">the map</a>.</p><iframe src="/map"></iframe>ann@example.com'
     paper.sql(f"""UPDATE #__content SET introtext = '{text}', featured = 1, checked_out = NULL,

@@ -12,12 +12,13 @@ from phpclaw_admin.sites.pools import close_pools
 from phpclaw_admin.store.database import db
 from phpclaw_admin.store.report_models import Schedule
 from phpclaw_admin.store.sites import get_site, spec_of
-from phpclaw_admin.store.users import get_user, set_access, set_disabled
+from phpclaw_admin.store.users import create_user, get_user, set_access, set_disabled
 from phpclaw_admin.watch import jobs, outbox, schedules
 from phpclaw_admin.watch.destinations import add_destination
 from phpclaw_admin.watch.jobs import Postponed
 from phpclaw_admin.watch.runner import Runner
 from phpclaw_admin.watch.schedules import add_schedule, send_owed, send_test, set_paused
+from tests.support.console import PASSWORD
 from tests.support.processes import Terminal
 from tests.support.saved_reports import add_shop, card_of, csv_rows, pin, saved_report
 from tests.support.servers import wait_until
@@ -227,3 +228,16 @@ def test_two_servers_a_killed_one_and_a_restart_send_each_week_once(agency, tmp_
     assert [subject.rpartition(" to ")[2] for subject in agency.subjects_after(schedule)] == [
         f"{day.day} {day:%B %Y}" for day in ends
     ]
+
+
+def test_every_store_sends_once_and_forgets_a_removed_owner(open_store, tmp_path, mailbox):
+    for name in ("ours", "rival"):
+        add_shop(open_store, tmp_path, name, "Café 🍵")
+    user = create_user("manager", PASSWORD, "manager", ["ours"])
+    agency = Agency(open_store, mailbox)
+    schedule = agency.schedule("monthly", "month", 1, "2025-03-15")
+    pin(schedule.report, agency.owner, card_of(agency.owner, "ours", "wc_get_orders"), "Orders 🍵")
+    assert agency.subjects_after(schedule, "2025-04-01 07:00", "2025-04-01 07:00") == ["March 2025"]
+    assert "Orders 🍵" in mailbox.messages[0].get_body().get_content()
+    remove_user(user)
+    assert db.session.scalar(select(func.count(Schedule.id))) == 0

@@ -142,6 +142,6 @@ def test_cron_can_tell_that_a_site_did_not_answer(cli, model, site_that_is_down)
 
 def test_the_doctor_passes_a_sound_install_and_explains_one_that_cannot_start(cli, model):
     assert "ok       demo-shop:" in cli.ok("doctor", "--ask-provider")
-    assert len(model.requests) == 1
+    assert len(model.requests) == 2
     done = cli.run("doctor", PHPCLAW_DATABASE_URL="oracle://x")
     assert done.exit_code == 1 and "PHPCLAW_DATABASE_URL" in done.stdout

@@ -6,4 +6,6 @@ TOOLS = ToolPack(
     __name__,
     wp_moderate_comments="comments.WpModerateComments",
     wp_edit_post="posts.WpEditPost",
+    wc_edit_product="products.WcEditProduct",
+    wc_edit_order="orders.WcEditOrder",
 )

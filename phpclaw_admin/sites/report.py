@@ -118,7 +118,7 @@ def _number(version: object) -> str | None:
 def _access_warnings(site: Site, can_write: bool) -> Iterator[str]:
     spec = site.spec
     if can_write:
-        yield "The database account may write. Nothing is ever written, but a SELECT-only account is safer."
+        yield "The database account may write. It is used only to read, but a SELECT-only account is safer."
     yield from spec.snapshot_notes
     if spec.snapshot_outdated:
         remedy = "Upload the dump again." if spec.dump_uploaded else "Refresh the site."

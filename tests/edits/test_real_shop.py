@@ -322,3 +322,33 @@ def test_the_shops_own_email_settings_count(shop, editor):
         assert (CUSTOMER in [mail["to"] for mail in shop.mail()]) == is_mailed
     for status in ("completed", "cancelled"):
         shop.make(f"delete_option('woocommerce_customer_{status}_order_settings');")
+
+
+def test_coupons_downloads_and_low_stock_do_what_the_card_says(shop, editor):
+    order = shop.make("""
+        foreach (['notify_low_stock', 'downloads_grant_access_after_payment'] as $name)
+            update_option("woocommerce_$name", 'yes');
+        update_option('wc_downloads_approved_directories_mode', 'disabled');
+        $id = $product(['regular_price' => '20', 'manage_stock' => true, 'stock_quantity' => 3,
+            'low_stock_amount' => 2, 'downloadable' => true,
+            'downloads' => [['name' => 'Guide', 'file' => 'https://example.com/guide.pdf']]]);
+        $coupon = new WC_Coupon(); $coupon->set_code('tea-time'); $coupon->set_amount(1); $coupon->save();
+        $made = wc_get_order($order($id, 'pending'));
+        $made->apply_coupon('tea-time');
+        return $made->get_id();
+    """)
+    state = f"""$order = wc_get_order({order}); return [(new WC_Coupon('tea-time'))->get_usage_count(),
+        $order->is_download_permitted() && $order->get_downloadable_items()];"""
+
+    assert saves(editor, ORDER, ids=order, status="processing")
+    assert {
+        "The customer can download its files.",
+        "If that leaves stock low, the shop is told by email.",
+    } <= set(told(editor.items[0]))
+    assert any("low in stock" in mail["subject"] for mail in shop.mail())
+    assert shop.site.php(state) == [1, True]
+    assert saves(editor, ORDER, ids=order, status="cancelled")
+    assert {"The customer can no longer download its files.", "Its coupon's use is given back."} <= set(
+        told(editor.items[0])
+    )
+    assert shop.site.php(state) == [0, False]

@@ -8,4 +8,5 @@ TOOLS = ToolPack(
     wp_edit_post="posts.WpEditPost",
     wc_edit_product="products.WcEditProduct",
     wc_edit_order="orders.WcEditOrder",
+    joomla_edit_article="articles.JoomlaEditArticle",
 )

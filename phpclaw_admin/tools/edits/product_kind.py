@@ -5,6 +5,9 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
+from sqlalchemy import select
+
+from phpclaw_admin.sites.wordpress_tables import posts
 from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.cleaning import decode_entities
 from phpclaw_admin.tools.edits.base import MAX_ITEMS
@@ -79,7 +82,7 @@ class Product(ItemKind):
             _guard_texts(notes, item, after, context)
         if "status" in after:
             _note_status(notes, item, after["status"], context)
-        elif item.values["status"] == "publish" and after.keys() & TEXTS:
+        elif item.facts["is_public"] and after.keys() & TEXTS:
             notes.effects.append(N_("Visitors see this at once."))
         _note_editors(notes, item, {"content": ""} if "description" in after else {}, context)
         return notes
@@ -138,10 +141,18 @@ def _item(found: JsonObject, context: ToolContext) -> Item:
         values[name] = (
             site_time(datetime.fromisoformat(f"{found[theirs]}Z"), context) if found[theirs] else ""
         )
+    noun, facts = "Product", found | {"is_public": found["status"] == "publish"}
+    if found["type"].endswith("variation"):
+        of_parent = select(posts.c.post_status, posts.c.post_password).where(
+            posts.c["ID"] == found["parent_id"]
+        )
+        noun = "Variation"
+        for parent in context.db.rows(of_parent):
+            facts["is_public"] &= parent["post_status"] == "publish"
+            facts["post_password"] = parent["post_password"]
     context.db.close()
-    noun = "Variation" if found["type"].endswith("variation") else "Product"
     title = decode_entities(plain_text(found["name"], 80, ELLIPSIS))
-    return Item(str(found["id"]), f"{noun} {found['id']} “{title}”", values, found)
+    return Item(str(found["id"]), f"{noun} {found['id']} “{title}”", values, facts)
 
 
 def _charged(values: JsonObject, context: ToolContext) -> Decimal | None:
@@ -173,13 +184,14 @@ def _note_prices(notes: Notes, item: Item, after: JsonObject, context: ToolConte
         notes.cautions.append(N_("The price changes by more than half."))
     if any(stored_price(after.get(name, "")) == 0 for name in PRICES):
         notes.cautions.append(N_("A price of 0 makes it free."))
+    is_public = after["status"] == "publish" if "status" in after else item.facts["is_public"]
     if pays is None:
         notes.effects.append(N_("Without a price it cannot be ordered."))
-    elif new["status"] == "publish" and pays == paid:
+    elif is_public and pays == paid:
         notes.effects.append(f"For now it still sells at {pays} {currency}.")
-    elif new["status"] == "publish":
+    elif is_public:
         notes.effects.append(f"It sells at {pays} {currency} at once.")
-    if new["status"] == "publish" and pays is not None:
+    if is_public and pays is not None:
         notes.lasting.append(N_("Orders placed meanwhile keep the price that they were placed at."))
     if sale is not None and not new["sale_to"]:
         notes.effects.append(N_("The sale has no end date."))

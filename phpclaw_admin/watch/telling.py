@@ -218,7 +218,11 @@ def _message(alert: str, site: str, news: News, now: datetime, *, is_first: bool
     if news.ended:
         sections.append(("success", "Ended", [each.text for each in news.ended]))
     sections = [(tone, label, _some(lines)) for tone, label, lines in sections]
-    lead = f"What is already so on {site}, at this alert's first reading." if is_first else f"News of {site}."
+    lead = (
+        f"What is already so on {site}, at this alert's first reading."
+        if is_first
+        else f"New on {site}, since the check before."
+    )
     foot = f"Checked {now:%Y-%m-%d %H:%M} UTC, for the alert “{alert}”."
     parts = ("\n".join((label, *(f"- {line}" for line in lines))) for _, label, lines in sections)
     subject, link = f"[{site}] {'. '.join(headlines)}", link_to(f"/overview/{quote(site)}")

@@ -67,7 +67,9 @@ def test_workers_and_hosts_that_start_together_make_one_store(any_store, tmp_pat
 @pytest.mark.parametrize(
     "undone",
     [
-        "DELETE FROM alembic_version; DROP TABLE usage_days, audit_log, model_prices, memory",
+        "DELETE FROM alembic_version; DROP TABLE usage_days, audit_log, model_prices, memory; "
+        "ALTER TABLE roles DROP needs_second_factor; ALTER TABLE api_tokens DROP expires_at; "
+        "ALTER TABLE users DROP sealed_second_factor, DROP last_code_step, DROP wrong_codes",
         "UPDATE alembic_version SET version_num = '0001'; DROP INDEX ix_audit_log_all_sites_id ON audit_log",
     ],
 )

@@ -53,7 +53,9 @@ class JoomlaEditArticle(EditTool):
     shows = tuple(f"content.{name}" for name in ("title", "state", "featured", *TEXTS))
 
     def plan(self, arguments: Arguments, context: ToolContext) -> Iterable[Planned]:
-        given = {name: arguments[name] for name in ("title", "state", "featured") if name in arguments.given}
+        given: JsonObject = {
+            name: arguments[name] for name in ("title", "state", "featured") if name in arguments.given
+        }
         passage = passage_in(arguments)
         if not arguments["ids"]:
             return [_new_article(given, arguments, context)]

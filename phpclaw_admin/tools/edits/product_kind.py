@@ -12,7 +12,8 @@ from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.cleaning import decode_entities
 from phpclaw_admin.tools.edits.base import MAX_ITEMS
 from phpclaw_admin.tools.edits.items import Item, ItemKind, Notes
-from phpclaw_admin.tools.edits.post_kind import _active, _note_editors
+from phpclaw_admin.tools.edits.passages import ACTIVE
+from phpclaw_admin.tools.edits.post_kind import note_editors
 from phpclaw_admin.tools.edits.prices import stored_price
 from phpclaw_admin.tools.results import N_, JsonObject, ToolError
 from phpclaw_admin.tools.woocommerce.shop import Shop
@@ -84,7 +85,7 @@ class Product(ItemKind):
             _note_status(notes, item, after["status"], context)
         elif item.facts["is_public"] and after.keys() & TEXTS:
             notes.effects.append(N_("Visitors see this at once."))
-        _note_editors(notes, item, {"content": ""} if "description" in after else {}, context)
+        note_editors(notes, item, {"content": ""} if "description" in after else {}, context)
         return notes
 
     def write(self, item: Item, after: JsonObject, context: ToolContext) -> None:
@@ -235,14 +236,14 @@ def _guard_texts(notes: Notes, item: Item, after: JsonObject, context: ToolConte
     old, edited = item.values, [name for name in TEXTS if name in after]
     if edited and item.facts.get("post_password"):
         raise ToolError("FORBIDDEN", "A password protects its text.")
-    if any(_active(old[name]) or _active(after[name]) for name in edited):
+    if any(ACTIVE.search(old[name]) or ACTIVE.search(after[name]) for name in edited):
         raise ToolError("FORBIDDEN", "WooCommerce's API strips scripts, frames and forms from that text.")
     if any(len(MARKUP.findall(after[name])) < len(MARKUP.findall(old[name])) for name in edited):
         notes.cautions.append(N_("The new text has less formatting, or fewer links or images."))
     saved = edited if is_variation(item) else ("name", *TEXTS)
     if any("\\" in old[name] + after.get(name, "") for name in saved):
         raise ToolError("FORBIDDEN", "Its text has a backslash, which WooCommerce's API would drop.")
-    if any(_active(old[name]) for name in saved):
+    if any(ACTIVE.search(old[name]) for name in saved):
         post = context.site.api().find(f"wp/v2/product/{item.id}", context="edit") or {}
         if "wp:action-unfiltered-html" not in post.get("_links", {}):
             raise ToolError(

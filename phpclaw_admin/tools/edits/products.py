@@ -149,7 +149,7 @@ def _passage(item: Item, old: str, new: str) -> JsonObject:
 def _pricing(item: Item, asked: JsonObject, context: ToolContext) -> JsonObject:
     if item.values["type"] == "grouped" or item.values["type"].startswith("variable"):
         raise _invalid("It has no price of its own. Change its variations, or the products in its group.")
-    new = {name: asked.get(name, item.values[name]) for name in PRICING}
+    new: JsonObject = {name: asked.get(name, item.values[name]) for name in PRICING}
     for name in PRICES:
         if not isinstance(new[name], str):
             base = stored_price((item.values if name == "regular_price" else new)["regular_price"])

@@ -18,11 +18,11 @@ from phpclaw_admin.tools.health.security import survey_site, unrecorded_changes
 from phpclaw_admin.tools.health.site_health import EMAIL_PATTERN, any_of
 from phpclaw_admin.tools.history import SECTIONS, Change, Record, sections_for
 from phpclaw_admin.tools.joomla.visibility import ARTICLES, STATE_CODES, is_live
-from phpclaw_admin.tools.listing import SCHEMA, SiteTool
 from phpclaw_admin.tools.params import Arguments, Integer, Moment
 from phpclaw_admin.tools.personal import Personal
 from phpclaw_admin.tools.public_only import sees_unpublished, warn_public_only
 from phpclaw_admin.tools.results import N_, JsonObject, Result, Shape, ToolError
+from phpclaw_admin.tools.sitetool import SCHEMA, SiteTool
 from phpclaw_admin.tools.tabletool import count_rows
 from phpclaw_admin.tools.wordpress.registry import public_post_types
 from phpclaw_admin.tools.wordpress.visibility import is_public, shown_text

@@ -9,10 +9,10 @@ from phpclaw_admin.sites.errors import QueryError, QueryTimeoutError
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.health import joomla, security, wordpress
 from phpclaw_admin.tools.health.findings import MOST_ITEMS, Check, Finding, Item, Status
-from phpclaw_admin.tools.listing import SCHEMA, SiteTool
 from phpclaw_admin.tools.params import Arguments, Choice
 from phpclaw_admin.tools.personal import Personal
 from phpclaw_admin.tools.results import COUNT, DATE, N_, NAME, STATE, TEXT, JsonObject, Result, table
+from phpclaw_admin.tools.sitetool import SCHEMA, SiteTool
 
 CHECKS: dict[str, dict[str, Check]] = {
     "wordpress": wordpress.CHECKS | {"security": security.check},

@@ -9,8 +9,8 @@ from sqlalchemy import ColumnElement
 from phpclaw_admin.sites.expressions import as_decimal
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.spec import Kind
-from phpclaw_admin.tools.listing import SiteTool
 from phpclaw_admin.tools.results import ToolError
+from phpclaw_admin.tools.sitetool import SiteTool
 
 EDIT_POST = "post.php?post={id}&action=edit"
 

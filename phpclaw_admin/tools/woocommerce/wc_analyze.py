@@ -6,9 +6,9 @@ from typing import Any
 
 from phpclaw_admin.caller import READ_PERSONAL_DATA
 from phpclaw_admin.tools.base import Example, ToolContext, Window
-from phpclaw_admin.tools.listing import SCHEMA
 from phpclaw_admin.tools.params import Arguments, Choice, Integer, Text, TextList
 from phpclaw_admin.tools.results import N_, JsonObject, Result, Shape
+from phpclaw_admin.tools.sitetool import SCHEMA
 from phpclaw_admin.tools.woocommerce.base import ShopTool
 from phpclaw_admin.tools.woocommerce.sales.analysis import OTHER_NAMES, Analysis
 from phpclaw_admin.tools.woocommerce.sales.definitions import analysis_fields, dated

@@ -7,18 +7,10 @@ from datetime import date
 from phpclaw_admin.caller import READ_PERSONAL_DATA
 from phpclaw_admin.tools import results as types
 from phpclaw_admin.tools.base import Example, ToolContext, Window
-from phpclaw_admin.tools.listing import (
-    SCHEMA,
-    Row,
-    offset_meta,
-    offset_params,
-    search_param,
-    warn_ignored,
-    warn_sensitive,
-    warn_untrusted,
-)
+from phpclaw_admin.tools.listing import Row, offset_meta, offset_params, search_param
 from phpclaw_admin.tools.params import Arguments, Flag, Integer, Moment, Text
 from phpclaw_admin.tools.results import N_, JsonObject, Result, Shape, ToolError, breakdown, table
+from phpclaw_admin.tools.sitetool import SCHEMA, warn_ignored, warn_sensitive, warn_untrusted
 from phpclaw_admin.tools.sorting import in_order
 from phpclaw_admin.tools.totals import add_totals, totals_fields
 from phpclaw_admin.tools.woocommerce.base import ShopTool, whole_email

@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import islice
 
 from phpclaw_admin.tools.base import Example, ToolContext, Window
-from phpclaw_admin.tools.listing import SCHEMA
 from phpclaw_admin.tools.params import Arguments, Choice, Flag, Integer
 from phpclaw_admin.tools.results import N_, Result, Shape
+from phpclaw_admin.tools.sitetool import SCHEMA
 from phpclaw_admin.tools.sorting import in_order
 from phpclaw_admin.tools.woocommerce.base import ShopTool
 from phpclaw_admin.tools.woocommerce.sales.calendar import SERIES

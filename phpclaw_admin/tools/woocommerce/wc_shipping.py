@@ -11,9 +11,10 @@ from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.secrets.values import reduce_value
 from phpclaw_admin.tools import results as types
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.listing import SCHEMA, Row
+from phpclaw_admin.tools.listing import Row
 from phpclaw_admin.tools.params import Arguments, Flag, Integer
 from phpclaw_admin.tools.results import N_, JsonObject, Result, group, table
+from phpclaw_admin.tools.sitetool import SCHEMA
 from phpclaw_admin.tools.woocommerce.base import ShopTool
 from phpclaw_admin.tools.woocommerce.shop import Shop
 from phpclaw_admin.tools.woocommerce.tables import zone_locations, zone_methods, zones

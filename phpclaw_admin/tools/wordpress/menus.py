@@ -9,7 +9,7 @@ from sqlalchemy import or_, select
 from phpclaw_admin.sites.phpvalues import php_array
 from phpclaw_admin.sites.reader import SiteReader
 from phpclaw_admin.sites.wordpress_tables import posts, term_taxonomy, terms
-from phpclaw_admin.tools import listing
+from phpclaw_admin.tools import sitetool
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.cleaning import decode_entities
 from phpclaw_admin.tools.listing import Column, Filter, ListTool, Page, Query, offset_meta, page_of
@@ -200,7 +200,7 @@ class WpMenus(ListTool):
         meta |= offset_meta(limit, offset, len(rows), len(menus))
         meta["locations"] = list(_theme_locations(context.db))
         result = Result({"menus": rows}, meta, definitions=list(self.definitions))
-        listing.warn_ignored(result, arguments, ("parent", "depth", "columns"), "without menu")
+        sitetool.warn_ignored(result, arguments, ("parent", "depth", "columns"), "without menu")
         return result
 
     def fetch(self, query: Query, context: ToolContext) -> Page:

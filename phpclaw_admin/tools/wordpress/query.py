@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Select, func, or_, select
 
 from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.wordpress_tables import posts, term_relationships, term_taxonomy, terms, users
-from phpclaw_admin.tools import listing, public_only
+from phpclaw_admin.tools import public_only, sitetool
 from phpclaw_admin.tools import results as t
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.fulltext import TEXT_PAGE
@@ -319,7 +319,7 @@ class WpQuery(TableTool):
         authors = {row["post_author"] for row in page.rows if row["post_author"]} if fields else set()
         if authors and (others := authors - administrators_among(context.db, authors)):
             result.meta["non_administrator_authors"] = sorted(others)
-            listing.warn_untrusted(result, fields)
+            sitetool.warn_untrusted(result, fields)
 
     def describe(self, arguments: Arguments, context: ToolContext) -> JsonObject:
         facts = super().describe(arguments, context)

@@ -10,9 +10,9 @@ from sqlalchemy import func, select
 
 from phpclaw_admin.caller import READ_PERSONAL_DATA
 from phpclaw_admin.tools.base import ToolContext, Window
-from phpclaw_admin.tools.listing import warn_sensitive, warn_untrusted
 from phpclaw_admin.tools.params import Arguments, Choice
 from phpclaw_admin.tools.results import N_, JsonObject, Result, ToolError
+from phpclaw_admin.tools.sitetool import warn_sensitive, warn_untrusted
 from phpclaw_admin.tools.sorting import rank
 from phpclaw_admin.tools.woocommerce.sales.breakdown import Breakdown
 from phpclaw_admin.tools.woocommerce.sales.calendar import SERIES, TIMES

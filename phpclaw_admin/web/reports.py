@@ -56,9 +56,9 @@ def index() -> str:
 @needs_chat
 def ready(site: str, kind: str) -> ResponseReturnValue:
     """A site's client report, with nothing saved."""
+    day, scope = _day(), open_scope(current_caller(), "web", site)
     if kind not in ("weekly", "monthly"):
         abort(404)
-    day, scope = _day(), open_scope(current_caller(), "web", site)
     digest = build_digest(scope, kind, Period.before_day(kind, day).last if day else None)
     here = partial(url_for, ".ready", site=site, kind=kind)
     return _shown(digest, here, save_url=url_for("report_settings.create", sites=scope.site, kind=kind))

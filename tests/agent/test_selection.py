@@ -50,6 +50,20 @@ def test_varied_questions_are_offered_their_tool():
     assert tuned + held_out <= 0.05 * len(LABELLED)
 
 
+@pytest.mark.parametrize(
+    ("text", "edit", "is_offered"),
+    [
+        ("How many times has user 5 ordered?", "wc_edit_order", False),
+        ("What did we add to the store most recently?", "wc_edit_product", False),
+        ("Can you cancel order 1042?", "wc_edit_order", True),
+        ("Which comments are spam? Mark them as spam.", "wp_moderate_comments", True),
+        ("What does the teapot cost? Lower the price by 10%", "wc_edit_product", True),
+    ],
+)
+def test_a_question_leaves_the_places_to_tools_that_read(text, edit, is_offered):
+    assert (edit in offered(text)) == is_offered
+
+
 @pytest.mark.parametrize(("name", "share"), [("indirect_questions.txt", 0.7), ("unseen_questions.txt", 0.55)])
 def test_most_indirect_questions_are_sent_their_tool_in_full(name, share):
     questions = labelled(name)

@@ -113,7 +113,9 @@ def test_no_customer_of_a_real_shop_reaches_the_model_and_the_reader_has_them(co
     spec = shared_site(name).spec
     core.add_site(spec)
     people = people_in(spec)
-    shop_tools = [tool for tool in console().registry.tools if tool.name.startswith("wc_")]
+    shop_tools = [
+        tool for tool in console().registry.tools if tool.name.startswith("wc_") and tool.effect == "read"
+    ]
     plain = [Call(tool.name, example.arguments) for tool in shop_tools for example in tool.examples]
     plain += (Call(tool.name, {"columns": ["*"]}) for tool in shop_tools if hasattr(tool, "columns"))
     plain += [Call("wc_coupons", {"columns": ["code", "used_by", "email_restrictions"]})]

@@ -54,7 +54,10 @@ def test_it_gets_a_titled_card_with_right_formats_and_csv(shop):
     ]
     assert rows_of(card)[3:] == [["Currency", "Left to spend"], ["EUR", "€1,234.50"], ["JPY", "¥3,000"]]
     packed = next(field.get("value") for field in card.iter("input") if field.get("name") == "result")
-    sheet = admin.post("/cards/csv", data={"result": packed}).data.decode("utf-8-sig")
+    download = next(
+        each for button in card.iter("button") if "/csv" in (each := button.get("formaction", ""))
+    )
+    sheet = admin.post(download, data={"result": packed}).data.decode("utf-8-sig")
     assert list(csv.reader(io.StringIO(sheet)))[1:] == [
         ["1002", "'=Bo Reed", "3000", "JPY", "2026-04-01 21:00:00"],
         ["1001", "Ada Quill", "1234.50", "EUR", "2026-03-09 21:00:00"],

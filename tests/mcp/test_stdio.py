@@ -52,7 +52,7 @@ def test_the_official_client_lists_and_calls_tools(terminal, mode):
 
 def test_a_users_role_holds_and_disabling_them_counts_at_once(terminal, core):
     with over_stdio(terminal, "--user", "editor", "--site", "demo-joomla") as client:
-        assert set(client.tools()) == {"joomla_articles", "joomla_categories"}
+        assert set(client.tools()) == {"joomla_articles", "joomla_categories", "site_changes"}
         set_disabled(get_user("editor"), True)
         with pytest.raises(MCPError, match="role does not allow"):
             client.call("joomla_articles")

@@ -183,6 +183,14 @@ def test_of_two_overlapping_readings_one_is_kept(blog, monkeypatch):
     assert blog.changes() == ["The site title changed from The Potting Shed to Renamed."]
 
 
+def test_site_changes_takes_a_time_with_an_offset(blog):
+    blog.sql("UPDATE #_posts SET post_modified = '2020-01-01 00:00:00'")
+    blog.sql("UPDATE #_posts SET post_modified = '2026-07-03 10:00:00' WHERE ID = 14")
+    for start, count in (("2026-07-02T00:00:00Z", 1), ("2026-07-04T12:00:00+02:00", 0)):
+        found = blog.call("site_changes", date_from=start, date_to="2026-07-09T00:00:00Z")
+        assert len(found["data"]["edited"]) == count
+
+
 def test_site_changes_says_since_when_and_follows_the_role(blog, limited_admin):
     def codes(envelope):
         return {warning["code"] for warning in envelope["warnings"]}

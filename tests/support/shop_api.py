@@ -52,7 +52,7 @@ class ShopApi:
         usual |= {"stock_status": "instock", "variations": [], "date_created_gmt": "2020-01-01T00:00:00"}
         self.items[f"wc/v3/products/{number}"] = usual | fields | {"id": number}
 
-    def order(self, number, taken=None, **fields):
+    def order(self, number, /, taken=None, **fields):
         meta = [{"key": "_reduced_stock", "value": taken}] if taken else []
         line = {"name": "Teapot", "product_id": 7, "variation_id": 0, "quantity": 2, "meta_data": meta}
         usual = {"number": str(number), "status": "pending", "total": "40.00000000", "currency": "GBP"}

@@ -11,7 +11,7 @@ BEFORE_A_CODE = r'(?:ToolError\(|\.warn\(|(?i:error|code|_not_applicable)(?:: st
 
 
 def source_text():
-    places = ("tools/**/*.py", "sites/errors.py", "sites/sqlguard/errors.py", "agent/skills/skill.py")
+    places = ("tools/**/*.py", "sites/**/errors.py", "sites/api/*.py", "agent/skills/skill.py")
     return "\n".join(file.read_text(encoding="utf-8") for place in places for file in SOURCE.glob(place))
 
 

@@ -10,7 +10,7 @@ from phpclaw_admin.tools.policy import Policy
 from tests.support.site_tools import SITE_TOOLS, toolbox_over
 from tests.support.sites import caller_with
 
-CONTENT = {"wp_query", "wp_taxonomy", "wp_comments", "wp_media"}
+CONTENT = {"wp_query", "wp_taxonomy", "wp_comments", "wp_media", "site_changes"}
 SHOP = {tool.name for tool in SITE_TOOLS if tool.name.startswith("wc_")}
 EVERY_TOOL = [*SITE_TOOLS, *workspace.TOOLS]
 
@@ -65,7 +65,7 @@ def test_tools_fit_the_cms_and_its_plugins(offered):
     ("deny", "lost"),
     [
         (["wp_users"], {"wp_users"}),
-        (["group:shop", "wp_cron"], {*SHOP, "wp_cron"}),
+        (["group:shop", "wp_cron"], {*SHOP, "wp_cron", "site_changes"}),
         (["group:content"], CONTENT),
         (["shop", "nonsense"], set()),
     ],

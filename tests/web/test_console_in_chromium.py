@@ -176,7 +176,7 @@ def test_on_a_phone_one_changes_ones_password_and_signs_out(page_as):
     page.goto("/about")
     button(page, "Menu").click()
     expect(page.locator("#menu li")).to_have_text(
-        ["Dashboard", "Chat", "Analytics", "Audit log", "Guide", "About"]
+        ["Dashboard", "Chat", "Reports", "Alerts", "Analytics", "Audit log", "Guide", "About"]
     )
     with page.expect_navigation():
         page.get_by_role("link", name="Your account").click()

@@ -178,6 +178,7 @@ def test_a_mistake_in_config_toml_says_where_it_is_and_leads_on(cast, page, live
     page.get_by_role("link", name="Open Health").click()
     expect(page.get_by_role("heading", name="Health", exact=True)).to_be_visible()
     page.go_back()
+    expect(page.locator("main")).to_contain_text("nearest: db_query")
     cast.configure(tool_deny=["db_query"])
     page.get_by_role("link", name="Try again").click()
 

@@ -1,6 +1,7 @@
 """Order tools by how likely a message is to need them."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -26,6 +27,7 @@ class Listing:
     tokens: int
     #: How strongly each term points to the tool.
     weights: dict[str, float]
+    edits_site: bool
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,9 @@ def _listing(identity: _Identity, brief: bool) -> Listing:
     tool = identity.tool
     description = summary_of(tool) if brief else tool.description
     spec = ToolSpec(tool.name, description, json_schema(tool.params, advertised_only=True))
-    return Listing(spec, estimate_tokens(to_json(vars(spec))), _weights(tool))
+    return Listing(
+        spec, estimate_tokens(to_json(vars(spec))), _weights(tool), tool.changes and tool.target == "site"
+    )
 
 
 def _weights(tool: Tool) -> dict[str, float]:
@@ -83,6 +87,13 @@ _KEPT_TOOLS = 2
 _RECENT_MESSAGES = 16
 _READ_CHARACTERS = 1000
 _MAX_RESPELLED = 6
+#: How a request to read begins. "Can you cancel it?" is not one.
+_ASKS = re.compile(
+    r"\W*(wh(at|ich|o|en|ere|y)|how|is|are|was|were|do|does|did|has|have|any\w*|show|list"
+    r"|can(?! (you|we|i)\b))\b",
+    re.IGNORECASE,
+)
+_EDIT_WEIGHT_IN_A_QUESTION = 0.15
 
 
 def rank(listings: Sequence[Listing], text: str, history: Sequence[Message]) -> tuple[list[Listing], int]:
@@ -92,6 +103,10 @@ def rank(listings: Sequence[Listing], text: str, history: Sequence[Message]) -> 
     earlier = next((message.content for message in reversed(recent) if message.role == "user"), "")
     for name, score in _scores(listings, _query(listings, earlier)).items():
         scores[name] += score * _EARLIER_MESSAGE_WEIGHT
+    # An edit tool shares its nouns with the tool that reads them, and must not take its place.
+    if all(map(_ASKS.match, re.split(r"(?<=[.?!;])\s+", text[-_READ_CHARACTERS:].strip()))):
+        for listing in listings:
+            scores[listing.spec.name] *= _EDIT_WEIGHT_IN_A_QUESTION if listing.edits_site else 1
     by_score = sorted(scores, key=lambda name: (-scores[name], -_USEFULNESS.get(name, 0), name))
     best = scores[by_score[0]]
     matches = [name for name in by_score if scores[name] > best * _WEAKEST_MATCH]

@@ -38,15 +38,8 @@ class JoomlaEditArticle(EditTool):
     examples = (Example("Save an unpublished article called Summer hours", {"title": "Summer hours"}),)
     keywords = (
         *("write article", "create article", "new article", "save draft", "rename", "retitle", "typo", "fix"),
-        *(
-            "change title",
-            "edit article",
-            "publish it",
-            "unpublish",
-            "feature it",
-            "unfeature",
-            "replace text",
-        ),
+        *("change title", "edit article", "publish it", "unpublish", "feature it", "unfeature"),
+        "replace text",
     )
     kind = "joomla"
     kinds = (ARTICLE,)

@@ -58,17 +58,9 @@ class SiteChanges(SiteTool):
     )
     groups = ("admin", "content", "shop")
     keywords = (
-        *(
-            "what changed",
-            "changed",
-            "changes",
-            "history",
-            "different",
-            "happened",
-            "activity",
-            "recently edited",
-        ),
-        *("was installed", "was activated", "deactivated", "was updated", "promoted", "what is new"),
+        *("what changed", "changed", "changes", "history", "different", "happened", "activity"),
+        *("recently edited", "was installed", "was activated", "deactivated", "was updated", "promoted"),
+        "what is new",
     )
     examples = (
         Example(
@@ -140,8 +132,9 @@ class SiteChanges(SiteTool):
 
 def _period(arguments: Arguments, context: ToolContext) -> tuple[datetime, datetime]:
     """In naive UTC."""
+    earliest, latest = datetime(1971, 1, 1), datetime(9000, 1, 1)
     first, last = (
-        local_to_utc(min(max(moment, datetime(1971, 1, 1)), datetime(9000, 1, 1)), context.profile.timezone)
+        local_to_utc(min(max(context.site_time(moment), earliest), latest), context.profile.timezone)
         if moment
         else None
         for moment in (arguments["date_from"], arguments["date_to"])

@@ -1,9 +1,12 @@
+import gc
 import os
 import signal
 from pathlib import Path
 
 import pytest
+from flask import Flask
 from hypothesis import HealthCheck, settings
+from jinja2 import FileSystemBytecodeCache
 
 pytest.register_assert_rewrite("tests.support")
 pytest_plugins = [
@@ -34,6 +37,21 @@ def isolated_environment(tmp_path_factory):
                 patch.delenv(name)
         patch.setenv("PHPCLAW_HOME", str(tmp_path_factory.mktemp("default-home")))
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def compiled_templates(tmp_path_factory):
+    """Each test makes an app of its own, which would compile every template again."""
+    cache = FileSystemBytecodeCache(tmp_path_factory.mktemp("templates"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Flask, "jinja_options", {"bytecode_cache": cache})
+        yield
+
+
+def pytest_collection_finish():
+    # Going over thousands of collected tests again and again takes a tenth of the run.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -21,8 +21,8 @@ def real_site(loaded, folder, origin):
     """`loaded` is a fresh `LoadedSite`, and `folder` is empty or absent. The install itself is left alone."""
     variable = _VARIABLES[loaded.spec.kind]
     install = os.environ.get(variable) or pytest.skip(f"{variable} does not name an install's folder")
-    configuration = shutil.ignore_patterns("wp-config.php", "configuration.php", "mu-plugins")
-    shutil.copytree(install, folder, ignore=configuration, dirs_exist_ok=True)
+    its_own = shutil.ignore_patterns("wp-config.php", "configuration.php", "mu-plugins", "autoload_psr4.php")
+    shutil.copytree(install, folder, ignore=its_own, dirs_exist_ok=True)
     configure = _configure_wordpress if loaded.spec.kind == "wordpress" else _configure_joomla
     configure(loaded, make_url(loaded.spec.database_url), Path(folder), origin)
     return Path(folder)

@@ -16,7 +16,8 @@ def test_a_shop_manager_moderates_reviews_and_edits_a_draft(fresh_site, tmp_path
     with proxied(tmp_path, *OPCACHE) as proxy:
         site = WordPress(real_site(shop, tmp_path, proxy.origin), None, "", f"127.0.0.1:{proxy.port}")
         product, *reviews = site.php("""
-            wp_insert_user(['user_login' => 'keeper', 'user_pass' => 'x', 'role' => 'shop_manager']);
+            wp_insert_user(['user_login' => 'keeper', 'user_pass' => 'x', 'role' => 'shop_manager',
+                'user_email' => 'keeper@example.com']);
             $product = new WC_Product_Simple(); $product->set_name('Teapot'); $id = $product->save();
             return [$id, ...array_map(fn($stars) => wp_insert_comment([
                 'comment_post_ID' => $id, 'comment_type' => 'review', 'comment_approved' => 0,

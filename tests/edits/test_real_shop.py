@@ -26,7 +26,8 @@ _KEEP_MAIL = """<?php add_filter('pre_wp_mail', function ($sent, $mail) {
     return $sent;
 }, 1, 2);"""
 _SET_UP = """
-    wp_insert_user(['user_login' => 'keeper', 'user_pass' => 'x', 'role' => 'shop_manager']);
+    wp_insert_user(['user_login' => 'keeper', 'user_pass' => 'x', 'role' => 'shop_manager',
+        'user_email' => 'keeper@example.com']);
     update_option('timezone_string', 'Europe/Berlin');
     foreach (['currency' => 'EUR', 'manage_stock' => 'yes', 'price_num_decimals' => 2] as $name => $value)
         update_option("woocommerce_$name", $value);
@@ -48,6 +49,8 @@ _MAKERS = """
         $ids = [$product($props + ['attributes' => [$size]], 'WC_Product_Variable')];
         foreach ($children as $n => $own) $ids[] = $product(
             $own + ['parent_id' => $ids[0], 'attributes' => ['size' => 'SML'[$n]]], 'WC_Product_Variation');
+        // Any second save stores "no image" as 0.
+        foreach (array_slice($ids, 1) as $id) wc_get_product($id)->save();
         WC_Product_Variable::sync($ids[0]);
         return $ids;
     };
@@ -112,6 +115,9 @@ class RealShop:
                 else:
                     lead = f"{table} {row[key]} " if key else ""
                     found |= {lead + name: row[name] for name in row.keys() - _AT_EVERY_SAVE}
+        if "guid" in found:
+            # WordPress escapes its ampersand whenever it saves a post.
+            found["guid"] = html.unescape(found["guid"])
         return {name: value[0] if len(value) == 1 else value for name, value in found.items()}
 
     def changes(self, item, before):
@@ -265,7 +271,9 @@ def test_each_change_of_status_and_its_undo_do_what_the_card_says(shop, editor, 
     made = shop.make(f"""return array_map(
         fn($status) => [$id = $product({_COUNTED}), $order($id, $status)], {json.dumps(olds)});""")
     stamps = ("status", "date_paid", "date_completed", "paid_date", "completed_date", "stock_reduced")
-    stamps += ("recorded_", "download_permission", "new_order_email_sent")
+    stamps += ("recorded_", "download_permission", "new_order_email_sent", "coupon_usages_are_counted")
+    # Each change of status adds a note.
+    stamps += ("comment_count",)
 
     def judged(act, product, order):
         stock, before = shop.stock(product), shop.stored(order)
@@ -283,7 +291,10 @@ def test_each_change_of_status_and_its_undo_do_what_the_card_says(shop, editor, 
     for old, (product, order) in zip(olds, made, strict=True):
         edit = partial(editor.run, ORDER, {"ids": order, "status": new})
         assert judged(edit, product, order) == f"wc-{new}"
+        was_mailed = "The customer will be emailed." in told(editor.items[0])
         assert judged(partial(undo, editor, ORDER), product, order) == f"wc-{old}"
+        stands = told(editor.items[0], of_the_past=True)
+        assert ("The email that the customer was sent." in stands) == was_mailed
 
 
 def test_only_a_note_to_the_customer_is_mailed(shop, editor):
@@ -300,12 +311,13 @@ def test_only_a_note_to_the_customer_is_mailed(shop, editor):
     assert mail["to"] == CUSTOMER
     assert "Size &lt; 5 &amp; &lt;b&gt;blue&lt;/b&gt;" in mail["message"]
     assert ["The customer will be emailed." in told(item) for item in editor.items] == [True, False]
-    notes = shop.site.php(f"return wc_get_order_notes(['order_id' => {order}, 'limit' => 2]);")
+    notes = shop.site.php(f"return wc_get_order_notes(['order_id' => {order}]);")
+    notes = [note for note in notes if note["added_by"] != "system"]
     assert [(html.unescape(note["content"]), note["customer_note"], note["added_by"]) for note in notes] == [
         (text, True, "keeper"),
         (text, False, "keeper"),
     ]
-    assert shop.changes(order, before) == {}
+    assert shop.changes(order, before).keys() <= {"comment_count"}
     assert "cannot be undone" in undo(editor, ORDER)["error"]["message"]
 
 

@@ -15,9 +15,9 @@ from phpclaw_admin.tools.policy import GrantedSite
 from phpclaw_admin.tools.toolbox import Toolbox
 
 
-def told(item):
-    """What a card says about one item."""
-    return [note["text"] for note in item["told"]]
+def told(item, *, of_the_past=False):
+    """What a card says will follow for one item, or what an undo leaves as it is."""
+    return [note["text"] for note in item["told"] if (note["kind"] == "stands") == of_the_past]
 
 
 def undo(editor, tool, count=1):

@@ -63,7 +63,8 @@ class Undo(EditTool):
                 raise ToolError("CHANGED", "Someone has edited it since, so it is left as it is.")
             planned = kind.change(item, earlier, context)
             if isinstance(planned, Change):
-                notes = replace(planned.notes, stands=change.notes.lasting)
+                stands = [kind.once_done.get(note, note) for note in change.notes.lasting]
+                notes = replace(planned.notes, stands=stands)
                 planned = replace(planned, notes=notes, undoes=edit.number)
             yield planned
 

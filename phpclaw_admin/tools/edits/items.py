@@ -85,6 +85,8 @@ class ItemKind(ABC):
     volatile: Collection[str] = ()
     #: Fields that the site may filter at any save. If one changes though it was not edited, that is reported.
     watched: Collection[str] = ()
+    #: How an undo words a lasting effect that the edit announced.
+    once_done: Mapping[str, str] = {}
 
     @abstractmethod
     def read(self, item_id: str, context: ToolContext) -> Item | None:

@@ -16,6 +16,11 @@ from phpclaw_admin.tools.woocommerce.shop import Shop
 from phpclaw_admin.tools.wordpress.text import ELLIPSIS, plain_text
 
 CUSTOMER_IS_EMAILED = N_("The customer will be emailed.")
+_SHOP_IS_EMAILED = N_("The shop will be emailed.")
+MAIL_ONCE_SENT = {
+    CUSTOMER_IS_EMAILED: N_("The email that the customer was sent."),
+    _SHOP_IS_EMAILED: N_("The email that the shop was sent."),
+}
 _PAID = ("processing", "completed")
 _HOLDING_STOCK = (*_PAID, "on-hold")
 _UNPAID = ("pending", "failed", "cancelled")
@@ -60,7 +65,7 @@ def note_transition(notes: Notes, order: Item, new: str, db: SiteReader) -> None
     else:
         notes.effects.append(N_("WooCommerce does not email the customer."))
     if any(not email.startswith("customer_") for email in emails):
-        notes.lasting.append(N_("The shop will be emailed."))
+        notes.lasting.append(_SHOP_IS_EMAILED)
     products = _products(order, db)
     _note_stock(notes, order, new, products, db)
     _note_payment(notes, order, new)

@@ -13,6 +13,7 @@ from phpclaw_admin.tools.edits.base import MAX_ITEMS, EditTool, Ids, Planned, ea
 from phpclaw_admin.tools.edits.items import Item, ItemKind, Notes
 from phpclaw_admin.tools.edits.order_effects import (
     CUSTOMER_IS_EMAILED,
+    MAIL_ONCE_SENT,
     can_be_emailed,
     is_switched_on,
     note_transition,
@@ -35,6 +36,7 @@ class Order(ItemKind):
     name = "wc_order"
     labels: Mapping[str, str] = {"status": N_("Status")}
     watched = ("total",)
+    once_done = MAIL_ONCE_SENT
 
     def read(self, item_id: str, context: ToolContext) -> Item | None:
         found = context.site.api().find(f"{_ROUTE}/{item_id}", **_ASKED)

@@ -137,6 +137,9 @@ class Facts:
             return func.nullif(self._original(name), 0)
         if name == "customer":
             return func.nullif(self["customer"], self.ledger.nobody)
+        if name == "status":
+            # For the bare column, MariaDB walks every order by the status index, to save a sort.
+            return func.trim(self["status"])
         if name in _COLUMNS:
             return self[_COLUMNS[name]]
         text = func.coalesce(_tidied(self._text(name)), DIMENSIONS[name].empty)

@@ -1,4 +1,4 @@
-// Keeps the model fields in step with the chosen providers.
+// Keeps the model fields in step with the chosen providers, and guards unsaved changes.
 
 const providers = () => document.querySelectorAll("[data-model-field]");
 const modelOf = (provider) => provider.form.elements[provider.dataset.modelField];
@@ -35,3 +35,19 @@ document.addEventListener("beforeinput", ({ target }) => {
 });
 document.addEventListener("htmx:after:swap", showDefaultModels);
 showDefaultModels();
+
+// Leaving with unsaved changes asks first. A reply that leads away has saved them, or keeps them for the return.
+let isEdited = false;
+const requests = new Set();
+document.addEventListener("input", ({ target }) => (isEdited ||= target.form?.id === "settings-form"));
+document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => requests.add(ctx));
+document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
+  requests.delete(ctx);
+  if (ctx.hx?.redirect || ctx.hx?.refresh) isEdited = false;
+});
+addEventListener("beforeunload", (event) => {
+  if (!isEdited || requests.size) return;
+  event.preventDefault();
+  // If the user stays, the list must still name the site that is shown.
+  document.querySelector("[data-autosubmit]")?.form.reset();
+});

@@ -173,3 +173,19 @@ def test_a_sites_administrator_is_told_what_they_cannot_lift(app, cast, opened, 
 
     settings = saved("demo-shop")
     assert (settings["max_token_budget"], settings["tool_deny"]) == (4000, ("db_query", "wp_users"))
+
+
+def test_leaving_with_unsaved_changes_asks_first(opened, saved):
+    page, asked = opened(), []
+    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
+    field(page, "max_iterations").click()
+    field(page, "max_iterations").fill("7")
+
+    with page.expect_event("dialog"):
+        page.get_by_label("Settings for").select_option("demo-shop")
+
+    expect(page.get_by_label("Settings for")).to_have_value("")
+    save(page)
+    assert (saved()["max_iterations"], asked) == (7, ["beforeunload"])
+    page.get_by_label("Settings for").select_option("demo-shop")
+    expect(page.locator(".save-bar")).to_contain_text("For demo-shop")

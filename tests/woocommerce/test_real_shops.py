@@ -36,7 +36,7 @@ def test_a_managers_questions_are_one_call_each(shared_site, ask_as_manager, nam
     paid = f"ON o.id = IF(s.parent_id, s.parent_id, s.order_id) AND {COUNTED} AND s.date_paid > '2000-01-01'"
     orders = f"wp_wc_order_stats s JOIN wp_wc_orders o {paid}"
     items = f"{orders} JOIN wp_wc_order_product_lookup l ON l.order_id = s.order_id"
-    net, sold = "ROUND(SUM(net_total), 2)", "ROUND(SUM(product_net_revenue), 2)"
+    net, sold = (f"CAST(SUM({name}) AS DECIMAL(20, 2))" for name in ("net_total", "product_net_revenue"))
 
     assert rows("product", "items_refunded", by="product", measures="refunds,items_refunded", limit=1) == [
         ["Cast Iron Teapot", "7"]
@@ -83,7 +83,7 @@ def test_a_managers_questions_are_one_call_each(shared_site, ask_as_manager, nam
         "SELECT ROUND(AVG(TIMESTAMPDIFF(SECOND, date_created, date_completed)) / 86400, 1) "
         "FROM {orders} WHERE parent_id = 0"
     )
-    change = "ROUND(SUM(IF(date_paid < '2026-11-01', -product_net_revenue, product_net_revenue)), 2)"
+    change = "CAST(SUM(IF(date_paid < '2026-11-01', -1, 1) * product_net_revenue) AS DECIMAL(20, 2))"
     assert rows(
         "product_id", "change", by="product", period="last_month", compare="previous_period", limit=8
     ) == by_hand(

@@ -48,7 +48,12 @@ def api(monkeypatch):
 @pytest.mark.parametrize(
     ("fields", "arguments", "body", "said"),
     [
-        ({}, {"regular_price": "£12,50"}, {"regular_price": "12.50"}, "It sells at 12.50 GBP at once."),
+        (
+            {},
+            {"regular_price": "£12,50"},
+            {"regular_price": "12.50"},
+            "It sells at 12.50 GBP at once, instead of 20.",
+        ),
         ({}, {"regular_price": 30.01}, {"regular_price": "30.01"}, HALF),
         ({}, {"sale_price": "9.99"}, {"sale_price": "9.99"}, HALF),
         ({}, {"sale_price": 0}, {"sale_price": "0.00"}, "A price of 0 makes it free."),
@@ -72,9 +77,14 @@ def api(monkeypatch):
             OLD_SALE,
             {"sale_price": 15},
             {"sale_price": "15.00", "date_on_sale_from_gmt": "", "date_on_sale_to_gmt": ""},
-            "It sells at 15.00 GBP at once.",
+            "It sells at 15.00 GBP at once, instead of 20.",
         ),
-        ({"sale_price": "15"}, {"clear": "sale_price"}, {"sale_price": ""}, "It sells at 20 GBP at once."),
+        (
+            {"sale_price": "15"},
+            {"clear": "sale_price"},
+            {"sale_price": ""},
+            "It sells at 20 GBP at once, instead of 15.",
+        ),
         ({}, {"stock_quantity": 0}, {"inventory_delta": -10}, "It is out of stock, so it cannot be ordered."),
         (
             {"backorders": "notify"},

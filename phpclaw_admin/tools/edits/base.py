@@ -190,7 +190,7 @@ def _reported(kind: ItemKind, attempt: Attempt, context: ToolContext) -> JsonObj
     change = attempt.change
     # Scrubbed while they are whole, for half a secret would not be recognised.
     rows = rows_of(kind, *map_strings([change.before, attempt.saved or change.after], context.site.scrub))
-    before, now = ("; ".join(f"{row[0]}: {_cut(row[side])}" for row in rows) for side in (1, 2))
+    before, now = ("; ".join(f"{row[0]}: {_cut(row[side]) or 'empty'}" for row in rows) for side in (1, 2))
     return {
         "item": change.label,
         "id": attempt.item_id,

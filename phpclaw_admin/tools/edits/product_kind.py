@@ -191,7 +191,8 @@ def _note_prices(notes: Notes, item: Item, after: JsonObject, context: ToolConte
     elif is_public and pays == paid:
         notes.effects.append(f"For now it still sells at {pays} {currency}.")
     elif is_public:
-        notes.effects.append(f"It sells at {pays} {currency} at once.")
+        instead = "" if paid is None else f", instead of {paid}"
+        notes.effects.append(f"It sells at {pays} {currency} at once{instead}.")
     if is_public and pays is not None:
         notes.lasting.append(N_("Orders placed meanwhile keep the price that they were placed at."))
     if sale is not None and not new["sale_to"]:

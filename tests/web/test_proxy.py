@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from phpclaw_admin import create_app
 from phpclaw_admin.errors import ConfigError
 from tests.support.browser import sign_in_at
+from tests.support.chat_page import ask
 from tests.support.console import PASSWORD
 from tests.support.servers import Server, program
 
@@ -110,7 +111,8 @@ def test_the_console_works_under_a_prefix_behind_nginx(live_url, open_page, cast
 
         model_server.script("Heard you through the proxy.")
         page.goto(f"{root}/chat")
-        page.fill("#message", "Hello")
-        page.press("#message", "Enter")
+        ask(page, "Hello")
         expect(page.get_by_text("Heard you through the proxy.").first).to_be_visible()
         assert page.url.startswith(f"{root}/chat")
+        # While nginx is still there to answer it.
+        page.close()

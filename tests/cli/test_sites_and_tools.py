@@ -43,7 +43,7 @@ def test_a_new_user_adds_sites_asks_them_and_removes_one(new_cli, demo_specs):
 
 
 def test_a_database_password_is_read_from_stdin_and_never_printed(cli, shared_site):
-    shop = shared_site("shop-hpos")
+    shop = shared_site("made-hpos")
     url = make_url(shop.spec.database_url)
     add = (
         "site",
@@ -55,10 +55,8 @@ def test_a_database_password_is_read_from_stdin_and_never_printed(cli, shared_si
     assert "password" in cli.fails(*add, input="wrong\n")
     added = cli.run(*add, input=f"{url.password}\r\n")
     assert added.exit_code == 0 and url.password not in added.output + cli.ok("site", "list")
-    latest = json.loads(cli.ok("tool", "wp_comments", '{"status": "approve", "limit": 5}', "--site=shop"))
-    assert [row["id"] for row in latest["data"]["comments"]] == [
-        row["id"] for row in shop.truth["latest_comments"]
-    ]
+    users = json.loads(cli.ok("tool", "wp_users", "--site=shop"))
+    assert users["meta"]["total"] == int(shop.sql("SELECT COUNT(*) FROM wp_users"))
 
 
 def test_a_cut_off_dump_is_refused(cli, tmp_path):

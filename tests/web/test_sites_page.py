@@ -56,15 +56,15 @@ def test_a_folder_is_enough(admin, spec, demo_specs):
 @pytest.mark.parametrize(
     ("name", "detected"),
     [
-        ("shop-hpos", ["11.0.1", "HPOS", "MariaDB", "wp_"]),
-        ("joomla-pgsql", ["5.3.4", "PostgreSQL", "m4vd9_"]),
+        ("made-hpos", ["HPOS", "MariaDB"]),
+        ("made-joomla-pgsql", ["Joomla", "PostgreSQL"]),
     ],
 )
 def test_connection_fields_show_what_was_detected_and_never_the_password(admin, shared_site, name, detected):
     form = connection_to(shared_site(name))
     page = add(admin, **form)
     report = admin.post(f"{page}/check").text
-    assert all(fact in report for fact in detected)
+    assert all(fact in report for fact in (*detected, shared_site(name).spec.prefix))
     assert "The database account may write." in report
     for text in (report, *(admin.get(path).text for path in ("/sites", page, f"{page}/edit"))):
         assert form["password"] not in text

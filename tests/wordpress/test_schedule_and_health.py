@@ -106,9 +106,17 @@ def test_joomla_health_agrees_with_joomla(any_joomla):
 
 
 def test_joomla_counts_a_new_member_of_a_group_below_super_users(fresh_site):
-    site = fresh_site("joomla-mysql")
-    site.sql("UPDATE x7k2q_users SET registerDate = '2026-12-20'")
-    assert findings(site)["administrators"]["count"] == len(site.truth["super_user_ids"])
+    site = fresh_site("made-joomla-mysql")
+    for statement in (
+        "UPDATE #_users SET registerDate = '2020-01-01'",
+        "INSERT INTO #_usergroups (id, parent_id, lft, rgt, title) SELECT 900, 8, lft + 1, lft + 2, 'Aides' "
+        "FROM #_usergroups WHERE id = 8",
+        "UPDATE #_usergroups SET rgt = rgt + 2 WHERE id IN (1, 8)",
+        "UPDATE #_users SET registerDate = '2026-12-20', block = 0 ORDER BY id DESC LIMIT 1",
+        "INSERT INTO #_user_usergroup_map (user_id, group_id) SELECT MAX(id), 900 FROM #_users",
+    ):
+        site.sql(statement.replace("#_", site.spec.prefix))
+    assert findings(site)["administrators"]["count"] == 1
 
 
 def test_an_unreachable_site_is_not_reported_as_healthy(blog):

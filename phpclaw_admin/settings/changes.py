@@ -34,7 +34,8 @@ from phpclaw_admin.settings.saved import (
     read_site_layers,
     write_changes,
 )
-from phpclaw_admin.settings.table import CLOUD_FEATURES, SETTINGS, Setting, get_setting
+from phpclaw_admin.settings.setting import Setting
+from phpclaw_admin.settings.table import CLOUD_FEATURES, SETTINGS, get_setting
 from phpclaw_admin.store.database import db
 
 Typed = Mapping[str, object]

@@ -17,7 +17,8 @@ from phpclaw_admin.errors import InvalidError
 from phpclaw_admin.settings.changes import PER_PROVIDER, SLOTS, not_in_force
 from phpclaw_admin.settings.endpoints import CUSTOM, Slot, is_key_held_back, provider_of, value_for_provider
 from phpclaw_admin.settings.in_force import DENIED, Settings, settings_for
-from phpclaw_admin.settings.table import SETTINGS, Setting
+from phpclaw_admin.settings.setting import Setting
+from phpclaw_admin.settings.table import SETTINGS
 from phpclaw_admin.store.vault import vault
 
 Changes = dict[str, str | None]

@@ -56,8 +56,8 @@ def test_a_folder_is_enough(admin, spec, demo_specs):
 @pytest.mark.parametrize(
     ("name", "detected"),
     [
-        ("made-hpos", ["HPOS", "MariaDB"]),
-        ("made-joomla-pgsql", ["Joomla", "PostgreSQL"]),
+        ("made-hpos", ["10.3.5", "HPOS", "MariaDB"]),
+        ("made-joomla-pgsql", ["5.3.4", "PostgreSQL"]),
     ],
 )
 def test_connection_fields_show_what_was_detected_and_never_the_password(admin, shared_site, name, detected):

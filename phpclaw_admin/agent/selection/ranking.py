@@ -49,9 +49,7 @@ def _listing(identity: _Identity, brief: bool) -> Listing:
     tool = identity.tool
     description = summary_of(tool) if brief else tool.description
     spec = ToolSpec(tool.name, description, json_schema(tool.params, advertised_only=True))
-    return Listing(
-        spec, estimate_tokens(to_json(vars(spec))), _weights(tool), tool.changes and tool.target == "site"
-    )
+    return Listing(spec, estimate_tokens(to_json(vars(spec))), _weights(tool), tool.edits_site)
 
 
 def _weights(tool: Tool) -> dict[str, float]:

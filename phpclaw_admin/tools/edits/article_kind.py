@@ -20,9 +20,9 @@ from phpclaw_admin.sites.tables import site_table
 from phpclaw_admin.tools.base import ToolContext
 from phpclaw_admin.tools.edits.items import Change, Item, ItemKind, Notes
 from phpclaw_admin.tools.edits.passages import refuse_active_markup
+from phpclaw_admin.tools.joomla.visibility import STATE_CODES, STATES
 from phpclaw_admin.tools.results import N_, JsonObject, ToolError
 
-STATES = {"published": 1, "unpublished": 0, "archived": 2, "trashed": -2}
 TEXTS = ("introtext", "fulltext")
 _ROUTE = "content/articles"
 _CONTEXT = "com_content.article"
@@ -63,7 +63,7 @@ class Article(ItemKind):
                 return None
             tags = sorted(tag["tag_id"] for tag in db.rows(select(taggings.c.tag_id).where(*tagged)))
         values: JsonObject = {name: str(row[name] or "") for name in _COMPARED}
-        state = next((name for name, code in STATES.items() if code == row["state"]), str(row["state"]))
+        state = STATE_CODES.get(str(row["state"]), str(row["state"]))
         values |= {"state": state, "featured": bool(row["featured"]), "tags": tags}
         values["category"] = [row["catid"], row["category"]]
         return Item(item_id, f"Article {item_id} “{row['title'][:60]}”", values, dict(row))

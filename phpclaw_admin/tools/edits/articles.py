@@ -6,14 +6,15 @@ from sqlalchemy import func, select
 
 from phpclaw_admin.sites.joomla_tables import categories
 from phpclaw_admin.tools.base import Example, ToolContext
-from phpclaw_admin.tools.edits.article_kind import ARTICLE, STATES, TEXTS
+from phpclaw_admin.tools.edits.article_kind import ARTICLE, TEXTS
 from phpclaw_admin.tools.edits.base import EditTool, Ids, Planned, each_item
 from phpclaw_admin.tools.edits.items import Change, Item
 from phpclaw_admin.tools.edits.passages import PASSAGE, as_paragraphs, passage_in, replace_passage
+from phpclaw_admin.tools.joomla.visibility import STATE_CODES, STATES
 from phpclaw_admin.tools.params import Arguments, Choice, Flag, Text
 from phpclaw_admin.tools.results import N_, JsonObject, ToolError
 
-_ALIASES = {str(code): name for name, code in STATES.items()}
+_ALIASES = dict(STATE_CODES)
 _ALIASES |= {"publish": "published", "unpublish": "unpublished", "draft": "unpublished", "trash": "trashed"}
 #: Joomla cuts an article here, so a passage lies on one side of it.
 _READ_MORE = '<hr id="system-readmore">'

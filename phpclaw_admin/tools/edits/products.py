@@ -6,7 +6,7 @@ from datetime import datetime
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.edits.base import MAX_ITEMS, EditTool, Ids, Planned, each_item
 from phpclaw_admin.tools.edits.items import Item
-from phpclaw_admin.tools.edits.passages import replace_passage
+from phpclaw_admin.tools.edits.passages import passage_in, replace_passage
 from phpclaw_admin.tools.edits.prices import Money, Price, percent_in, stored_price
 from phpclaw_admin.tools.edits.product_kind import (
     DATES,
@@ -86,11 +86,11 @@ class WcEditProduct(EditTool):
 
 def _asked(arguments: Arguments, context: ToolContext) -> JsonObject:
     """What can be checked without an item. A price becomes text, or stays a `Decimal` percentage."""
-    asked = {name: arguments[name] for name in sorted(arguments.given - {"ids", "clear", "new_text"})}
-    if (arguments["new_text"] is None) if arguments["old_text"] else arguments["new_text"]:
-        raise _invalid("old_text and new_text go together.")
-    if "old_text" in asked:
-        asked["passage"] = asked.pop("old_text"), arguments["new_text"]
+    asked = {
+        name: arguments[name] for name in sorted(arguments.given - {"ids", "clear", "old_text", "new_text"})
+    }
+    if passage := passage_in(arguments):
+        asked["passage"] = passage
     for name in asked.keys() & PRICES:
         percent = percent_in(name, asked[name])
         asked[name] = _money(context).read(name, asked[name]) if percent is None else percent

@@ -8,12 +8,11 @@ from phpclaw_admin.caller import READ_PERSONAL_DATA, READ_UNPUBLISHED
 from phpclaw_admin.sites.secrets import WITHHELD
 from phpclaw_admin.sites.site import Site
 from phpclaw_admin.tools import results as t
-from phpclaw_admin.tools import sitetool
 from phpclaw_admin.tools.base import Example, ToolContext
 from phpclaw_admin.tools.listing import search_param
 from phpclaw_admin.tools.params import Arguments, Choice, Integer
 from phpclaw_admin.tools.results import N_, JsonObject, Result, ToolError, to_json
-from phpclaw_admin.tools.sitetool import AGGREGATE, SCHEMA, SiteTool, warn_ignored
+from phpclaw_admin.tools.sitetool import AGGREGATE, SCHEMA, SiteTool, warn_ignored, warn_untrusted
 from phpclaw_admin.tools.wordpress.logfile import LogReader, lines_in, open_log, scrubbed, stamp_of
 from phpclaw_admin.tools.wordpress.text import ELLIPSIS, human_size
 
@@ -65,7 +64,7 @@ def _tail(log: LogReader, arguments: Arguments, site: Site) -> Result:
             "OUTPUT_TRUNCATED", f"The newest {lost} lines did not fit. To see them, send lines={lost}."
         )
     # Visitors can put words in a log, through an address or a form.
-    sitetool.warn_untrusted(result, ["lines"] if lines else [])
+    warn_untrusted(result, ["lines"] if lines else [])
     return result
 
 

@@ -14,13 +14,13 @@ from phpclaw_admin.sites.secrets.places import Place, Places
 from phpclaw_admin.sites.secrets.rows import shown_option
 from phpclaw_admin.sites.secrets.text import cut_tokens
 from phpclaw_admin.sites.wordpress_tables import options
-from phpclaw_admin.tools import listing, sitetool
+from phpclaw_admin.tools import listing
 from phpclaw_admin.tools import results as t
 from phpclaw_admin.tools.base import Example, ToolContext, Window
 from phpclaw_admin.tools.listing import PAGE_ROWS, Row, offset_meta
 from phpclaw_admin.tools.params import Arguments, Flag, TextList
 from phpclaw_admin.tools.results import N_, JsonObject, Result, Shape, ToolError, to_json
-from phpclaw_admin.tools.sitetool import AGGREGATE, SCHEMA, SiteTool
+from phpclaw_admin.tools.sitetool import AGGREGATE, SCHEMA, SiteTool, warn_ignored
 from phpclaw_admin.tools.sorting import in_order
 from phpclaw_admin.tools.wordpress.stored import json_safe
 
@@ -228,7 +228,7 @@ def _aggregate(arguments: Arguments, db: SiteReader) -> Result:
         "largest_autoloaded": largest_autoloaded(db, 5),
     }
     result = Result(data, {"mode": "aggregate", "autoload_filter": arguments["autoload_only"]})
-    sitetool.warn_ignored(result, arguments, ("option_name", "search", "limit", "offset"))
+    warn_ignored(result, arguments, ("option_name", "search", "limit", "offset"))
     return result
 
 
